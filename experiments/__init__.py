@@ -1,0 +1,1 @@
+"""Environments, experiments, benchmarks and the command line."""

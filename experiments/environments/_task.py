@@ -1,0 +1,99 @@
+"""A model with a hidden true reward, and the experts that can be made from it."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, get_args
+
+import numpy as np
+import scipy.sparse as sp
+
+import gamesolvers as gs
+import mdp
+from experiments.environments._options import as_count, check_choice
+from mdp._types import Floats, Ints
+
+Expert = Literal["optimal", "suboptimal", "sampled", "none"]
+
+_MISTAKE_RATE = 0.3
+_LONGEST_LOG = 10_000
+
+
+def generator(seed: int) -> np.random.Generator:
+    """The random numbers of one task."""
+    return np.random.default_rng(as_count(seed, "seed", least=0))
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The true reward is `true_weights · features`. Grids give each state's (row, column)."""
+
+    model: mdp.MDP
+    features: mdp.Features
+    true_weights: Floats
+    coordinates: Ints | None = None
+
+    @cached_property
+    def true_reward(self) -> Floats:
+        """The (S, A) reward that the optimal expert maximises."""
+        reward = np.zeros((self.model.n_states, self.model.n_actions))
+        reward[self.model.available] = self.features.reward(self.true_weights)
+        return reward
+
+    @cached_property
+    def expert_policy(self) -> mdp.Policy:
+        """An optimal policy for the true reward."""
+        return mdp.plan(self.model, self.true_reward).policy
+
+    def true_value(self, policy: mdp.Policy | mdp.MixedPolicy) -> float:
+        """A policy's value under the true reward."""
+        return mdp.evaluate(self.model, policy, self.true_reward).value
+
+    def game(self, expert: Expert = "optimal", episodes: int = 100, seed: int = 0) -> gs.Game:
+        """The game against one kind of expert.
+
+        "optimal" gives v* = 0. "suboptimal" takes a random action 30% of the time, which usually
+        gives v* > 0. "sampled" is `episodes` logs of the optimal one, which no policy need match.
+        """
+        check_choice(expert, get_args(Expert), "expert")
+        if expert == "none":
+            return gs.Game(self.model, self.features)
+        if expert == "sampled":
+            steps = min(math.ceil(7 * self.model.horizon), _LONGEST_LOG)  # γ^steps < 0.001
+            logs = mdp.sample(self.model, self.expert_policy, episodes, steps, seed=seed)
+            return gs.Game(self.model, self.features, logs)
+        policy = self.expert_policy if expert == "optimal" else self._careless_policy()
+        return gs.Game(self.model, self.features, policy)
+
+    def _careless_policy(self) -> mdp.Policy:
+        model = self.model
+        uniform = 1 / np.diff(model.state_ptr)[model.row_state]
+        optimal = self.expert_policy.row_probabilities(model)
+        return mdp.Policy.from_rows(model, (1 - _MISTAKE_RATE) * optimal + _MISTAKE_RATE * uniform)
+
+
+def check_size(states: int, actions: int, successors: int, features: int) -> None:
+    """Refuse a task that is past the limits, before any of it is built."""
+    mdp.limits.check("states", states, mdp.limits.MAX_STATES)
+    mdp.limits.check("state-action pairs", states * actions, mdp.limits.MAX_PAIRS)
+    mdp.limits.check("transitions", states * actions * successors, mdp.limits.MAX_NONZEROS)
+    mdp.limits.check("feature values", states * actions * features, mdp.limits.MAX_NONZEROS)
+
+
+def model_of_successors(
+    successors: Ints, probabilities: Floats, *, discount: float, actions: list[str] | None = None
+) -> mdp.MDP:
+    """A model with a uniform start from the (S, A, n) next states and their probabilities."""
+    n_states, n_actions, width = successors.shape
+    entries = (
+        np.broadcast_to(probabilities, successors.shape).ravel(),
+        successors.astype(np.int32, copy=False).ravel(),
+        np.arange(0, successors.size + 1, width, dtype=np.int32),
+    )
+    return mdp.MDP.from_arrays(
+        sp.csr_array(entries, shape=(n_states * n_actions, n_states)),
+        layout="san",
+        start=np.full(n_states, 1 / n_states),
+        discount=discount,
+        action_names=actions,
+    )

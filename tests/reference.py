@@ -1,0 +1,202 @@
+"""A slow, dense reference for tiny games. It shares no code with the packages.
+
+It enumerates the deterministic policies and works in exact fractions, so its answers are those of
+the given floats, rounded once at the end. Keep to a few hundred policies.
+"""
+
+import itertools
+import math
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+
+def exact(values):
+    """An object array of fractions."""
+    return np.vectorize(Fraction, otypes=[object])(np.asarray(values).astype(object))
+
+
+def rounded(values):
+    return np.asarray(values, dtype=object).astype(float)
+
+
+def pivot(table, row, column):
+    table[row] = table[row] / table[row, column]
+    for other in np.flatnonzero(table[:, column]):
+        if other != row:
+            table[other] = table[other] - table[other, column] * table[row]
+
+
+def solve_linear(matrix, right):
+    """Gauss-Jordan elimination on a non-singular matrix."""
+    table = exact(np.column_stack([matrix, right]))
+    for column in range(len(table)):
+        row = column + np.flatnonzero(table[column:, column])[0]
+        table[[column, row]] = table[[row, column]]
+        pivot(table, column, column)
+    return table[:, -1]
+
+
+def solve_matrix_game(payoff):
+    """max over mixtures of the rows of the smallest column, and the columns' optimal weights."""
+    shift = 1 - payoff.min()
+    n, k = payoff.shape
+    # The simplex method with Bland's rule, on the dual of: min Σx with (payoff + shift)ᵀx ≥ 1.
+    table = np.zeros((k + 1, n + k + 1), object)
+    table[:k, :n], table[:k, n:-1], table[:k, -1] = -(payoff + shift).T, np.eye(k, dtype=int), -1
+    table[k, :n] = 1
+    table, basis = exact(table), list(range(n, n + k))
+    while infeasible := [row for row in range(k) if table[row, -1] < 0]:
+        row = min(infeasible, key=basis.__getitem__)
+        entering = np.flatnonzero(table[row, :-1] < 0)
+        basis[row] = min(entering, key=lambda column: table[k, column] / -table[row, column])
+        pivot(table, row, basis[row])
+    total = -table[k, -1]
+    return 1 / total - shift, table[k, n:-1] / total
+
+
+def nearest_to_origin(points):
+    """The point of the convex hull with the least norm, by Wolfe's method."""
+    corral, shares = [0], exact([1])
+    while True:
+        nearest = shares @ points[corral]
+        best = int(np.argmin(points @ nearest))
+        if points[best] @ nearest >= nearest @ nearest:
+            return nearest
+        corral, shares = [*corral, best], np.append(shares, Fraction(0))
+        while True:
+            ones = np.ones(len(corral), int)
+            affine = solve_linear(points[corral] @ points[corral].T + 1, ones)
+            affine = affine / affine.sum()
+            if (affine > 0).all():
+                shares = affine
+                break
+            step = min(s / (s - a) for s, a in zip(shares, affine, strict=True) if a <= 0)
+            shares = shares + step * (affine - shares)
+            corral = [point for point, share in zip(corral, shares, strict=True) if share > 0]
+            shares = shares[shares > 0]
+
+
+class Reference:
+    """A game from dense arrays.
+
+    `P` is (S, A, S), and what a row lacks of 1 is the chance that the episode ends. `features` is
+    (S, k) or (S, A, k). `expert` is μ_E. Policies are (S, A) tables or an action for each state.
+    """
+
+    def __init__(self, P, features, start, discount, expert=None, available=None, terminal=()):
+        self.P, self.start, self.discount = exact(P), exact(start), Fraction(discount)
+        self.S, self.A, _ = self.P.shape
+        features = exact(features)
+        self.k = features.shape[-1]
+        on_states = features.ndim == 2
+        self.features = np.repeat(features[:, None], self.A, axis=1) if on_states else features
+        self.expert = exact(np.zeros(self.k) if expert is None else expert)
+        self.available = np.ones((self.S, self.A), bool)
+        if available is not None:
+            self.available[:] = available
+        for state in terminal:
+            self.P[state] = Fraction(0)
+            self.features[state] *= int(on_states)
+            self.available[state] = np.arange(self.A) == self.available[state].argmax()
+
+    @classmethod
+    def of(cls, game):
+        """Read the stored arrays of a `gamesolvers.Game`."""
+        model = game.model
+        S, A = model.n_states, model.n_actions
+        P, features = np.zeros((S, A, S)), np.zeros((S, A, game.k))
+        P[model.available] = model.transitions.toarray()
+        features[model.available] = game.features.matrix().toarray()
+        return cls(
+            P, features, model.start, model.discount, game.expert_expectations, model.available
+        )
+
+    def _table(self, policy):
+        policy = np.asarray(policy)
+        table = exact(np.eye(self.A)[policy] if policy.ndim == 1 else policy)
+        # With one action, as in a terminal state, there is no choice to read.
+        forced = self.available.sum(axis=1) == 1
+        table[forced] = exact(self.available[forced].astype(int))
+        assert not table[~self.available].any(), "the policy takes an unavailable action"
+        return table
+
+    def _flow(self, table):
+        return np.eye(self.S, dtype=int) - self.discount * (table[:, :, None] * self.P).sum(axis=1)
+
+    def _occupancy(self, policy):
+        table = self._table(policy)
+        return solve_linear(self._flow(table).T, self.start)[:, None] * table
+
+    def _expectations(self, policy):
+        return (self._occupancy(policy)[:, :, None] * self.features).sum(axis=(0, 1))
+
+    def occupancy(self, policy):
+        return rounded(self._occupancy(policy))
+
+    def feature_expectations(self, policy):
+        return rounded(self._expectations(policy))
+
+    def margin(self, policy):
+        return float((self._expectations(policy) - self.expert).min())
+
+    def values(self, policy, weights):
+        """Each state's value for the reward `weights · features`."""
+        table = self._table(policy)
+        reward = (table * (self.features @ exact(weights))).sum(axis=1)
+        return rounded(solve_linear(self._flow(table), reward))
+
+    def optimal_values(self, weights):
+        return np.max([self.values(policy, weights) for policy in self.policies], axis=0)
+
+    @cached_property
+    def policies(self):
+        """Every deterministic policy."""
+        return np.array(list(itertools.product(*map(np.flatnonzero, self.available))))
+
+    @cached_property
+    def _points(self):
+        distinct = dict.fromkeys(tuple(self._expectations(policy)) for policy in self.policies)
+        return np.array(list(distinct), dtype=object)
+
+    @property
+    def vertices(self):
+        """The distinct μ of the deterministic policies, whose hull is what can be achieved."""
+        return rounded(self._points)
+
+    def best_value(self, weights):
+        """The largest `weights · μ`."""
+        return float((self._points @ exact(weights)).max())
+
+    @cached_property
+    def _solution(self):
+        return solve_matrix_game(self._points - self.expert)
+
+    @property
+    def value(self):
+        """The game's value against the given expert."""
+        return float(self._solution[0])
+
+    @property
+    def weights(self):
+        """One optimal choice of the adversary."""
+        return rounded(self._solution[1])
+
+    @cached_property
+    def distance(self):
+        """The Euclidean distance from μ_E to what can be achieved."""
+        nearest = nearest_to_origin(self._points - self.expert)
+        return math.sqrt(nearest @ nearest)
+
+    def is_dominated(self, expectations, *, by, losing=0.0):
+        """Whether a policy adds more than `by` to a feature and takes at most `losing` from any.
+
+        `expectations` in floats can lie just outside the hull: let `losing` cover that rounding.
+        """
+        gains = self._points - exact(expectations) + Fraction(losing)
+        for feature in range(self.k):
+            needed = (np.arange(self.k) == feature) * exact(by + losing)
+            if solve_matrix_game(gains - needed)[0] >= 0:
+                return True
+        return False

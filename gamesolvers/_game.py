@@ -1,0 +1,165 @@
+"""The game.
+
+The apprentice picks a policy and an adversary picks weights w in the simplex. The payoff is
+`w·(μ − μ_E)`, where μ is the policy's expected discounted feature sum and μ_E the expert's. The
+entries of `μ − μ_E` are the *margins*, and the game's value is the best worst margin.
+"""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import Any, Literal
+
+import numpy as np
+import scipy.sparse as sp
+
+import mdp
+from mdp import MDP, Features, InputError, MixedPolicy, Policy, suggestion
+from mdp._arrays import as_floats, as_positive, frozen
+from mdp._features import as_features
+from mdp._frozen import Frozen
+from mdp._types import Floats, Sparse
+
+Tail = Literal["complete", "drop"]
+
+
+class Game(Frozen):
+    """A model, its features and an expert to beat.
+
+    `expert` is a vector of feature expectations (or a mapping by feature name), a policy,
+    demonstrations, or None for the game with no expert.
+
+    `unknown_sign` names the features that may be good or bad, or is True for all. Each gains its
+    negation, and a zero feature is added, as in section 5.2 of the paper.
+
+    `scale` bounds `|φ|` for MWAL's step and the theorems; by default it is `max|φ|`. `standardize`
+    divides each feature by its own largest magnitude, which changes the game.
+
+    `tail` says whether the remainder of cut-off demonstrations is completed or dropped.
+    """
+
+    def __init__(
+        self,
+        model: MDP,
+        features: Any,
+        expert: Any = None,
+        *,
+        names: Iterable[Any] | None = None,
+        unknown_sign: bool | Iterable[str | int] = False,
+        scale: float | None = None,
+        standardize: bool = False,
+        tail: Tail = "complete",
+    ) -> None:
+        if not isinstance(model, MDP):
+            raise InputError(f"the model must be an mdp.MDP, not {type(model).__name__}")
+        if tail not in ("complete", "drop"):
+            raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
+        table = as_features(model, features, names)
+        expectations = _expert_expectations(table, expert, tail)
+        if standardize:
+            factors = 1 / np.where(table.magnitudes > 0, table.magnitudes, 1.0)
+            table = table.transformed(sp.diags_array(factors), table.names)
+            expectations = expectations * factors
+        if doubled := _chosen(table.names, unknown_sign):
+            doubling, doubled_names = _doubling(table.names, doubled)
+            table = table.transformed(doubling, doubled_names)
+            expectations = doubling.T @ expectations
+
+        self.model = model
+        self.features: Features = table
+        self.k, self.names, self.horizon = table.k, table.names, model.horizon
+        self.expert_expectations: Floats = frozen(expectations)
+        self.has_expert = expert is not None
+        self.expert = expert if _is_behaviour(expert) else None
+        self.tail = tail
+        largest = float(table.magnitudes.max())
+        self.scale = (largest or 1.0) if scale is None else as_positive(scale, "scale")
+        if not largest * (1 - 1e-12) <= self.scale < np.inf:
+            raise InputError(f"scale must be finite and at least max|φ| = {largest:g}, not {scale}")
+        self._freeze()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the game to one `.npz` file, atomically."""
+        from gamesolvers._storage import save_game
+
+        save_game(self, path)
+
+    @staticmethod
+    def load(path: str | PathLike[str]) -> "Game":
+        """Read a game that `save` wrote."""
+        from gamesolvers._storage import load_game
+
+        return load_game(path)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        frozen(self.expert_expectations)
+
+    def __repr__(self) -> str:
+        expert = "an expert" if self.has_expert else "no expert"
+        return f"Game({self.model!r}, {self.k:,} features, {expert})"
+
+
+def _is_behaviour(expert: Any) -> bool:
+    return isinstance(expert, Policy | MixedPolicy | mdp.Demonstrations)
+
+
+def _expert_expectations(features: Features, expert: Any, tail: Tail) -> Floats:
+    if expert is None:
+        return np.zeros(features.k)
+    if isinstance(expert, Policy | MixedPolicy):
+        return mdp.feature_expectations(features.model, expert, features)
+    if isinstance(expert, mdp.Demonstrations):
+        return np.array(expert.feature_expectations(features.model, features, tail=tail))
+    if hasattr(expert, "keys"):
+        expert = _aligned(features.names, expert)
+    vector = np.atleast_1d(as_floats(expert, "the expert's feature expectations")).copy()
+    if vector.shape != (features.k,):
+        raise InputError(
+            f"the expert's feature expectations must have shape ({features.k},), not "
+            f"{vector.shape}; give a policy as mdp.Policy(...) and logs as mdp.Demonstrations(...)"
+        )
+    if (bad := np.flatnonzero(~(np.abs(vector) < 1e120))).size:
+        raise InputError(
+            f"the expert's expectation of feature {features.names[bad[0]]!r} is {vector[bad[0]]}"
+        )
+    return vector
+
+
+def _aligned(names: tuple[str, ...], by_name: Mapping[Any, Any]) -> list[Any]:
+    given = {str(name): value for name, value in by_name.items()}
+    if not isinstance(by_name, Mapping) and list(by_name.keys()) == list(range(len(names))):
+        return [given.get(name, given[str(i)]) for i, name in enumerate(names)]  # a plain Series
+    if unknown := sorted(given.keys() - set(names)):
+        raise InputError(
+            f"the expert has {unknown[0]!r}, which is no feature: {suggestion(unknown[0], names)}"
+        )
+    if missing := [name for name in names if name not in given]:
+        raise InputError(f"the expert has no value for feature {missing[0]!r}")
+    return [given[name] for name in names]
+
+
+def _chosen(names: tuple[str, ...], selection: Any) -> list[int]:
+    if selection is None or isinstance(selection, bool | np.bool_):
+        return list(range(len(names))) if selection else []
+    items = [selection] if isinstance(selection, str | int | np.integer) else list(selection)
+    if len(items) == len(names) and all(isinstance(item, bool | np.bool_) for item in items):
+        return [i for i, chosen in enumerate(items) if chosen]
+    number: dict[Any, int] = {key: i for i, name in enumerate(names) for key in (i, name)}
+    if unknown := [item for item in items if item not in number]:
+        raise InputError(
+            f"unknown_sign has {unknown[0]!r}, which is no feature: {suggestion(unknown[0], names)}"
+        )
+    return sorted({number[item] for item in items})
+
+
+def _doubling(names: tuple[str, ...], doubled: list[int]) -> tuple[Sparse, list[str]]:
+    """The map from f to (f, −f, 0), and the new names."""
+    identity = sp.eye_array(len(names), format="csc")
+    matrix = sp.hstack([identity, -identity[:, doubled], sp.csc_array((len(names), 1))])
+    result = dict.fromkeys(names)
+    for name in [*(f"-{names[i]}" for i in doubled), "zero"]:
+        primed = name
+        while primed in result:
+            primed += "'"
+        result[primed] = None
+    return matrix.tocsr(), list(result)

@@ -1,0 +1,199 @@
+"""The oracle: weights in, best response out. Every iterative solver stands on it."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gamesolvers._blend import Response
+from gamesolvers._cones import Cones, recall
+from gamesolvers._game import Game
+from gamesolvers._library import Library
+from gamesolvers._tolerance import default_tolerance
+from mdp import InputError, Policy
+from mdp._arrays import as_floats, frozen
+from mdp._bounds import bound_value
+from mdp._planner import Planner
+from mdp._types import Floats
+
+_SHARE_OF_GAP = 0.05  # that the error of planning, and that of evaluation, may each take
+_SMALL = 100  # states; up to here, working to rounding costs next to nothing more
+
+
+class Dual(NamedTuple):
+    """Weights, and values from which to prove a bound for them. Without values, one plans."""
+
+    weights: Floats
+    values: Floats | None = None
+
+
+class Oracle:
+    """Answers best-response calls, doing only the work that the change of weights requires.
+
+    It keeps the best bounds that the calls imply: `upper` on the game's value, and
+    `distance_lower` on the distance to the expert. `tolerance` is the gap that the driver wants.
+    A subclass that alters responses passes `remember=False`, so that it sees every call.
+    """
+
+    def __init__(self, game: Game, remember: bool = True) -> None:
+        self.game = game
+        self.calls = 0
+        self.tolerance = default_tolerance(game, game.expert_expectations)
+        self.upper, self.distance_lower = np.inf, 0.0
+        self.dual = Dual(np.full(game.k, 1 / game.k))
+        self.separator: Dual | None = None  # the direction that proves `distance_lower`
+        self.is_small = game.model.n_states <= _SMALL
+        self.cones = Cones.empty(game, remember)
+        self.remembered: list[Response] = []  # by slot of `cones`
+        self.recall_error = np.inf
+        self.planner = Planner(game.model)
+        self._library = Library(game)
+        self._repeats: Counter[int] = Counter()
+        self._cones_built = 0
+
+    @property
+    def weights(self) -> Floats:
+        """The weights that prove `upper`."""
+        return self.dual.weights
+
+    @property
+    def gain_tolerance(self) -> float:
+        """The gain in a feature, at no loss in another, that an exact solver may leave unclaimed.
+
+        Where the trade-off is smooth, a gap of ε hides gains of order √ε, so this is looser.
+        """
+        return self.tolerance * (1 if self.is_small else 1000)
+
+    def best_response(
+        self,
+        weights: Any,
+        planning_error: float | None = None,
+        evaluation_error: float | None = None,
+        *,
+        gap: float = 0.0,
+    ) -> Response:
+        """A policy that maximises `weights·μ`. The weights may have any sign and size.
+
+        The policy loses at most `planning_error`, and its feature expectations are off by at most
+        `evaluation_error`. By default both are a small part of the tolerance, or of `gap` for a
+        solver that is still that far from its goal.
+        """
+        weights = self._checked(weights)
+        size = float(np.abs(weights).sum()) or 1.0
+        default = self.default_error(gap)
+        planning = default * size if planning_error is None else planning_error
+        evaluation = default if evaluation_error is None else evaluation_error
+        self.calls += 1
+
+        if self.remembered and planning_error is None and evaluation_error is None:
+            slot = recall(*self.memory(), weights / size, self.recall_error, self.game.horizon)
+            if slot >= 0:
+                known = self.remembered[slot]
+                bound = weights @ known.feature_expectations + size * (
+                    self.recall_error + known.error
+                )
+                self._note(Dual(weights), bound)
+                return replace(known, weights=weights, bound=float(bound))
+
+        bound = self._plan(weights, planning)
+        values = frozen(self.planner.values.copy())
+        self._library.latest_values = weights, values
+        self._note(Dual(weights, values), bound)
+        key = self._library.file(self.planner.rows, self.planner.chain, evaluation)
+        if len(self.cones.margins) and planning_error is None and not gap:
+            self._remember(key, weights / size)
+        return self._response(weights, key, bound)
+
+    def response_to(self, weights: Any, actions: Any) -> Response:
+        """A response made of the given action in each state, whether or not it is best."""
+        model = self.game.model
+        chosen = Policy(actions, model.n_actions).row_probabilities(model)
+        rows = np.flatnonzero(chosen).astype(np.uint32)
+        if len(rows) != model.n_states:
+            raise InputError("a response takes one action in each state")
+        key = self._library.file(rows, self._library.chain(rows), self.default_error())
+        return self._response(self._checked(weights), key, np.inf)
+
+    def sharpened(self, response: Response, gap: float = 0.0) -> Response:
+        """The same response, evaluated as exactly as a new call with this `gap` would be."""
+        self._library.sharpen(response.key, self.default_error(gap))
+        return self._response(response.weights, response.key, response.bound)
+
+    def offer(self, weights: Any, values: Any) -> None:
+        """Take the bounds that any weights and any values of the states imply."""
+        weights, values = self._checked(weights), as_floats(values, "the values")
+        if values.shape != (self.game.model.n_states,) or not np.isfinite(values).all():
+            raise InputError(f"the values must be {self.game.model.n_states} finite numbers")
+        bound = bound_value(self.game.features, weights, values, np.inf)
+        self._note(Dual(weights, frozen(values.copy())), bound)
+
+    def planned(self, dual: Dual, error: float) -> Dual:
+        """The dual with optimal values, leaving their policy in `planner`. It is not a call."""
+        if dual.values is not None:
+            self.planner.values[:] = dual.values
+        bound = self._plan(dual.weights, 0.0 if self.is_small else error)
+        result = Dual(dual.weights, frozen(self.planner.values.copy()))
+        self._note(result, bound)
+        return result
+
+    def default_error(self, gap: float = 0.0) -> float:
+        """The error allowed in a call with weights of L1 norm 1."""
+        return 0.0 if self.is_small else _SHARE_OF_GAP * max(0.5 * self.tolerance, gap)
+
+    def memory(self) -> tuple[Floats, Floats, Floats, Floats, int]:
+        """The arguments with which a compiled loop calls `recall` itself."""
+        return *self.cones, len(self.remembered)
+
+    def note_recalled(self, calls: int, weights: Floats, payoff: float) -> None:
+        """Count the calls that a compiled loop answered, and take their least payoff."""
+        self.calls += calls
+        bound = payoff + weights @ self.game.expert_expectations + 2 * self.recall_error
+        self._note(Dual(weights), bound)
+
+    def _checked(self, weights: Any) -> Floats:
+        vector = np.array(as_floats(weights, "the weights"))
+        if vector.shape != (self.game.k,) or not np.abs(vector).max() < 1e150:
+            raise InputError(f"the weights must be {self.game.k} finite numbers, not {vector}")
+        return frozen(vector)
+
+    def _plan(self, weights: Floats, error: float) -> float:
+        planner = self.planner
+        planner.run(self.game.features.reward(weights), error)
+        from_start = np.einsum("i,i", self.game.model.start, planner.values)
+        return float(from_start) + planner.high + planner.rounding
+
+    def _response(self, weights: Floats, key: int, bound: float) -> Response:
+        library = self._library
+        return Response(
+            weights, library.expectations[key], bound, library.errors[key], key, library
+        )
+
+    def _note(self, dual: Dual, bound: float) -> None:
+        weights, values = dual
+        payoff, length = bound - weights @ self.game.expert_expectations, np.sqrt(weights @ weights)
+        if not length:
+            return
+        if -payoff / length > self.distance_lower:
+            self.distance_lower, self.separator = float(-payoff / length), dual
+        if weights.min() >= 0 and payoff <= self.upper * (total := weights.sum()):
+            self.upper = float(payoff / total)
+            unscaled = values is None or abs(total - 1) < 1e-15
+            self.dual = Dual(weights / total, values if unscaled else values / total)
+
+    def _remember(self, key: int, weights: Floats) -> None:
+        """Work out a policy's cone once planning for it again has cost about as much."""
+        self._repeats[key] += 1
+        if self._repeats[key] < 2 + self.game.k // 2:
+            return
+        self._repeats[key] = 0
+        if not self.remembered:
+            self.recall_error = self.default_error() or 1e-4 * self.tolerance
+        slot = self._cones_built % len(self.cones.margins)
+        self._cones_built += 1
+        planner = self.planner
+        self._library.sharpen(key, self.recall_error, planner.rows, planner.chain)
+        response = self._response(weights, key, np.inf)
+        self.cones.fill(slot, self.game, planner.chain, planner.rows, weights, self.recall_error)
+        self.cones.margins[slot] = response.margins
+        self.remembered[slot : slot + 1] = [response]

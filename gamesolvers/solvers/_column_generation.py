@@ -1,0 +1,22 @@
+"""Column generation: solve the game restricted to the policies found, best-respond, and repeat."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gamesolvers._game import Game
+from gamesolvers._hull import Hull
+from gamesolvers._oracle import Oracle
+from gamesolvers._solver import Candidate, Solver
+
+
+@dataclass(frozen=True)
+class ColumnGeneration(Solver):
+    """Exact, through the oracle alone. It wins with few features, or where the chain mixes fast."""
+
+    name = "column-generation"
+    summary = "the worst margin, exactly, by stabilised column generation over the oracle"
+    exact = True
+    efficient = True
+
+    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
+        yield from Hull(oracle, self.name).finish()

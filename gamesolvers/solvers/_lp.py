@@ -1,0 +1,106 @@
+"""The linear program over occupancies (Syed, Bowling and Schapire, 2008), through HiGHS.
+
+Maximise B over x ≥ 0, subject to
+
+    Σ_a x(s, a) − γ Σ x(s', a')·P(s | s', a') = D(s)       for each state, with dual V(s)
+    B − Σ x(s, a)·φ_i(s, a) ≤ −μ_E(i)                       for each feature, with dual w(i)
+
+Then hold B, and maximise the sum of the margins, so that the answer is not dominated.
+"""
+
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from gamesolvers._blend import Blend
+from gamesolvers._game import Game
+from gamesolvers._highs import LinearProgram, Refused
+from gamesolvers._hull import Hull
+from gamesolvers._oracle import Oracle
+from gamesolvers._solver import Candidate, Solver, check_flag
+from gamesolvers._tolerance import sizes_in_play
+from mdp import Policy, row_occupancy
+from mdp._flow import flow_matrix
+from mdp._types import Floats
+
+# HiGHS's interior point method wins on large sparse models, and its simplex on the rest.
+_SIMPLEX_STATES = 1000
+_SIMPLEX_SUCCESSORS = 20
+
+
+@dataclass(frozen=True)
+class LP(Solver):
+    """The plain exact reference. What HiGHS gets wrong is repaired through the oracle.
+
+    `pareto=False` leaves out the second stage, and may return a dominated optimum.
+    """
+
+    name = "lp"
+    summary = "the worst margin, exactly, by the occupancy LP through HiGHS"
+    exact = True
+    efficient = True
+
+    pareto: bool = True
+
+    def __post_init__(self) -> None:
+        check_flag("pareto", self.pareto)
+
+    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
+        found: list[Blend] = []
+        tangent = None
+        with suppress(Refused):
+            tangent = yield from self._stages(game, oracle, found)
+        hull = Hull(oracle, self.name, found[-1:])
+        yield from hull.finish(self.pareto, tangent)
+
+    def _stages(
+        self, game: Game, oracle: Oracle, found: list[Blend]
+    ) -> Generator[Candidate | None, None, Floats | None]:
+        """Append HiGHS's answers to `found`, and return the second stage's weights."""
+        model, size = game.model, game.model.n_states
+        # Scaled so that the start has mean 1 and each feature is at most 1.
+        units = np.where(game.features.magnitudes > 0, game.features.magnitudes, game.scale)
+        features = game.features.matrix() @ sp.diags_array(1 / units)
+        simplex = (
+            size < _SIMPLEX_STATES or model.transitions.nnz > _SIMPLEX_SUCCESSORS * model.n_rows
+        )
+        program = LinearProgram(solver="simplex" if simplex else "ipm", ipm_iteration_limit=300)
+        program.add_rows(
+            np.append(size * model.start, np.full(game.k, -np.inf)),
+            np.append(size * model.start, -size * game.expert_expectations / units),
+        )
+        program.add_columns(
+            np.zeros(model.n_rows), sp.hstack([flow_matrix(model), -features], format="csr")
+        )
+        program.add_column(1.0, np.append(np.zeros(size), units.min() / units), lower=-np.inf)
+
+        if (solved := (yield from program.solve_in_background())) is None:
+            return None
+        primal, dual = solved
+        weights = np.maximum(dual[size:], 0) / units
+        oracle.offer(weights, dual[:size])
+        found.append(_evaluated(game, primal[:-1]))
+        yield Candidate(found[-1], settled=False, claimed=True)
+        if not self.pareto or game.k == 1:
+            return None
+
+        sizes = sizes_in_play(game, found[-1].feature_expectations)
+        costs = sizes.min() / sizes
+        reward = game.features.reward(costs)
+        unit = float(np.abs(reward).max()) or 1.0
+        program.set(solver="simplex", simplex_strategy=4)
+        program.fix(model.n_rows, primal[-1])
+        program.set_costs(np.append(reward / unit, 0.0))
+        if (solved := (yield from program.solve_in_background())) is None:
+            return None
+        found.append(_evaluated(game, solved[0][:-1]))
+        return costs + unit * np.maximum(solved[1][size:], 0) / units
+
+
+def _evaluated(game: Game, occupancy: Floats) -> Blend:
+    """HiGHS's flows hold only to its tolerance, so its policy is evaluated afresh."""
+    policy = Policy.from_rows(game.model, np.maximum(occupancy, 0))
+    return Blend.from_occupancy(game, row_occupancy(game.model, policy))

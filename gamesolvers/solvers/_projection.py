@@ -1,0 +1,87 @@
+"""The projection algorithm of Abbeel and Ng (2004), which matches the expert's features.
+
+Keep a point m in the hull of the responses. Best-respond to `u = μ_E − m`, and move m to the point
+nearest μ_E on the segment towards the response. A final QP finds the hull's nearest point.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamesolvers._blend import Blend, Response, as_blend
+from gamesolvers._game import Game
+from gamesolvers._nearest import nearest_shares
+from gamesolvers._oracle import Oracle
+from gamesolvers._solver import (
+    Candidate,
+    Declined,
+    History,
+    Solver,
+    affordable_rounds,
+    check_count,
+    check_flag,
+)
+
+
+@dataclass(frozen=True)
+class Projection(Solver):
+    """Minimises the distance to the expert's feature expectations.
+
+    With `rounds` it makes that many calls at most, then solves the QP. Without, it picks a budget
+    that ends in seconds, and also solves the QP now and then and goes on from its answer, which
+    only brings m nearer. `record` keeps every round in the solution's `history`.
+    """
+
+    name = "projection"
+    summary = "the distance to the expert, by Abbeel and Ng's projection steps and a QP"
+    objective = "distance"
+
+    rounds: int | None = None
+    record: bool = False
+
+    def __post_init__(self) -> None:
+        check_count("rounds", self.rounds)
+        check_flag("record", self.record)
+
+    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
+        if not game.has_expert:
+            raise Declined("there is no expert to match")
+        T = self.rounds or affordable_rounds(game, 4.0, 5_000)
+        played = np.empty((2, T if self.record else 0, game.k))
+        responses: dict[int, Response] = {}
+        u, point, next_qp = oracle.weights, None, T if self.rounds else game.k + 2
+        for t in range(1, T + 1):
+            gap = 0.0 if point is None else _gap(point, oracle)
+            response = oracle.best_response(u, gap=gap)
+            responses[response.key] = response
+            played[:, t - 1 : t] = [[u], [response.feature_expectations]]
+            point = as_blend(response) if point is None else _project(point, response)
+            if t in (next_qp, T) and _gap(point, oracle) > 0.5 * oracle.tolerance:
+                point = _nearest(point, responses, oracle)
+                next_qp = t + max(2, t // 4)
+            history = History(*played[:, :t]) if self.record else None
+            yield Candidate(point, round=t, total_rounds=T, history=history)
+            u = -point.margins
+
+
+def _gap(point: Blend, oracle: Oracle) -> float:
+    """What an oracle's error must stay below for a step to make progress."""
+    return max(float(np.linalg.norm(point.margins)) - oracle.distance_lower, 0.0)
+
+
+def _project(point: Blend, response: Response) -> Blend:
+    segment = response.margins - point.margins
+    step = -(point.margins @ segment) / (segment @ segment or 1.0)
+    return point.toward(response, min(max(step, 0.0), 1.0))
+
+
+def _nearest(point: Blend, responses: dict[int, Response], oracle: Oracle) -> Blend:
+    """The nearest point of the hull, or `point` if the QP does not beat it."""
+    parts: list[Response | Blend] = [point, *responses.values()]
+    shares = nearest_shares(np.array([part.margins for part in parts]))
+    if shares is None:
+        return point
+    return min(
+        point, Blend.of(parts, shares), key=lambda blend: float(np.linalg.norm(blend.margins))
+    )

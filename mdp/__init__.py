@@ -1,0 +1,33 @@
+"""Finite Markov decision processes: one sparse model, and planning and evaluation on it."""
+
+from mdp import limits
+from mdp._errors import InputError, MissingExtra, require, suggestion
+from mdp._evaluation import Evaluation, evaluate, feature_expectations, occupancy, row_occupancy
+from mdp._features import Features
+from mdp._gymnasium import from_gymnasium
+from mdp._model import MDP
+from mdp._planner import Plan, plan
+from mdp._policy import MixedPolicy, Policy
+from mdp._threads import get_threads, set_threads
+
+__all__ = [
+    "MDP",
+    "Evaluation",
+    "Features",
+    "InputError",
+    "MissingExtra",
+    "MixedPolicy",
+    "Plan",
+    "Policy",
+    "evaluate",
+    "feature_expectations",
+    "from_gymnasium",
+    "get_threads",
+    "limits",
+    "occupancy",
+    "plan",
+    "require",
+    "row_occupancy",
+    "set_threads",
+    "suggestion",
+]

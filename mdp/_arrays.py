@@ -1,0 +1,170 @@
+"""Turn users' values into checked arrays, and arrays into the forms that kernels take."""
+
+from collections import Counter
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+from mdp import limits
+from mdp._errors import InputError
+from mdp._types import EPS, Floats, Ints, Sparse
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+# Wide enough for float32 and for six printed decimals, far too narrow for a missing entry.
+SUM_TOLERANCE = 1e-5
+
+
+class Rows(NamedTuple):
+    """A CSR matrix for kernels. Unsigned indices spare them the test for negative ones."""
+
+    ptr: Ints
+    column: Ints
+    value: Floats
+
+
+def frozen(array: Array) -> Array:
+    """The same array, read-only."""
+    array.flags.writeable = False
+    return array
+
+
+def unsigned(indices: Ints) -> Ints:
+    """Read-only 32-bit indices for kernels, without a copy where they are 32-bit already."""
+    return frozen(np.ascontiguousarray(indices, dtype=np.int32).view(np.uint32))
+
+
+def freeze_matrix(matrix: Sparse) -> Rows:
+    """Make a CSR matrix read-only, and view it as kernels do."""
+    matrix.indptr = frozen(matrix.indptr.astype(np.int32, copy=False))
+    matrix.indices = frozen(matrix.indices.astype(np.int32, copy=False))
+    return Rows(unsigned(matrix.indptr), unsigned(matrix.indices), frozen(matrix.data))
+
+
+def as_floats(values: Any, what: str) -> Floats:
+    """Real numbers as a float array, which may share the caller's memory."""
+    try:
+        array = np.asarray(values.toarray() if sp.issparse(values) else values)
+        if array.dtype.kind in "cMm":
+            raise TypeError(f"the type is {array.dtype}")
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{what} must be a regular array of real numbers: {error}") from error
+
+
+def as_number(value: Any, what: str) -> float:
+    """One real number."""
+    array = as_floats(value, what)
+    if array.ndim or np.isnan(array):
+        raise InputError(f"{what} must be one number, not {value!r}")
+    return float(array)
+
+
+def as_positive(value: Any, what: str) -> float:
+    """One number above zero."""
+    number = as_number(value, what)
+    if number <= 0:
+        raise InputError(f"{what} must be above 0, not {value!r}")
+    return number
+
+
+def as_indices(values: Any, what: str, size: int | None = None) -> Ints:
+    """Whole numbers from 0 up, and below `size` if that is given."""
+    array: Any = values
+    if not (isinstance(array, np.ndarray) and array.dtype.kind in "iu"):
+        array = as_floats(values, what)
+        fractional = array != np.floor(array)
+        if fractional.any():
+            raise InputError(f"{what} must be whole numbers, not {array[fractional][0]}")
+    end = 2**62 if size is None else size
+    if array.size and not 0 <= array.min() <= array.max() < end:
+        wrong = array[(array < 0) | (array >= end)][0]
+        span = "0 or more" if size is None else f"from 0 to {size - 1}"
+        raise InputError(f"{what} must be {span}, not {wrong:g}")
+    return np.asarray(array, dtype=np.int64)
+
+
+def as_csr(matrix: Any, what: str) -> Sparse:
+    """A new canonical CSR matrix of floats: sorted, repeats added up and zeros dropped."""
+    if not sp.issparse(matrix):
+        matrix = as_floats(matrix, what)
+    elif matrix.dtype.kind == "c":
+        raise InputError(f"{what} must be real numbers")
+    if matrix.ndim != 2:
+        raise InputError(f"{what} must have two axes, not shape {matrix.shape}")
+    if not sp.issparse(matrix):
+        return _compress(matrix, what)
+    limits.check(f"non-zero {what}", matrix.nnz, limits.MAX_NONZEROS)
+    result = sp.csr_array(matrix, dtype=np.float64, copy=True)
+    result.sum_duplicates()
+    result.eliminate_zeros()
+    return result
+
+
+def _compress(dense: Floats, what: str) -> Sparse:
+    """Several times faster and leaner than scipy's way, which goes through coordinates."""
+    present = dense != 0
+    ptr = np.zeros(len(dense) + 1, np.int64)
+    np.cumsum(np.count_nonzero(present, axis=1), out=ptr[1:])
+    limits.check(f"non-zero {what}", int(ptr[-1]), limits.MAX_NONZEROS)
+    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=np.int32), dense.shape)[present]
+    return sp.csr_array((dense[present], columns, ptr.astype(np.int32)), shape=dense.shape)
+
+
+def locate(matrix: Sparse, entry: int) -> tuple[int, int]:
+    """The row and column of a stored entry."""
+    return int(np.searchsorted(matrix.indptr, entry, side="right")) - 1, int(matrix.indices[entry])
+
+
+def first_improper(probabilities: Floats) -> int | None:
+    """The position of the first negative or non-finite entry."""
+    if not probabilities.size or (probabilities.min() >= 0 and probabilities.max() < np.inf):
+        return None
+    return int(np.argmin(np.isfinite(probabilities) & (probabilities >= 0)))
+
+
+def divisors(totals: Floats) -> Floats:
+    """What to divide by to reach 1. Sums that are off by rounding alone stay as they are."""
+    return np.where((np.abs(totals - 1) <= 8 * EPS) | (totals == 0), 1.0, totals)
+
+
+def as_distribution(values: Any, what: str, size: int) -> Floats:
+    """A new read-only vector of `size` probabilities that sum to 1."""
+    array = as_floats(values, what)
+    if array.shape != (size,):
+        raise InputError(f"{what} must have shape ({size},), not {array.shape}")
+    if (bad := first_improper(array)) is not None:
+        raise InputError(f"{what} has {array[bad]} at position {bad}, which is no probability")
+    total = array.sum()
+    if abs(total - 1) > SUM_TOLERANCE:
+        raise InputError(f"{what} sums to {total:.9g}, not 1")
+    return frozen(array / divisors(total))
+
+
+def as_names(names: Iterable[Any] | None, what: str, size: int) -> tuple[str, ...] | None:
+    """`size` distinct names as text."""
+    if names is None:
+        return None
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise InputError(f"{what} names must be a list of names, not {names!r}")
+    result = tuple(map(str, names))
+    if len(result) != size:
+        raise InputError(f"there are {size} {what}s but {len(result)} {what} names")
+    if len(set(result)) != size:
+        raise InputError(f"the {what} name {Counter(result).most_common(1)[0][0]!r} is repeated")
+    return result
+
+
+def as_count(value: Any, what: str, least: int = 1) -> int:
+    """One whole number, at least `least`."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) < 2**62
+    ):
+        raise InputError(f"{what} must be a whole number from {least} up, not {value!r}")
+    return int(value)

@@ -1,0 +1,107 @@
+"""Proven bounds from residuals, rounding included. They hold whatever the inputs' accuracy.
+
+The first bound charges the worst residual at every step. Where that is too coarse, as when a rare
+state has huge features, one more solve weighs each residual by how often it is met.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mdp._chain import Chain
+from mdp._features import Features
+from mdp._model import MDP
+from mdp._planner import Planner
+from mdp._residuals import ROUNDOFF, advantages
+from mdp._threads import split
+from mdp._types import Floats
+
+
+class Expectations(NamedTuple):
+    """A policy's feature expectations, each to within `error`. `usage` is the same of |φ|."""
+
+    value: Floats
+    error: Floats
+    usage: Floats
+
+
+def row_advantages(model: MDP, reward: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Each row's `r + γ·P·V − V`, and a bound on its rounding error."""
+    advantage, rounding = np.empty(model.n_rows), np.empty(model.n_rows)
+    graph = (model.first_row, *model.successors, model.discount)
+    work = model.transitions.nnz + model.n_rows
+    split(advantages, model.n_states, work, *graph, reward, values, advantage, rounding)
+    return advantage, rounding
+
+
+def inflow(model: MDP, occupancy: Floats) -> Floats:
+    """The discounted flow into each state from an occupancy of the rows."""
+    return model.discount * (model.transitions.T @ occupancy)  # type: ignore[no-any-return]
+
+
+def bound_value(features: Features, weights: Floats, values: Floats, slack: float) -> float:
+    """An upper bound on `w·μ` over all policies, from any V. More work is done above `slack`."""
+    model = features.model
+    reward = features.reward(weights)
+    advantage, rounding = row_advantages(model, reward, np.array(values))
+    advantage += rounding
+    # The reward's own rounding counts as a residual too.
+    per_reward = (np.count_nonzero(weights) + 1) * ROUNDOFF
+    excess = _accumulated(
+        model, advantage.max() + per_reward * (np.abs(weights) @ features.magnitudes)
+    )
+    if excess > slack:
+        advantage += per_reward * features.reward(np.abs(weights), absolute=True)
+        planner = Planner(model)
+        planner.run(advantage, 0.1 * slack, most_iterations=50)
+        second, rounding = row_advantages(model, advantage, planner.values)
+        second += rounding
+        excess = min(excess, _from_start(model, planner.values) + _accumulated(model, second.max()))
+    return _from_start(model, values) + excess
+
+
+def bound_expectations(
+    features: Features, row_probabilities: Floats, guess: Floats | None, slack: float
+) -> Expectations:
+    """Evaluate a policy, aiming for errors within `slack`. `guess` is of its visits."""
+    model = features.model
+    chain = Chain(model)
+    chain.use(row_probabilities)
+    visits = chain.visits(guess, 0.5 * slack / max(features.magnitudes.max(), 1e-300))
+    occupancy = visits[model.row_state] * row_probabilities
+    usage = features.expectations(occupancy, absolute=True)
+
+    misflow = _misflow(model, model.start, visits, occupancy)
+    error = _accumulated(model, misflow.sum()) * features.magnitudes
+    if error.max() > slack:
+        spread = chain.visits(source=misflow)
+        spread_rows = spread[model.row_state] * row_probabilities
+        rest = _accumulated(model, _misflow(model, misflow, spread, spread_rows).sum())
+        sharper = features.expectations(spread_rows, absolute=True) + rest * features.magnitudes
+        error = np.minimum(error, 1.001 * sharper)
+    error += (np.count_nonzero(occupancy) + 2) * ROUNDOFF * usage
+    return Expectations(features.expectations(occupancy), error, usage)
+
+
+def _misflow(model: MDP, source: Floats, visits: Floats, occupancy: Floats) -> Floats:
+    """A bound on each state's flow residual."""
+    if "inflow terms" not in model.analyses:
+        arrivals = np.bincount(model.transitions.indices, minlength=model.n_states)
+        model.analyses["inflow terms"] = arrivals + np.diff(model.state_ptr) + 4
+    arriving = source + inflow(model, occupancy)
+    rounding = model.analyses["inflow terms"] * ROUNDOFF * np.maximum(arriving, visits)
+    return np.abs(arriving - visits) + rounding  # type: ignore[no-any-return]
+
+
+def _accumulated(model: MDP, per_step: float) -> float:
+    """The most that a gain of `per_step` adds up to. Rows sum to 1 only up to rounding."""
+    if model.may_end:
+        per_step = max(per_step, 0.0)
+    total = float(per_step) * model.horizon
+    return total + abs(total) * 32 * ROUNDOFF * model.horizon
+
+
+def _from_start(model: MDP, values: Floats) -> float:
+    """`D·V`, rounded up. numpy adds in pairs, so the error grows with the logarithm of S."""
+    terms = model.start * values
+    return float(terms.sum() + 64 * ROUNDOFF * np.abs(terms).sum())

@@ -1,0 +1,277 @@
+"""Features and rewards, reduced to their expected value on each of the model's rows."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from mdp import limits
+from mdp._arrays import as_csr, as_floats, as_names, freeze_matrix, frozen, locate, unsigned
+from mdp._errors import InputError
+from mdp._frozen import Frozen
+from mdp._kernel import kernel
+from mdp._layouts import is_sparse_list
+from mdp._model import MDP
+from mdp._threads import split
+from mdp._types import Floats, Ints, Sparse
+
+# Squares of discounted sums must stay finite.
+_LARGEST = 1e100
+
+
+class Features(Frozen):
+    """k features of a model. They stay sparse, and features of states are stored once per state.
+
+    `values` is (S, k), (S, A, k), (S·A, k) or, per transition, (S, A, S, k); a sparse (S, k) or
+    (S·A, k) matrix; a list of k sparse (S·A, S) matrices; a data frame; or `{name: reward}`.
+    A state's features count on arrival, also where the episode ends there. No action is taken in
+    a terminal state, so features of its pairs and transitions are zero.
+    """
+
+    def __init__(self, model: MDP, values: Any, names: Iterable[Any] | None = None) -> None:
+        if names is None:
+            names = values if isinstance(values, Mapping) else getattr(values, "columns", None)
+        self._build(model, *_read_features(model, values), names)
+
+    @classmethod
+    def from_rows(cls, model: MDP, table: Any, names: Iterable[Any] | None = None) -> "Features":
+        """Features given for each of the model's rows, as an (R, k) matrix."""
+        matrix = as_csr(table, "features")
+        if matrix.shape[0] != model.n_rows:
+            raise InputError(f"the model has {model.n_rows} rows, the features {matrix.shape[0]}")
+        return _features(model, matrix, False, names)
+
+    def _build(
+        self, model: MDP, table: Sparse, on_states: bool, names: Iterable[Any] | None
+    ) -> None:
+        self.model = model
+        self.k = int(table.shape[1])
+        if not self.k:
+            raise InputError("there must be at least one feature")
+        limits.check("features", self.k, limits.MAX_FEATURES)
+        self.names = as_names(names, "feature", self.k) or tuple(f"f{i}" for i in range(self.k))
+        if (bad := _first_unusable(table.data)) is not None:
+            row, column = locate(table, bad)
+            place = model.describe(row) if on_states else model.describe_row(row)
+            raise InputError(
+                f"feature {self.names[column]!r} is {table.data[bad]} at {place}: "
+                f"it must be a number within ±{_LARGEST:g}"
+            )
+        self.by_state: Sparse | None = table if on_states else None
+        shared = on_states and model.endings is None
+        self._table = _states_to_rows(model, table) if on_states and not shared else table
+        # Row i of the table serves the model's rows _serves[i] to _serves[i + 1].
+        self._serves = model.first_row if shared else unsigned(np.arange(model.n_rows + 1))
+        freeze_matrix(table)
+        self._rows = freeze_matrix(self._table)
+        magnitudes = np.zeros(self.k)
+        np.maximum.at(magnitudes, self._table.indices, np.abs(self._table.data))
+        self.magnitudes = frozen(magnitudes)
+        self._freeze()
+
+    def matrix(self) -> Sparse:
+        """The features of every row, as a sparse (R, k) matrix."""
+        return self._by_row
+
+    @cached_property
+    def _by_row(self) -> Sparse:
+        if self._table.shape[0] == self.model.n_rows:
+            return self._table
+        matrix = self._table[self.model.row_state]
+        freeze_matrix(matrix)
+        return matrix
+
+    @property
+    def n_entries(self) -> int:
+        """The number of stored values."""
+        return len(self._rows.value)
+
+    def reward(self, weights: Any, *, absolute: bool = False) -> Floats:
+        """Each row's reward `w·φ`, or `w·|φ|`."""
+        weights = _vector(weights, self.k, "weights").copy()
+        reward = np.empty(self.model.n_rows)
+        size = len(self._serves) - 1
+        split(_weigh, size, self.n_entries, self._serves, *self._rows, weights, absolute, reward)
+        return reward
+
+    def expectations(self, occupancy: Any, *, absolute: bool = False) -> Floats:
+        """`Σ x·φ`, or `Σ x·|φ|`, for the occupancy x of the rows."""
+        occupancy = _vector(occupancy, self.model.n_rows, "the occupancy")
+        total = np.zeros(self.k)
+        _accumulate(self._serves, *self._rows, frozen(occupancy.view()), absolute, total)
+        return total
+
+    def transformed(self, matrix: Any, names: Iterable[Any] | None = None) -> "Features":
+        """The features `φ @ matrix`."""
+        table = self._table if self.by_state is None else self.by_state
+        product = as_csr(table @ as_csr(matrix, "the transformation"), "features")
+        return _features(self.model, product, self.by_state is not None, names)
+
+    def __repr__(self) -> str:
+        return f"Features({self.k:,} on {'pairs' if self.by_state is None else 'states'})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        table = self._table if self.by_state is None else self.by_state
+        return _features, (self.model, table, self.by_state is not None, self.names)
+
+
+def _features(model: MDP, table: Sparse, on_states: bool, names: Iterable[Any] | None) -> Features:
+    features = Features.__new__(Features)
+    features._build(model, table, on_states, names)
+    return features
+
+
+def as_features(model: MDP, values: Any, names: Iterable[Any] | None = None) -> Features:
+    """Features in any form, on this model."""
+    if not isinstance(values, Features):
+        return Features(model, values, names)
+    if values.model is model and names is None:
+        return values
+    names = values.names if names is None else names
+    if values.by_state is not None:
+        return Features(model, values.by_state, names)
+    if not np.array_equal(values.model.pairs, model.pairs):
+        raise InputError("these features were built for a model with other states or actions")
+    return Features.from_rows(model, values.matrix(), names)
+
+
+def row_reward(model: MDP, reward: Any) -> Floats:
+    """A new vector with each row's expected reward."""
+    values, on_states = _read_reward(model, reward)
+    if (bad := _first_unusable(values)) is not None:
+        place = model.describe(bad) if on_states else model.describe_row(bad)
+        raise InputError(
+            f"the reward is {values[bad]} at {place}: it must be a number within ±{_LARGEST:g}"
+        )
+    return _states_to_rows(model, values) if on_states else np.array(values)  # type: ignore[no-any-return]
+
+
+def _vector(values: Any, size: int, what: str) -> Floats:
+    """Kernels check no bounds, so shapes are checked here."""
+    vector = as_floats(values, what)
+    if vector.shape != (size,):
+        raise InputError(f"{what} must have shape ({size},), not {vector.shape}")
+    return np.ascontiguousarray(vector)
+
+
+def _first_unusable(values: Floats) -> int | None:
+    if not values.size or -_LARGEST <= values.min() <= values.max() <= _LARGEST:
+        return None
+    return int(np.argmin(np.abs(values) <= _LARGEST))
+
+
+def _read_features(model: MDP, values: Any) -> tuple[Sparse, bool]:
+    """A matrix with a row per state (True) or per row of the model (False)."""
+    if isinstance(values, Mapping):
+        return _read_columns(model, values.values())
+    if is_sparse_list(values):
+        return _read_columns(model, values)
+    S, A = model.n_states, model.n_actions
+    given = values if sp.issparse(values) else as_floats(values, "features")
+    leading, k = given.shape[:-1], given.shape[-1] if given.ndim else 0
+    if leading == (S,):
+        return as_csr(given, "features"), True
+    if leading in ((S, A), (S * A,)):
+        by_pair = as_csr(given.reshape((S * A, k)), "features")
+        return _pairs_to_rows(model, by_pair), False
+    if leading == (S, A, S):
+        return _read_columns(model, (given[..., i] for i in range(k)))
+    raise InputError(
+        f"features must have shape ({S}, k) on states, ({S}, {A}, k) on pairs "
+        f"or ({S}, {A}, {S}, k) on transitions, not {given.shape}"
+    )
+
+
+def _read_columns(model: MDP, columns: Iterable[Any]) -> tuple[Sparse, bool]:
+    def compress(values: Floats, on_states: bool) -> tuple[Sparse, bool]:
+        return as_csr(values[None], "features").T, on_states
+
+    read = [compress(*_read_reward(model, column, "each feature")) for column in columns]
+    if not read:
+        raise InputError("there must be at least one feature")
+    on_states = all(flag for _, flag in read)
+    parts = [_states_to_rows(model, c.tocsr()) if flag > on_states else c for c, flag in read]
+    return as_csr(sp.hstack(parts), "features"), on_states
+
+
+def _read_reward(model: MDP, reward: Any, what: str = "the reward") -> tuple[Floats, bool]:
+    """A vector with an entry per state (True) or per row (False)."""
+    S, A = model.n_states, model.n_actions
+    given = reward if sp.issparse(reward) else as_floats(reward, what)
+    if given.shape == (S,):
+        return as_floats(given, what), True
+    if given.shape in ((S, A), (S * A,)):
+        return _pairs_to_rows(model, as_floats(given, what).ravel()), False
+    if given.shape not in ((S, A, S), (S * A, S)):
+        raise InputError(
+            f"{what} must have shape ({S},) on states, ({S}, {A}) on pairs "
+            f"or ({S}, {A}, {S}) on transitions, not {given.shape}"
+        )
+    table = given.reshape((S * A, S))
+    table = as_csr(table, what) if sp.issparse(table) else table
+    moves = model.transitions if model.endings is None else model.transitions + model.endings
+    rows = np.repeat(np.arange(model.n_rows), np.diff(moves.indptr))
+    # Only possible transitions are read, so the others may hold anything.
+    paid = as_floats(table[model.pairs[rows], moves.indices], what).ravel() if moves.nnz else 0.0
+    return np.bincount(rows, moves.data * paid, model.n_rows).astype(np.float64), False
+
+
+def _pairs_to_rows(model: MDP, by_pair: Any) -> Any:
+    if model.is_full and not model.terminal.any():
+        return by_pair
+    by_row, ended = by_pair[model.pairs], model.terminal[model.row_state]
+    if sp.issparse(by_row):
+        by_row.data[np.repeat(ended, np.diff(by_row.indptr))] = 0
+        by_row.eliminate_zeros()
+    else:
+        by_row[ended] = 0
+    return by_row
+
+
+def _states_to_rows(model: MDP, by_state: Any) -> Any:
+    by_row = by_state[model.row_state]
+    if model.endings is None:
+        return by_row
+    total = by_row + model.discount * (model.endings @ by_state)
+    return as_csr(total, "features") if sp.issparse(total) else total
+
+
+@kernel
+def _weigh(
+    begin: int,
+    end: int,
+    serves: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    weights: Floats,
+    absolute: bool,
+    reward: Floats,
+) -> None:
+    for i in range(np.uint32(begin), np.uint32(end)):
+        total = 0.0
+        for j in range(ptr[i], ptr[i + 1]):
+            total += weights[column[j]] * (abs(value[j]) if absolute else value[j])
+        for row in range(serves[i], serves[i + 1]):
+            reward[row] = total
+
+
+@kernel
+def _accumulate(
+    serves: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    occupancy: Floats,
+    absolute: bool,
+    total: Floats,
+) -> None:
+    for i in range(len(serves) - 1):
+        mass = 0.0
+        for row in range(serves[i], serves[i + 1]):
+            mass += occupancy[row]
+        if mass != 0:
+            for j in range(ptr[i], ptr[i + 1]):
+                total[column[j]] += mass * (abs(value[j]) if absolute else value[j])

@@ -1,0 +1,47 @@
+"""How every numba kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reassociation lets sums use vector instructions. NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inline(function: Function) -> Function:
+    """A piece of a kernel, pasted into its callers so that it costs no call."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def on_compile(notify: Callable[[], None]) -> None:
+    """Call `notify` once, when a kernel is first compiled rather than read from the cache."""
+
+    class FirstCompilation(event.Listener):  # type: ignore[misc,unused-ignore]
+        pending = True
+
+        def on_start(self, _: object) -> None:
+            if self.pending:
+                self.pending = False
+                notify()
+
+        def on_end(self, _: object) -> None:
+            return
+
+    event.register("numba:compile", FirstCompilation())  # type: ignore[no-untyped-call,unused-ignore]

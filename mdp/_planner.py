@@ -1,0 +1,161 @@
+"""Planning by value iteration, policy iteration and modified policy iteration.
+
+All three alternate a greedy sweep with a correction of the values, and differ in how exactly that
+correction evaluates the greedy policy. With ρ the Bellman residual, the optimal values and the
+greedy policy's values both lie between `V + h·min ρ` and `V + h·max ρ`, which is the error bound.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+import numpy as np
+
+from mdp._arrays import as_count, as_floats, as_positive, frozen
+from mdp._chain import Chain
+from mdp._errors import InputError, suggestion
+from mdp._features import row_reward
+from mdp._model import MDP
+from mdp._policy import Policy
+from mdp._residuals import improve
+from mdp._threads import split
+from mdp._types import EPS, Floats
+
+Method = Literal["auto", "value", "policy", "modified"]
+
+_LOOSEST_REDUCTION = 0.1
+_PATIENCE = 8  # iterations without a smaller residual before evaluation is made more exact
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """An optimal policy and its values, to within `error`.
+
+    `error` bounds the error of `value` and of each of `values`, and what `policy` loses.
+    """
+
+    value: float
+    values: Floats
+    policy: Policy
+    error: float
+    converged: bool
+    iterations: int
+
+
+class Planner:
+    """Plans for one reward after another, each time from the last policy and values."""
+
+    def __init__(self, model: MDP, horizon: float | None = None) -> None:
+        self.model = model
+        self.horizon = model.horizon if horizon is None else horizon
+        self.chain = Chain(model)
+        self.rows = np.array(model.first_row[:-1])
+        self.values = np.zeros(model.n_states)
+        self.iterations = 0
+        self.low, self.high = -np.inf, np.inf  # optimal values are within values + (low, high)
+        self.rounding = 0.0  # how far rounding may have moved `low` and `high`
+        self._residual = np.empty(model.n_states)
+        self._terms = int(np.diff(model.transitions.indptr).max()) + 3
+        self.chain.use_rows(self.rows)
+
+    def run(
+        self, reward: Floats, tol: float, method: Method = "auto", most_iterations: int = 100_000
+    ) -> bool:
+        """Bring `high − low` within `tol`, or to rounding. False if the iterations run out."""
+        least, stalls = np.inf, 0
+        reduction = 0.0 if method == "policy" else _LOOSEST_REDUCTION
+        for _ in range(most_iterations):
+            changes, largest = self._improve(reward)
+            error = self.high - self.low
+            stalls = 0 if error < (0.5 if error < self.rounding else 1) * least else stalls + 1
+            least = min(least, error)
+            goal = max(tol - 2 * self.rounding, 4 * EPS * largest * self.horizon)
+            # Near γ = 1, rounding in the values makes ties look like gains for ever.
+            noise = self.rounding * (self.horizon if stalls > 4 * _PATIENCE else 1)
+            if error <= goal or (stalls > 1 and error <= 4 * noise):
+                return True
+            if method == "value":
+                self.values += self._residual
+                continue
+            if stalls and stalls % _PATIENCE == 0:
+                reduction *= 0.3
+            needed = 0.3 * goal / error
+            settled = changes / len(self.rows)
+            self._evaluate(max(needed, min(reduction, 30 * settled)) if reduction else 0.0)
+        self._improve(reward)
+        return False
+
+    def _improve(self, reward: Floats) -> tuple[int, float]:
+        model = self.model
+        parts = split(
+            improve,
+            model.n_states,
+            len(model.successors.value) + model.n_rows,
+            model.first_row,
+            *model.successors,
+            model.discount,
+            reward,
+            self.values,
+            self.rows,
+            self._residual,
+        )
+        lows, highs, sizes, counts = zip(*parts, strict=True)
+        low, high, largest, changes = min(lows), max(highs), max(sizes), sum(counts)
+        if model.may_end:  # the end is a state with residual 0
+            low, high = min(low, 0.0), max(high, 0.0)
+        self.low, self.high = self.horizon * low, self.horizon * high
+        size = 2 * largest + max(-self.low, self.high)
+        self.rounding = self._terms * EPS * size * self.horizon
+        self.iterations += 1
+        if changes:
+            self.chain.use_rows(self.rows, changes)
+        return changes, largest
+
+    def _evaluate(self, reduction: float) -> None:
+        if not self.model.may_end:
+            # A constant residual is the slowest to fade, and its correction is known.
+            mean = self._residual.sum() / len(self._residual)
+            self._residual -= mean
+            self.values += self.horizon * mean
+        self.chain.correct(self.values, self._residual, reduction, False)
+
+
+def plan(
+    model: MDP,
+    reward: Any,
+    *,
+    tol: float | None = None,
+    method: Method = "auto",
+    warm_start: Any = None,
+    max_iterations: int = 100_000,
+) -> Plan:
+    """Find an optimal policy for a reward on states (S,), pairs (S, A) or transitions (S, A, S).
+
+    `tol` is an absolute error; by default the answer is as exact as rounding allows. `method` is
+    "value", "policy" or "modified" iteration; "auto" is the last, whose evaluations adapt to the
+    model. `warm_start` is an earlier plan or a vector of values.
+    """
+    if method not in get_args(Method):
+        raise InputError(f"unknown method {method!r}: {suggestion(method, get_args(Method))}")
+    wanted = 0.0 if tol is None else as_positive(tol, "tol")
+    rewards = row_reward(model, reward)
+    planner = Planner(model)
+    if warm_start is not None:
+        guess = as_floats(
+            warm_start.values if isinstance(warm_start, Plan) else warm_start, "warm_start"
+        )
+        if guess.shape != (model.n_states,) or not np.isfinite(guess).all():
+            raise InputError(f"warm_start must be a plan or {model.n_states} finite values")
+        planner.values[:] = guess
+    finished = planner.run(rewards, wanted, method, as_count(max_iterations, "max_iterations"))
+    values = planner.values
+    if not model.may_end:
+        values += (planner.low + planner.high) / 2
+    error = planner.high - planner.low + 2 * planner.rounding
+    return Plan(
+        value=float(np.einsum("i,i", model.start, values)),
+        values=frozen(values),
+        policy=Policy.choosing(model, planner.rows),
+        error=error,
+        converged=finished if tol is None else error <= wanted,
+        iterations=planner.iterations,
+    )

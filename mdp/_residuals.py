@@ -1,0 +1,100 @@
+"""Kernels that measure how far values and occupancies are from satisfying their equations."""
+
+import numpy as np
+
+from mdp._kernel import kernel
+from mdp._types import EPS, Floats, Ints
+
+ROUNDOFF = EPS / 2  # the relative error of one operation
+
+
+@kernel
+def improve(
+    begin: int,
+    end: int,
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    discount: float,
+    reward: Floats,
+    values: Floats,
+    rows: Ints,
+    residual: Floats,
+) -> tuple[float, float, float, int]:
+    """Make `rows` greedy for `values`, keeping a row that ties, and store its Bellman residual.
+
+    Returns the least and the greatest residual, the largest |value| and the number of changes.
+    """
+    low, high, largest, changes = np.inf, -np.inf, 0.0, 0
+    for state in range(np.uint32(begin), np.uint32(end)):
+        kept = rows[state]
+        best_row, best, current = kept, -np.inf, 0.0
+        for row in range(first_row[state], first_row[state + 1]):
+            total = 0.0
+            for j in range(ptr[row], ptr[row + 1]):
+                total += value[j] * values[column[j]]
+            total = reward[row] + discount * total
+            current = total if row == kept else current
+            best_row = np.uint32(row) if total > best else best_row
+            best = max(total, best)
+        better = best - current > 4 * EPS * abs(best)
+        rows[state] = best_row if better else kept
+        changes += better
+        residual[state] = (best if better else current) - values[state]
+        low = min(low, residual[state])
+        high = max(high, best - values[state])
+        largest = max(largest, abs(values[state]))
+    return low, high, largest, changes
+
+
+@kernel
+def advantages(
+    begin: int,
+    end: int,
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    discount: float,
+    reward: Floats,
+    values: Floats,
+    advantage: Floats,
+    rounding: Floats,
+) -> None:
+    """Each row's `r + γ·P·V − V`, and a bound on the rounding error in computing it."""
+    for state in range(np.uint32(begin), np.uint32(end)):
+        for row in range(first_row[state], first_row[state + 1]):
+            total = size = 0.0
+            for j in range(ptr[row], ptr[row + 1]):
+                term = value[j] * values[column[j]]
+                total += term
+                size += abs(term)
+            advantage[row] = reward[row] + discount * total - values[state]
+            size = abs(reward[row]) + discount * size + abs(values[state])
+            rounding[row] = (np.float64(ptr[row + 1] - ptr[row]) + 3) * ROUNDOFF * size
+
+
+@kernel
+def imbalance(
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    rows: Ints,
+    discount: float,
+    source: Floats,
+    visits: Floats,
+    residual: Floats,
+) -> float:
+    """Each state's `source + γ·inflow − visits` when it takes its row. Returns the L1 norm."""
+    for state in range(len(rows)):
+        residual[state] = source[state] - visits[state]
+    for state in range(len(rows)):
+        flow = discount * visits[state]
+        if flow != 0:
+            for j in range(ptr[rows[state]], ptr[rows[state] + 1]):
+                residual[column[j]] += flow * value[j]
+    norm = 0.0
+    for state in range(len(rows)):
+        norm += abs(residual[state])
+    return norm

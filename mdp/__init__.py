@@ -4,14 +4,17 @@ from mdp import limits
 from mdp._errors import InputError, MissingExtra, require, suggestion
 from mdp._evaluation import Evaluation, evaluate, feature_expectations, occupancy, row_occupancy
 from mdp._features import Features
+from mdp._files import atomic_write, spreadsheet_text
 from mdp._gymnasium import from_gymnasium
 from mdp._model import MDP
 from mdp._planner import Plan, plan
 from mdp._policy import MixedPolicy, Policy
 from mdp._threads import get_threads, set_threads
+from mdp.logs import Demonstrations, sample
 
 __all__ = [
     "MDP",
+    "Demonstrations",
     "Evaluation",
     "Features",
     "InputError",
@@ -19,6 +22,7 @@ __all__ = [
     "MixedPolicy",
     "Plan",
     "Policy",
+    "atomic_write",
     "evaluate",
     "feature_expectations",
     "from_gymnasium",
@@ -28,6 +32,8 @@ __all__ = [
     "plan",
     "require",
     "row_occupancy",
+    "sample",
     "set_threads",
+    "spreadsheet_text",
     "suggestion",
 ]

@@ -1,0 +1,208 @@
+"""Estimate an expert's feature expectations from episodes that may be cut off.
+
+The *seen* part is the paper's average of discounted sums. The *tail* is what the behaviour in the
+logs would go on to collect under the model, from wherever each episode was cut off.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import scipy.sparse as sp
+
+from mdp._chain import Chain
+from mdp._errors import InputError
+from mdp._features import Features
+from mdp._types import Bools, Floats, Ints, Sparse
+from mdp.logs._behaviour import HiddenActions, behaviour_from_counts
+from mdp.logs._demonstrations import Demonstrations
+from mdp.logs._steps import ARRIVED, CUT, LEFT, match
+
+Tail = Literal["complete", "drop"]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Feature expectations in two parts: `seen` in the logs, and the completed `tail`.
+
+    `tail_share` is the part of the discounted steps that lies in the tail.
+    """
+
+    seen: Floats
+    tail: Floats
+    tail_share: float
+
+    @property
+    def total(self) -> Floats:
+        """The estimate of the feature expectations."""
+        return self.seen + self.tail
+
+
+class Estimator:
+    """Matches logs to a model once, and then estimates under any weighting of the episodes."""
+
+    def __init__(self, logs: Demonstrations, features: Features, tail: Tail = "complete") -> None:
+        if tail not in ("complete", "drop"):
+            raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
+        self.logs, self.features, self.model, self._tail = logs, features, features.model, tail
+        self.steps = steps = match(logs, self.model)
+        self._last = logs.ptr[:-1] + steps.lengths - 1
+
+        # A step adds one line of `_table`: that of its state if possible, or else of its row.
+        by_state = features.by_state
+        if by_state is None and logs.step_actions is None:
+            by_state = _same_for_all_actions(features)
+        self._on_states = by_state is not None
+        self._table: Sparse = by_state if self._on_states else features.matrix()
+        self._counted = steps.lengths.copy()
+        if features.by_state is None:
+            # A row's features include those of its endings, and need the action to be known.
+            arrived = (steps.fates == ARRIVED) & (steps.rows[self._last] < 0)
+            self._counted -= arrived if self._on_states else steps.rows[self._last] < 0
+        self._visits = self._discounted_visits(self._counted)
+
+    def estimate(self, weights: Floats | None = None) -> Estimate:
+        """The estimate when each episode counts `weights` times; once, by default."""
+        weights = np.ones(self.logs.n_episodes) if weights is None else weights
+        shares = weights / weights.sum()
+        visits = shares @ self._visits
+        going_on = self.steps.fates != ARRIVED
+        if self._tail == "drop":
+            going_on &= self.steps.fates != CUT
+        if not going_on.any():
+            return Estimate(visits @ self._table, np.zeros(self.features.k), 0.0)
+
+        behaviour = self.behaviour(weights)
+        # Where an episode is known to have ended, its unlogged last move is no guesswork.
+        cut = self.steps.fates == CUT
+        visits += self._remainder(behaviour, shares, going_on & ~cut)
+        rest = self._remainder(behaviour, shares, going_on & cut)
+        share = float(rest.sum() / ((visits.sum() + rest.sum()) or 1))
+        return Estimate(visits @ self._table, rest @ self._table, share)
+
+    def behaviour(self, weights: Floats | None = None) -> Floats:
+        """The probability of each row, given its state, that best explains the logs."""
+        logs, model = self.logs, self.model
+        each = None if weights is None or (weights == 1).all() else np.repeat(weights, logs.lengths)
+        if logs.step_actions is None:
+            moves, hidden = self._hidden_actions
+            counts = hidden.counts(None if each is None else each[moves])
+        else:
+            counts = np.bincount(self.steps.rows + 1, each, model.n_rows + 1)[1:].astype(np.float64)
+            counts[model.state_ptr[:-1][model.terminal]] = 0
+        return behaviour_from_counts(model, counts)
+
+    def episode_sums(self, most_steps: int | None = None) -> tuple[Sparse, Floats]:
+        """Each episode's discounted feature sums, and the discount on what they leave out.
+
+        The second is 0 for an episode whose whole course is in the sums.
+        """
+        counted, visits = self._counted, self._visits
+        if most_steps is not None and most_steps < counted.max():
+            counted = np.minimum(counted, most_steps)
+            visits = self._discounted_visits(counted)
+        whole = (self.steps.fates == ARRIVED) & (counted == self._counted)
+        return visits @ self._table, np.where(whole, 0.0, self.model.discount**counted)
+
+    @property
+    def line_table(self) -> Sparse:
+        """Every vector of features that one step can add to `episode_sums`."""
+        return self._table
+
+    def _discounted_visits(self, counted: Ints) -> Sparse:
+        """An (episodes, lines) matrix with γ^t for each of the first `counted` steps."""
+        logs = self.logs
+        lines, times = logs.step_states if self._on_states else self.steps.rows, logs.times
+        if (counted != logs.lengths).any():
+            kept = times < np.repeat(counted.astype(np.int32), logs.lengths)
+            lines, times = lines[kept], times[kept]
+        powers = self.model.discount ** np.arange(counted.max())
+        ptr = np.concatenate([[0], np.cumsum(counted)]).astype(np.int32)
+        return sp.csr_array((powers[times], lines, ptr), (logs.n_episodes, self._table.shape[0]))
+
+    def _remainder(self, behaviour: Floats, shares: Floats, chosen: Bools) -> Floats:
+        """The discounted visits to each line that the chosen episodes leave out."""
+        model, steps = self.model, self.steps
+        if not chosen.any():
+            return np.zeros(self._table.shape[0])
+        mass = shares * model.discount ** (steps.lengths - 1)
+        stopping, stops = steps.stopping, steps.stops
+        leaving, staying = chosen & (steps.fates == LEFT), chosen & self._survived
+        source, guessed, ending = np.zeros(model.n_states), *np.zeros((2, model.n_rows))
+        # The last action and the last move are conditioned on what is known of their outcome.
+        for group, chance, reachable, may_end in (
+            (chosen & ~leaving & ~staying, np.ones(1), np.ones(1), True),
+            (leaving, stopping, stops, True),
+            (staying, np.maximum(1 - stopping, 0), ~stops, False),
+        ):
+            if group.any():
+                known, spread = self._last_rows(np.maximum(behaviour, 1e-100) * chance, mass, group)
+                moving = (known + spread) / np.where(chance > 0, chance, 1)
+                source += (moving @ model.transitions) * reachable
+                guessed += spread
+                ending += may_end * moving
+
+        chain = Chain(model)
+        chain.use(behaviour)
+        source *= model.discount
+        scale = source.sum()  # solved at a total of 1, since a far tail can underflow
+        states = scale * chain.visits(source=source / scale) if scale > 1e-300 else 0 * source
+        rows = states[model.row_state] * behaviour
+        if not self._on_states:
+            return np.asarray(rows + guessed)
+        if model.endings is not None and self.features.by_state is not None:
+            states += model.discount * ((rows + ending) @ model.endings)
+        return np.asarray(states)
+
+    def _last_rows(self, choice: Floats, mass: Floats, chosen: Bools) -> tuple[Floats, Floats]:
+        """The mass on the rows of last steps: as logged, and spread in proportion to `choice`."""
+        model, last, mass = self.model, self._last[chosen], mass[chosen]
+        rows, states = self.steps.rows[last], self.logs.step_states[last]
+        known = np.bincount(rows[rows >= 0], mass[rows >= 0], model.n_rows)
+        waiting = np.bincount(states[rows < 0], mass[rows < 0], model.n_states)
+        totals = np.bincount(model.row_state, choice)
+        return known + 0.0, (waiting / np.where(totals > 0, totals, 1))[model.row_state] * choice
+
+    @cached_property
+    def _survived(self) -> Bools:
+        """The cut-off episodes whose last move is known not to have ended them.
+
+        Logs that flag an end without its state would have flagged these too.
+        """
+        model, steps = self.model, self.steps
+        if not (steps.fates == LEFT).any():
+            return np.zeros(len(steps.fates), bool)
+        may_go_on = steps.stopping < 1 - 1e-12
+        if self.logs.step_actions is None:
+            by_state = np.logical_or.reduceat(may_go_on, model.state_ptr[:-1])
+            return (steps.fates == CUT) & by_state[self.logs.step_states[self._last]]
+        rows = steps.rows[self._last]
+        return (steps.fates == CUT) & (rows >= 0) & may_go_on[rows]
+
+    @cached_property
+    def _hidden_actions(self) -> tuple[Ints, HiddenActions]:
+        """The steps that a move follows, and those moves."""
+        logs, steps, S = self.logs, self.steps, self.model.n_states
+        targets = np.roll(logs.step_states, -1).astype(np.int64)
+        by_ending = (steps.fates == ARRIVED) & (steps.rows[self._last] < 0)
+        targets[self._last[by_ending] - 1] += S
+        targets[self._last] = 2 * S + self._survived
+        count = steps.lengths - ~((steps.fates == LEFT) | self._survived)
+        moves = np.flatnonzero(logs.times < np.repeat(count, logs.lengths))
+        sources = logs.step_states[moves]
+        return moves, HiddenActions(self.model, sources, targets[moves], steps.stopping)
+
+
+def _same_for_all_actions(features: Features) -> Sparse:
+    model, table = features.model, features.matrix()
+    by_state = table[model.state_ptr[:-1]]
+    differences = abs(table - by_state[model.row_state]).tocoo()
+    # Features of transitions are averages, which agree only to rounding.
+    real = np.flatnonzero(differences.data > 1e-12 * features.magnitudes[differences.col])
+    if real.size:
+        raise InputError(
+            f"the logs have no actions, but feature {features.names[differences.col[real[0]]]!r} "
+            f"depends on the action in {model.describe(model.row_state[differences.row[real[0]]])}"
+        )
+    return by_state

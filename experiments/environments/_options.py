@@ -1,16 +1,8 @@
-"""Checks of the options that environments take, which often come from a command line."""
+"""A check for options, which often come from a command line."""
 
 from collections.abc import Sequence
-from numbers import Integral
 
-from mdp._errors import InputError, suggestion
-
-
-def as_count(value: object, what: str, least: int = 1) -> int:
-    """A whole number from `least` up."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{what} must be a whole number from {least} up, not {value!r}")
-    return int(value)
+from mdp import InputError, suggestion
 
 
 def check_choice(word: object, known: Sequence[str], what: str) -> None:

@@ -4,8 +4,8 @@ import numpy as np
 
 import gamesolvers as gs
 import mdp
-from experiments.environments._options import as_count
 from experiments.environments._task import Expert, Task, check_size, generator, model_of_successors
+from mdp._arrays import as_count
 
 
 def random_task(

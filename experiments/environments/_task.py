@@ -10,7 +10,8 @@ import scipy.sparse as sp
 
 import gamesolvers as gs
 import mdp
-from experiments.environments._options import as_count, check_choice
+from experiments.environments._options import check_choice
+from mdp._arrays import as_count
 from mdp._types import Floats, Ints
 
 Expert = Literal["optimal", "suboptimal", "sampled", "none"]

@@ -1,0 +1,86 @@
+"""The arguments and options that several commands share, and how they are read."""
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    import gamesolvers as gs
+
+Problem = Annotated[
+    str,
+    typer.Argument(
+        metavar="PROBLEM",
+        help="driving[:bad|fast|none]; gridworld, smooth-grid, random, queue or inventory, each "
+        "[:optimal|suboptimal|sampled|none]; gym:ID; or a saved game, FILE.npz.",
+    ),
+]
+Discount = Annotated[
+    float | None, typer.Option(metavar="G", help="The discount, in place of the problem's own.")
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed of a random problem.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="An option of the problem, as in size=64."),
+]
+Tolerance = Annotated[
+    float | None,
+    typer.Option(
+        "--tol",
+        metavar="GAP",
+        help="The absolute gap to reach. Default: about 1e-6 of the feature expectations.",
+    ),
+]
+TimeLimit = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="Stop a solver after this long, with its best answer."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
+
+
+def read_settings(settings: Iterable[str]) -> dict[str, Any]:
+    """KEY=VALUE pairs. A value is a JSON number, true, false or null, or else text."""
+    from mdp import InputError
+
+    options: dict[str, Any] = {}
+    for setting in settings:
+        key, equals, text = (part.strip() for part in setting.partition("="))
+        key = key.replace("-", "_")
+        if not (key and equals):
+            raise InputError(f"an option is written KEY=VALUE, not {setting!r}")
+        if key in options:
+            raise InputError(f"the option {key!r} is given twice")
+        options[key] = _read_value(text)
+    return options
+
+
+def _read_value(text: str) -> Any:
+    # As text, Python's "False" would count as true.
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return text
+    return int(value) if isinstance(value, float) and value.is_integer() else value  # 1e6 rounds
+
+
+def read_solver(text: str) -> "gs.Solver":
+    """A solver from NAME or NAME:KEY=VALUE,KEY=VALUE."""
+    import gamesolvers as gs
+
+    name, _, settings = text.partition(":")
+    return gs.get_solver(name, **read_settings(settings.split(",") if settings else ()))
+
+
+def load_game(
+    problem: str, discount: float | None, seed: int | None, settings: list[str] | None
+) -> "gs.Game":
+    """The game that PROBLEM, --discount, --seed and --set describe."""
+    from experiments.problems import load_problem
+
+    given = {"discount": discount, "seed": seed}
+    flags = [f"{key}={value}" for key, value in given.items() if value is not None]
+    return load_problem(problem, **read_settings([*(settings or ()), *flags]))

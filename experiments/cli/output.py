@@ -1,0 +1,79 @@
+"""What the commands print. Results go to standard output and everything else to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    import gamesolvers as gs
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+_UNLIMITED = 10_000
+
+
+def plain(text: str) -> str:
+    """Spell out control characters, so that a user's label cannot drive the terminal."""
+    from gamesolvers._display import _printable
+
+    return "\n".join(map(_printable, text.split("\n")))
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False)
+
+
+def _encodable(text: str) -> str:
+    encoding = sys.stdout.encoding or "utf-8"
+    return plain(text).encode(encoding, "backslashreplace").decode(encoding)
+
+
+def note(text: str) -> None:
+    """A line on standard error."""
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def say(text: str) -> None:
+    """A paragraph on standard output, wrapped only in a terminal."""
+    console = _console()
+    console.print(_encodable(text), soft_wrap=not console.is_terminal)
+
+
+def print_table(rows: Iterable[Sequence[str]]) -> None:
+    """A table whose first row is its header and whose first column holds labels."""
+    from rich import box
+    from rich.table import Table
+
+    header, *body = ([_encodable(cell) for cell in row] for row in rows)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, title in enumerate(header):
+        # A number that does not fit is folded, never cut short.
+        table.add_column(title, justify="right" if index else "left", overflow="fold")
+    for row in body:
+        table.add_row(*row)
+    console = _console()
+    if not console.is_terminal:
+        console.width = _UNLIMITED
+    console.print(table)
+
+
+def print_comparison(comparison: "gs.Comparison", labels: Sequence[str]) -> None:
+    """The solutions under the names that they were asked for by, and what they mean."""
+    header, advice = [""], []
+    for label, solution in zip(labels, comparison, strict=False):  # Ctrl-C leaves labels over
+        used = "" if solution.method == solution.solver else f" ({solution.method})"
+        header.append(label + used)
+        if not solution.converged:
+            advice.append(f"{label}: {solution.status.advice}")
+    print_table([header, *comparison.table()[1:]])
+    say("\n".join(["", *comparison.notes(), *advice]))
+
+
+def print_json(value: Any) -> None:
+    """One JSON value, and nothing else."""
+    print(json.dumps(value, indent=2, allow_nan=False))

@@ -1,0 +1,51 @@
+"""`gamesolvers verify`: MWAL against the exact optimum and the theorem."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.cli import options
+from experiments.cli.output import FAILED, print_json, print_table, say
+
+
+def verify(
+    problem: options.Problem,
+    rounds: Annotated[
+        list[int] | None,
+        typer.Option(
+            metavar="T",
+            help="Rounds of a run; repeat it for several. Default: from 10 to 10,000, or as many "
+            "as the game allows in seconds.",
+        ),
+    ] = None,
+    solver: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="MWAL with settings, as in mwal:planning_error=0.01."),
+    ] = "mwal",
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
+    ] = None,
+    discount: options.Discount = None,
+    seed: options.Seed = None,
+    settings: options.Settings = None,
+    as_json: options.Json = False,
+) -> None:
+    """Check MWAL's guarantee against the exact optimum. Exits with 1 if it is broken."""
+    import gamesolvers as gs
+    from experiments.plots._verification import check_picture, save_verification
+
+    mwal = options.read_solver(solver)
+    if plot is not None:
+        check_picture(plot)
+    result = gs.verify(options.load_game(problem, discount, seed, settings), rounds, solver=mwal)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_table(result.table())
+        for line in ("", *result.notes()):
+            say(line)
+    if plot is not None:
+        save_verification(result, plot)
+    if not result.passed:
+        raise typer.Exit(FAILED)

@@ -1,0 +1,128 @@
+"""The named checks, which solvers each applies to, and the two ways to run them."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from types import MappingProxyType
+from typing import Any
+
+from gamesolvers._game import Game
+from gamesolvers._registry import get_solver
+from gamesolvers._solver import Solver
+from gamesolvers.solvers._mwal import MWAL
+from gamesolvers.solvers._projection import Projection
+from gamesolvers.testing import _algorithms, _general
+from gamesolvers.testing._check import Check, CheckFailed
+from gamesolvers.testing._fork import fork
+from gamesolvers.testing.strategies import games
+from mdp import InputError, Policy, require, suggestion
+
+
+def _known_games() -> list[Game]:
+    return [
+        # Only a mixture does well.
+        fork((1, -1), (-1, 1), discount=0.9, expert=Policy([[0.5, 0.5], [1, 0], [1, 0]])),
+        # No round has a tie.
+        fork((1, -1), (-1, 0.9), expert=Policy([[0.75, 0.25], [1, 0], [1, 0]])),
+        # Both actions are optimal and one is dominated, in either order.
+        fork((1, 0), (1, 1), expert=Policy([0, 0, 0])),
+        fork((1, 1), (1, 0), expert=Policy([1, 0, 0])),
+    ]
+
+
+def _known_and_unreachable() -> list[Game]:
+    return [*_known_games(), fork((1, 0), (0, 0.5), expert=(-2, 1))]
+
+
+def _always(solver: Solver) -> bool:
+    return True
+
+
+def _is(*kinds: type[Solver]) -> Any:
+    return lambda solver: isinstance(solver, kinds)
+
+
+_PLAIN = games(units=(1.0, 1e-9, 1e9))
+# With an expert that is a policy, every objective has an optimum that even imitation can reach.
+_FAIR = games(units=(1.0, 1e-9, 1e9), experts=("policy",))
+_check = partial(Check, games=_PLAIN, known=_known_and_unreachable)
+
+CHECKS: Mapping[str, Check] = MappingProxyType(
+    {
+        check.name: check
+        for check in (
+            _check(_general.bounds, _always, games=_PLAIN | games(extreme=True)),
+            _check(_general.policy, _always),
+            _check(_general.progress, _always, games=_FAIR, known=_known_games),
+            _check(_general.inputs, _always),
+            _check(_general.repeatable, _always),
+            _check(_general.exact, lambda solver: solver.exact),
+            _check(_general.efficient, lambda solver: solver.efficient),
+            _check(_algorithms.best_responses, _is(MWAL, Projection)),
+            _check(_algorithms.mwal_weights, _is(MWAL)),
+            _check(_algorithms.mwal_mixture, _is(MWAL)),
+            _check(_algorithms.mwal_payoffs, _is(MWAL)),
+            _check(_algorithms.mwal_regret, _is(MWAL)),
+            _check(_algorithms.mwal_guarantee, _is(MWAL)),
+            _check(_algorithms.projection_steps, _is(Projection)),
+            _check(_algorithms.projection_rate, _is(Projection)),
+        )
+    }
+)
+
+
+def check_solver(
+    solver: str | Solver,
+    *,
+    only: Iterable[str] | None = None,
+    skip: Iterable[str] = (),
+    **options: Any,
+) -> list[str]:
+    """Run every check that applies to a solver, and return their names.
+
+    Raises `CheckFailed` with the smallest failing game of each check that fails. `only` names the
+    checks to run, whether or not they apply, and `skip` those to leave out. `options` are those
+    of calling a `Check`: `max_examples`, `seed`, `games` and `yardstick`.
+    """
+    chosen = get_solver(solver)
+    checks, errors = _select(chosen, only, skip), []
+    for check in checks:
+        try:
+            check(chosen, **options)
+        except CheckFailed as error:
+            errors.append(error)
+    if errors:
+        failures = {name: game for error in errors for name, game in error.failures.items()}
+        raise CheckFailed("\n\n".join(map(str, errors)), failures) from errors[0].__cause__
+    return [check.name for check in checks]
+
+
+def parametrize_with_checks(
+    solvers: Iterable[str | Solver], *, only: Iterable[str] | None = None, skip: Iterable[str] = ()
+) -> Any:
+    """A pytest mark that gives a test the arguments `solver` and `check`: call `check(solver)`."""
+    pytest = require("pytest", extra="test")
+    listed = [solvers] if isinstance(solvers, str | Solver) else solvers
+    only, skip = None if only is None else _names(only), _names(skip)
+    cases = [
+        pytest.param(solver, check, id=f"{solver.name}-{check.name}")
+        for solver in map(get_solver, listed)
+        for check in _select(solver, only, skip)
+    ]
+    return pytest.mark.parametrize(("solver", "check"), cases)
+
+
+def _select(solver: Solver, only: Iterable[str] | None, skip: Iterable[str]) -> list[Check]:
+    applying = [name for name, check in CHECKS.items() if check.applies_to(solver)]
+    skipped = _names(skip)
+    names = [name for name in _names(applying if only is None else only) if name not in skipped]
+    if not names:
+        raise InputError("no check is left to run")
+    return [CHECKS[name] for name in names]
+
+
+def _names(names: Iterable[str]) -> list[str]:
+    listed = [names] if isinstance(names, str) else list(names)
+    for name in listed:
+        if name not in CHECKS:
+            raise InputError(f"there is no check {name!r}: {suggestion(name, CHECKS)}")
+    return listed

@@ -1,0 +1,122 @@
+"""One named check, and the search for the smallest game that fails it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis.strategies import SearchStrategy
+
+from gamesolvers._game import Game
+from gamesolvers._registry import get_solver
+from gamesolvers._solver import Declined, Solver, check_count
+from gamesolvers.testing._code import as_code
+from gamesolvers.testing._yardstick import Yardstick
+
+
+class CheckFailed(AssertionError):
+    """A solver failed the checks in `failures`: the smallest failing game, by the check's name."""
+
+    def __init__(self, message: str, failures: dict[str, Game | None] | None = None) -> None:
+        super().__init__(message)
+        self.failures = failures or {}
+
+
+def expect(condition: object, complaint: str) -> None:
+    """An assertion that `python -O` keeps."""
+    if not condition:
+        raise AssertionError(complaint)
+
+
+@dataclass(frozen=True)
+class Check:
+    """A property, the solvers that promise it, and the games to try it on.
+
+    `test` raises if the property fails. `known` builds games on which mistakes are known to show.
+    """
+
+    test: Callable[[Solver, Game, Yardstick], None] = field(repr=False)
+    applies_to: Callable[[Solver], bool] = field(repr=False)
+    games: SearchStrategy[Game] = field(repr=False)
+    known: Callable[[], Sequence[Game]] = field(default=tuple, repr=False)
+
+    @property
+    def name(self) -> str:
+        """The key in `CHECKS`."""
+        return self.test.__name__
+
+    @property
+    def summary(self) -> str:
+        """What is checked, in a line."""
+        return (self.test.__doc__ or "").partition("\n")[0]
+
+    def on(self, solver: str | Solver, game: Game, yardstick: type[Yardstick] = Yardstick) -> None:
+        """Check one game. The solver's own exceptions pass through."""
+        self.test(get_solver(solver), game, yardstick(game))
+
+    def __call__(
+        self,
+        solver: str | Solver,
+        *,
+        max_examples: int = 50,
+        seed: int = 0,
+        games: SearchStrategy[Game] | None = None,
+        yardstick: type[Yardstick] = Yardstick,
+    ) -> None:
+        """Check generated games, or raise `CheckFailed` with the smallest that fails, as code.
+
+        `games` replaces the check's own, the known ones included.
+        """
+        check_count("max_examples", max_examples)
+        chosen = get_solver(solver)
+        failed: list[tuple[Game, Exception]] = []
+        played = False
+
+        def attempt(game: Game) -> None:
+            nonlocal played
+            try:
+                self.on(chosen, game, yardstick)
+            except Declined:
+                return
+            except Exception as error:
+                failed[:] = [(game, error)]  # Hypothesis ends with the smallest
+                raise
+            played = True
+
+        settings = hypothesis.settings(
+            max_examples=max_examples,
+            database=None,
+            deadline=None,
+            phases=(Phase.generate, Phase.shrink),
+            report_multiple_bugs=False,
+            suppress_health_check=list(HealthCheck),
+            verbosity=Verbosity.quiet,
+        )
+        search = hypothesis.given(self.games if games is None else games)(attempt)
+        try:
+            hypothesis.seed(seed)(settings(search))()
+            for game in self.known() if games is None else ():
+                attempt(game)
+        except Exception:
+            if not failed:
+                raise
+            game, error = failed[0]
+            raise CheckFailed(self._report(chosen, game, error), {self.name: game}) from error
+        if not played:
+            message = f"{chosen.name} fails {self.name!r}: it declined every game"
+            raise CheckFailed(message, {self.name: None})
+
+    def _report(self, solver: Solver, game: Game, error: Exception) -> str:
+        reason = str(error) if type(error) is AssertionError else f"it raised {error!r}"
+        kind = type(solver)
+        imports = ["from gamesolvers.testing import CHECKS"]
+        if kind.__module__ != "__main__" and kind.__qualname__.isidentifier():
+            imports.append(f"from {kind.__module__} import {kind.__name__}")
+        text = repr(solver).replace(kind.__qualname__, kind.__name__, 1)
+        built = f"{kind.__name__}()" if text.startswith("<") else text
+        code = as_code(game).replace("\n\n", "\n".join(["", *imports, "", ""]), 1)
+        return (
+            f"{solver.name} fails {self.name!r}: {reason}\nWanted: {self.summary}\n"
+            f"The smallest failing game, to paste:\n\n{code}\n"
+            f'CHECKS["{self.name}"].on({built}, game)'
+        )

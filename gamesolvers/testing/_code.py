@@ -1,0 +1,78 @@
+"""Write a small game as the Python that builds it."""
+
+from pprint import pformat
+from typing import Any
+
+import numpy as np
+
+from gamesolvers._game import Game
+from mdp import MDP, MixedPolicy, Policy
+
+
+def as_code(game: Game) -> str:
+    """A script that sets `game` to one with exactly the same numbers. Names are left out."""
+    model, features = game.model, game.features
+    lines = ["import gamesolvers as gs", "import mdp", "", _model(model)]
+    if features.by_state is not None:
+        lines.append(_assigned("features = ", features.by_state.toarray()))
+    else:
+        lines.append(_assigned("rows = ", features.matrix().toarray()))
+        lines.append("features = mdp.Features.from_rows(model, rows)")
+    arguments = ["model", "features"]
+    if game.has_expert:
+        lines.append(_expert(game))
+        arguments.append("expert")
+    if game.scale != (features.magnitudes.max() or 1.0):
+        arguments.append(f"scale={game.scale!r}")
+    if game.tail != "complete":
+        arguments.append(f"tail={game.tail!r}")
+    return "\n".join([*lines, f"game = gs.Game({', '.join(arguments)})"])
+
+
+def _model(model: MDP) -> str:
+    going = model.transitions.tocoo()
+    parts = [going] if model.endings is None else [going, model.endings.tocoo()]
+    rows = np.concatenate([part.row for part in parts])
+    arguments: dict[str, Any] = {
+        "state": model.row_state[rows],
+        "action": model.row_action[rows],
+        "next_state": np.concatenate([part.col for part in parts]),
+        "probability": np.concatenate([part.data for part in parts]),
+        "ends": None if model.endings is None else np.arange(len(rows)) >= going.nnz,
+        "terminal": np.flatnonzero(model.terminal) if model.terminal.any() else None,
+        "n_states": model.n_states,
+        "n_actions": model.n_actions,
+        "start": model.start,
+        "discount": model.discount,
+    }
+    return _call("model = mdp.MDP.from_transitions", arguments)
+
+
+def _expert(game: Game) -> str:
+    """Some solvers read the expert's behaviour, so it is kept where there is one."""
+    expert = game.expert
+    if expert is None:
+        return _assigned("expert = ", game.expert_expectations)
+    if isinstance(expert, Policy):
+        return _assigned("expert = mdp.Policy(", expert.probabilities) + ")"
+    if isinstance(expert, MixedPolicy):
+        tables = [policy.probabilities.tolist() for policy in expert.policies]
+        return _assigned("expert = mdp.MixedPolicy(", tables) + f", {expert.weights.tolist()})"
+    arguments = {
+        "states": [episode.tolist() for episode in expert.states],
+        "actions": expert.actions and [episode.tolist() for episode in expert.actions],
+        "terminated": expert.terminated,
+        "strict": None if expert.strict else False,
+    }
+    return _call("expert = mdp.Demonstrations", arguments)
+
+
+def _call(head: str, arguments: dict[str, Any]) -> str:
+    lines = [_assigned(f"    {name}=", v) + "," for name, v in arguments.items() if v is not None]
+    return "\n".join([f"{head}(", *lines, ")"])
+
+
+def _assigned(prefix: str, value: Any) -> str:
+    plain = value.tolist() if isinstance(value, np.ndarray) else value
+    text = pformat(plain, width=96 - len(prefix), compact=True)
+    return prefix + text.replace("\n", "\n" + " " * len(prefix))

@@ -1,0 +1,141 @@
+"""Properties of every solver, and of those that claim to be exact or efficient."""
+
+import pickle
+from contextlib import suppress
+
+import numpy as np
+
+from gamesolvers._driver import solve
+from gamesolvers._game import Game
+from gamesolvers._solution import Solution, Status
+from gamesolvers._solver import Declined, Solver
+from gamesolvers.testing._check import expect
+from gamesolvers.testing._code import as_code
+from gamesolvers.testing._fork import fork
+from gamesolvers.testing._play import play
+from gamesolvers.testing._yardstick import Yardstick
+from mdp import Policy
+
+_NEAR = 0.2  # of scale·h
+
+
+def bounds(solver: Solver, game: Game, truth: Yardstick) -> None:
+    """Every bound holds the true value, along the way too, and success is claimed only if true."""
+    low, high = truth.value
+    for solution in (play(solver, game), solve(game, solver, time_limit=0, progress=False)):
+        trace, lower, upper = solution.trace, solution.lower, solution.upper
+        expect(
+            lower <= high and low <= upper,
+            f"the bounds [{lower!r}, {upper!r}] miss the value, which is in [{low!r}, {high!r}]",
+        )
+        lower, upper = float(trace.lower.max()), float(trace.upper.min())
+        expect(
+            lower <= high + truth.noise and low <= upper + truth.noise,
+            f"its trace has the bounds [{lower:.9g}, {upper:.9g}], but the value is {low:.9g}",
+        )
+        if solver.objective == "distance":
+            nearest, farthest = truth.distance
+            expect(
+                solution.distance_lower <= farthest
+                and nearest <= trace.distance.min() + truth.noise,
+                f"it puts the least distance in [{solution.distance_lower!r}, "
+                f"{float(trace.distance.min())!r}], but that is in [{nearest!r}, {farthest!r}]",
+            )
+        loss = _loss(solution, truth)
+        expect(
+            not solution.converged or loss <= solution.tolerance + 1e-15 * truth.reach,
+            f"it is called converged, but is {loss:.6g} from the optimum",
+        )
+        is_final = solution.status not in (Status.TIME_LIMIT, Status.STOPPED)
+        expect(
+            not (solution.claimed and is_final) or loss <= 10 * solution.tolerance + truth.noise,
+            f"it claims the optimum, but is {loss:.6g} from it",
+        )
+
+
+def policy(solver: Solver, game: Game, truth: Yardstick) -> None:
+    """The returned policy, and the mixture if there is one, earn what the solver reports."""
+    solution = play(solver, game)
+    earned = truth.feature_expectations(solution.policy)
+    close = solution.tolerance + truth.noise
+    expect(
+        np.abs(earned - solution.feature_expectations).max() <= close,
+        f"its policy has μ = {earned}, but it reports {solution.feature_expectations}",
+    )
+    margin = float((earned - game.expert_expectations).min())
+    expect(
+        solution.lower <= margin + truth.noise,
+        f"its policy has the margin {margin:.9g}, below the bound {solution.lower:.9g}",
+    )
+    if (mixture := solution.mixture) is not None:
+        mixed = mixture.weights @ [truth.feature_expectations(part) for part in mixture.policies]
+        expect(
+            np.abs(mixed - earned).max() <= close,
+            f"its mixture has μ = {mixed}, but its stationary policy has {earned}",
+        )
+
+
+def progress(solver: Solver, game: Game, truth: Yardstick) -> None:
+    """The answer is within a fifth of scale·h of its objective's optimum."""
+    loss, allowed = _loss(play(solver, game), truth), _NEAR * game.scale * game.horizon
+    expect(loss <= allowed, f"it ends {loss:.6g} from the optimum; {allowed:.6g} is allowed")
+
+
+def exact(solver: Solver, game: Game, truth: Yardstick) -> None:
+    """A solver that claims to be exact closes its gap."""
+    solution = play(solver, game)
+    expect(
+        solution.converged,
+        f"it ends with status {solution.status.value!r} and a gap of {solution.gap:.6g}, "
+        f"above the tolerance {solution.tolerance:.6g}",
+    )
+
+
+def efficient(solver: Solver, game: Game, truth: Yardstick) -> None:
+    """A solver that claims to be efficient leaves no feature that could rise for free."""
+    solution = play(solver, game)
+    earned = truth.feature_expectations(solution.policy)
+    expect(
+        not truth.is_dominated(earned, by=1e-4 * truth.reach),
+        f"its policy has μ = {earned}, and another is better in one feature and worse in none",
+    )
+
+
+def inputs(solver: Solver, game: Game, truth: Yardstick) -> None:
+    """A solve changes neither the game nor the solver."""
+
+    def state() -> tuple[str, list[float], str]:
+        return (
+            as_code(game),
+            game.expert_expectations.tolist(),
+            repr(getattr(solver, "__dict__", "")),
+        )
+
+    before = state()
+    play(solver, game)
+    after = state()
+    expect(before[:2] == after[:2], "it changed the game")
+    expect(before[2] == after[2], f"it changed itself from {before[2]} to {after[2]}")
+
+
+def repeatable(solver: Solver, game: Game, truth: Yardstick) -> None:
+    """The same game gives the same policy: after another game, and from pickled copies."""
+    copies = pickle.loads(pickle.dumps((solver, game)))
+    first = play(solver, game)
+    with suppress(Declined):
+        play(solver, fork((1, 0), (0, 1), expert=Policy([0, 0, 0])))
+    for how, again in ("used again", play(solver, game)), ("pickled", play(*copies)):
+        expect(
+            Status.TIME_LIMIT in (first.status, again.status)
+            or np.array_equal(first.policy.probabilities, again.policy.probabilities),
+            f"{how}, it gives another policy: μ = {again.feature_expectations}, "
+            f"after {first.feature_expectations}",
+        )
+
+
+def _loss(solution: Solution, truth: Yardstick) -> float:
+    """At least how far the policy is from the optimum of the solver's objective."""
+    margins = truth.feature_expectations(solution.policy) - truth.game.expert_expectations
+    if solution.objective == "distance":
+        return float(np.linalg.norm(margins)) - truth.distance[1]
+    return truth.value[0] - float(margins.min())

@@ -1,0 +1,177 @@
+"""Hypothesis strategies for models, policies and games.
+
+Everything is built from small integers, so examples are valid without filtering, ties are common,
+and failures shrink towards one state, one action, one feature and a discount of 1/2.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
+
+import numpy as np
+from hypothesis import note
+from hypothesis import strategies as st
+
+import mdp
+from gamesolvers._game import Game
+from gamesolvers.testing._code import as_code
+from mdp._types import Bools, Floats
+
+Expert = Literal["none", "policy", "mixture", "vector", "demonstrations"]
+
+EXPERTS: tuple[Expert, ...] = get_args(Expert)
+TRUE_EXPERTS: tuple[Expert, ...] = ("policy", "mixture")
+DISCOUNTS = (0.5, 0.9, 0.0, 0.01, 0.99, 1.0)
+EXTREME_DISCOUNTS = (*DISCOUNTS, 1e-9, 0.9999, 0.999999)
+
+_WEIGHTS = (1.0, 2.0, 3.0)
+_EXTREME_WEIGHTS = (*_WEIGHTS, 1e-4, 1e-9, 1e-13)
+_UNITS = (1.0, 1e-3, 1e3, 1e-9, 1e9)
+
+
+@st.composite
+def mdps(
+    draw: st.DrawFn,
+    *,
+    max_states: int = 4,
+    max_actions: int = 3,
+    discounts: Sequence[float] | None = None,
+    ending: bool = True,
+    extreme: bool = False,
+) -> mdp.MDP:
+    """Models with unreachable states, ragged actions, and episodes that end in either way.
+
+    `ending=False` gives episodes that never end. `extreme` adds probabilities down to 1e-13 and
+    discounts up to 0.999999.
+    """
+    if discounts is None:
+        discounts = EXTREME_DISCOUNTS if extreme else DISCOUNTS
+    discount = draw(st.sampled_from([value for value in discounts if ending or value < 1]))
+    S, A = draw(_sizes(max_states)), draw(_sizes(max_actions))
+    terminal = [state for state in range(1, S) if ending and draw(_rarely())]
+    ragged, exits = draw(st.booleans()), ending and draw(_rarely())
+
+    entries: list[tuple[int, int, int, float, bool]] = []
+    for state in sorted(set(range(S)) - set(terminal)):
+        kept = draw(st.integers(0, A - 1)) if ragged else 0
+        for action in range(A):
+            if ragged and action != kept and draw(st.booleans()):
+                continue
+            chances = draw(_distributions(S, extreme))
+            # With no discount, every step must be able to end the episode.
+            leaves = discount == 1 or (exits and draw(st.booleans()))
+            leaving = draw(st.sampled_from((0.5, 1.0, 0.125))) if leaves else 0.0
+            for successor in np.flatnonzero(chances).tolist():
+                entries += [
+                    (state, action, successor, share * chances[successor], ends)
+                    for share, ends in ((1 - leaving, False), (leaving, True))
+                    if share
+                ]
+    states, actions, successors, probabilities, ends = zip(*entries, strict=True)
+    return mdp.MDP.from_transitions(
+        states,
+        actions,
+        successors,
+        probabilities,
+        ends=np.array(ends),
+        n_states=S,
+        n_actions=A,
+        start=draw(_distributions(S, extreme)),
+        discount=discount,
+        terminal=terminal or None,
+    )
+
+
+@st.composite
+def policies(draw: st.DrawFn, model: mdp.MDP, *, deterministic: bool = False) -> mdp.Policy:
+    """Stationary policies of a model."""
+    table = np.zeros(model.available.shape)
+    for row, available in zip(table, model.available, strict=True):
+        row[available] = draw(_choices(available, deterministic))
+    return mdp.Policy(table)
+
+
+@st.composite
+def mixed_policies(draw: st.DrawFn, model: mdp.MDP, *, max_size: int = 3) -> mdp.MixedPolicy:
+    """Mixtures of a model's stationary policies."""
+    parts = draw(st.lists(policies(model), min_size=1, max_size=max_size))
+    weights = np.array([draw(st.sampled_from(_WEIGHTS)) for _ in parts])
+    return mdp.MixedPolicy(parts, weights / weights.sum())
+
+
+@st.composite
+def features(
+    draw: st.DrawFn, model: mdp.MDP, *, max_features: int = 3, extreme: bool = False
+) -> Floats:
+    """Quarters from −1 to 1, on states or on pairs. `extreme` gives each feature its own unit."""
+    k = draw(_sizes(max_features))
+    places = (model.n_states, model.n_actions) if draw(st.booleans()) else (model.n_states,)
+    values = draw(_quarters((*places, k)))
+    if extreme:
+        values *= [draw(st.sampled_from(_UNITS)) for _ in range(k)]
+    return values
+
+
+@st.composite
+def games(
+    draw: st.DrawFn,
+    *,
+    experts: Sequence[Expert] = EXPERTS,
+    max_features: int = 3,
+    units: Sequence[float] = (1.0,),
+    extreme: bool = False,
+    **model_options: Any,
+) -> Game:
+    """Games on `mdps(**model_options)`. A failing test prints its game as code.
+
+    A "vector" expert is any point within ±scale·h, so it is often unreachable. All features
+    are multiplied by one of `units`; `extreme` also gives each its own, from 1e-9 to 1e9.
+    """
+    model = draw(mdps(extreme=extreme, **model_options))
+    values = draw(features(model, max_features=max_features, extreme=extreme))
+    table = mdp.Features(model, values * draw(st.sampled_from(units)))
+    expert: Any = None
+    match draw(st.sampled_from(experts)):
+        case "policy":
+            expert = draw(policies(model))
+        case "mixture":
+            expert = draw(mixed_policies(model))
+        case "vector":
+            expert = draw(_quarters((table.k,))) * table.magnitudes * model.horizon
+        case "demonstrations":
+            episodes, horizon, seed = (draw(st.integers(1, 5)) for _ in range(3))
+            expert = mdp.sample(model, draw(policies(model)), episodes, horizon, seed=seed)
+    game = Game(model, table, expert)
+    note(as_code(game))
+    return game
+
+
+def _sizes(largest: int) -> st.SearchStrategy[int]:
+    """From 1 up. Larger sizes come more often, since little can go wrong at 1."""
+    return st.sampled_from([size for size in range(1, largest + 1) for _ in range(min(size, 3))])
+
+
+def _rarely() -> st.SearchStrategy[bool]:
+    return st.sampled_from((False, False, False, True))
+
+
+@st.composite
+def _quarters(draw: st.DrawFn, shape: tuple[int, ...]) -> Floats:
+    numerators = st.integers(-4, 4)
+    return np.reshape([draw(numerators) / 4 for _ in range(int(np.prod(shape)))], shape)
+
+
+@st.composite
+def _distributions(draw: st.DrawFn, size: int, extreme: bool = False) -> Floats:
+    places = st.integers(0, size - 1)
+    weights = np.zeros(size)
+    weights[draw(places)] = 1
+    for _ in range(draw(st.integers(0, min(size - 1, 2)))):
+        weights[draw(places)] += draw(st.sampled_from(_EXTREME_WEIGHTS if extreme else _WEIGHTS))
+    return weights / float(weights.sum())
+
+
+def _choices(available: Bools, deterministic: bool) -> st.SearchStrategy[Floats]:
+    size = int(available.sum())
+    if deterministic:
+        return st.integers(0, size - 1).map(lambda action: np.eye(size)[action])
+    return _distributions(size)

@@ -1,0 +1,54 @@
+"""How near each algorithm comes to its own optimum, against the expert that it was given."""
+
+import math
+
+import numpy as np
+
+from gamesolvers._game import Game
+from gamesolvers.theory._setting import require_amount, require_count
+
+
+def mwal_bound(
+    game: Game, rounds: int, *, planning_error: float = 0.0, evaluation_error: float = 0.0
+) -> float:
+    """The most by which MWAL's worst margin can fall short of the game's value.
+
+    It holds for any game: with no expert, with one that is out of reach, or with a discount of 1.
+    """
+    require_count("rounds", rounds)
+    require_amount("planning_error", planning_error)
+    require_amount("evaluation_error", evaluation_error)
+    reach = game.scale * game.horizon
+    of_expert = max(2 * reach, float(np.ptp(game.expert_expectations))) if game.has_expert else 0
+    regret = mwal_regret(game.k, rounds, reach, 2 * reach + of_expert)
+    return regret + planning_error + 2 * evaluation_error
+
+
+def mwal_regret(k: int, rounds: int, reach: float, spread: float) -> float:
+    """Algorithm 1's average regret, when one round's margins differ by at most `spread`."""
+    if k == 1:
+        return 0.0
+    step = math.log1p(math.sqrt(2 * math.log(k) / rounds)) / (4 * reach)
+    return math.log(k) / (step * rounds) + step * spread * spread / 8
+
+
+def projection_bound(rounds: int, *, diameter: float, least_distance: float = 0.0) -> float:
+    """The farthest that projection can be from the expert after so many oracle calls.
+
+    `diameter` bounds the distance between any two policies' feature expectations, and
+    `least_distance` is that from the expert to the nearest. If that is 0, the distance from the
+    expert to the farthest policy will do as the diameter.
+    """
+    require_count("rounds", rounds)
+    require_amount("diameter", diameter)
+    require_amount("least_distance", least_distance)
+    if not least_distance:
+        return diameter / math.sqrt(rounds)
+    if rounds == 1:  # the first point is arbitrary, and the rate starts with the first step
+        return least_distance + diameter
+    return math.hypot(least_distance, projection_excess(rounds, diameter))
+
+
+def projection_excess(rounds: int, diameter: float) -> float:
+    """How far projection's point can be from the achievable point that is nearest the expert."""
+    return diameter * min(1.0, 2 / math.sqrt(rounds + 1))

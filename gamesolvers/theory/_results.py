@@ -1,0 +1,73 @@
+"""What the theorems return."""
+
+import math
+from dataclasses import dataclass
+
+from gamesolvers._display import Tabular
+
+_ABOUT_PRINTED = "'as printed' uses the constants of the paper's text, which are not proven."
+
+
+@dataclass(frozen=True, repr=False)
+class Guarantee(Tabular):
+    """`claim` holds with probability 1 − `delta`, where ε is the sum of `terms`.
+
+    `printed` is the same with the paper's constants, if they were asked for.
+    """
+
+    claim: str
+    terms: dict[str, float]
+    delta: float = 0.0
+    printed: "Guarantee | None" = None
+
+    @property
+    def epsilon(self) -> float:
+        """The whole error."""
+        return math.fsum(self.terms.values())
+
+    def table(self) -> list[list[str]]:
+        """A row for each term, and their sum."""
+        columns = [g.terms | {"ε": g.epsilon} for g in (self, self.printed) if g is not None]
+        return _side_by_side(columns, ".6g")
+
+    def notes(self) -> list[str]:
+        """The claim."""
+        chance = f", with probability at least 1 − {self.delta:g}" if self.delta else ""
+        return [f"{self.claim}{chance}.", *([_ABOUT_PRINTED] if self.printed else [])]
+
+
+@dataclass(frozen=True, repr=False)
+class Budget(Tabular):
+    """Counts that suffice for `guarantee`. One that the theorem does not use is None.
+
+    `horizon` is the length of a trajectory, as `mdp.sample` takes it, and `visits` the count from
+    which a pair's transitions are trusted. `printed` has the paper's counts, if they were asked
+    for; they come with no guarantee.
+    """
+
+    guarantee: Guarantee | None
+    rounds: int | None = None
+    trajectories: int | None = None
+    horizon: int | None = None
+    visits: int | None = None
+    printed: "Budget | None" = None
+
+    def table(self) -> list[list[str]]:
+        """A row for each count."""
+        return _side_by_side([b._counts() for b in (self, self.printed) if b is not None], ",")
+
+    def notes(self) -> list[str]:
+        """What the counts buy."""
+        bought = self.guarantee
+        lines = [f"With ε = {bought.epsilon:.6g}: {bought.notes()[0]}"] if bought else []
+        return [*lines, *([_ABOUT_PRINTED] if self.printed else [])]
+
+    def _counts(self) -> dict[str, float]:
+        names = "rounds", "trajectories", "horizon", "visits"
+        return {name: count for name in names if (count := getattr(self, name)) is not None}
+
+
+def _side_by_side(columns: list[dict[str, float]], style: str) -> list[list[str]]:
+    labels = sorted(dict.fromkeys(label for c in columns for label in c), key="ε".__eq__)
+    rows = [[row, *(format(c[row], style) if row in c else "" for c in columns)] for row in labels]
+    return [["", *("provable", "as printed")[: len(columns)]], *rows]

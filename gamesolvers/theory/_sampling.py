@@ -1,0 +1,120 @@
+"""What Theorems 1 and 2 share: the error of an expert that is estimated from trajectories."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self, get_args
+
+import numpy as np
+
+from gamesolvers._game import Game, Tail
+from gamesolvers.theory._results import Budget, Guarantee
+from gamesolvers.theory._setting import Setting, as_delta, least, left_of, require_count
+from mdp import InputError
+
+
+@dataclass(frozen=True)
+class SampledTheorem(Setting, ABC):
+    """A bound with a term for each of the rounds, the trajectories and their horizon."""
+
+    _: KW_ONLY
+    k: int
+    representation_error: float = 0.0
+    tail: Tail = "complete"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.tail not in get_args(Tail):
+            raise InputError(f'tail must be "complete" or "drop", not {self.tail!r}')
+
+    @classmethod
+    def of(cls, game: Game, **options: Any) -> Self:
+        """The theorem for a game. `options` are the other fields."""
+        # The default scale is that of a step's expected features, but logs hold actual ones.
+        by_state = game.features.by_state
+        if game.model.endings is not None and by_state is not None:
+            largest = float(np.abs(by_state.data).max(initial=0))
+            if largest > game.scale:
+                raise InputError(
+                    f"a trajectory can end in a state with a feature of size {largest:g}: "
+                    f"build the game with scale={largest!r}"
+                )
+        return super().of(game, **options)
+
+    def guarantee(
+        self,
+        rounds: int,
+        trajectories: int | None = None,
+        horizon: int | None = None,
+        *,
+        delta: float = 0.05,
+        printed: bool = False,
+    ) -> Guarantee:
+        """What these counts buy, term by term.
+
+        Leave out `trajectories` if the expert's expectations are exact, and `horizon` if no
+        trajectory is cut off.
+        """
+        require_count("rounds", rounds)
+        delta = as_delta(delta)
+        terms = {"rounds": self._from_rounds(rounds)}
+        if trajectories is not None:
+            require_count("trajectories", trajectories)
+            terms["trajectories"] = self._from_trajectories(trajectories, delta)
+        if horizon is not None:
+            require_count("horizon", horizon)
+            terms["horizon"] = self._from_horizon(horizon)
+        proven = Guarantee(self._claim(), terms | self._fixed(), delta if trajectories else 0.0)
+        if not printed:
+            return proven
+        as_printed = self._printed_terms(rounds, trajectories, horizon, delta)
+        return replace(proven, printed=replace(proven, terms=as_printed))
+
+    def budget(self, epsilon: float, delta: float = 0.05, *, printed: bool = False) -> Budget:
+        """Counts that buy `epsilon`, with probability 1 − `delta`.
+
+        Steps are cheap, so the horizon gets a fiftieth of what the fixed errors leave. The rounds
+        get half of the rest. Each count is the smallest that meets its share.
+        """
+        left, delta = left_of(epsilon, self._fixed()), as_delta(delta)
+        horizon = least(self._from_horizon, left / 50)
+        left = (left - self._from_horizon(horizon)) * (1 - 1e-12)
+        rounds = least(self._from_rounds, left / 2)
+        left -= self._from_rounds(rounds)
+        trajectories = least(lambda count: self._from_trajectories(count, delta), left)
+        return Budget(
+            self.guarantee(rounds, trajectories, horizon, delta=delta),
+            rounds,
+            trajectories,
+            horizon,
+            printed=self._printed_budget(epsilon, delta, horizon) if printed else None,
+        )
+
+    def _sampling_error(self, trajectories: int, delta: float, width: float) -> float:
+        """ε_S: Hoeffding's bound on all k means, for features in an interval of this width."""
+        return width * self.h * math.sqrt(math.log(2 * self.k / delta) / (2 * trajectories))
+
+    def _truncation_error(self, horizon: int) -> float:
+        """ε_H. A completed tail can be as large as the true one, with the opposite sign."""
+        return float(self.discount**horizon) * self.reach * (2 if self.tail == "complete" else 1)
+
+    def _printed_truncation_error(self, horizon: int) -> float:
+        """The ε_H for which the text's H ≥ h·ln(h/ε_H) holds. Its trajectories have H + 1 states."""
+        return self.reach * math.exp(-(horizon - 1) / self.h)
+
+    @abstractmethod
+    def _claim(self) -> str: ...
+    @abstractmethod
+    def _from_rounds(self, rounds: int) -> float: ...
+    @abstractmethod
+    def _from_trajectories(self, trajectories: int, delta: float) -> float: ...
+    @abstractmethod
+    def _from_horizon(self, horizon: int) -> float: ...
+    @abstractmethod
+    def _fixed(self) -> dict[str, float]: ...
+    @abstractmethod
+    def _printed_terms(
+        self, rounds: int, trajectories: int | None, horizon: int | None, delta: float
+    ) -> dict[str, float]: ...
+    @abstractmethod
+    def _printed_budget(self, epsilon: float, delta: float, horizon: int) -> Budget: ...

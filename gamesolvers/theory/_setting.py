@@ -1,0 +1,105 @@
+"""What the theorems assume about a problem, the checks on their arguments, and their inversion."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, fields
+from typing import Any, Self
+
+from gamesolvers._game import Game
+from gamesolvers._solver import check_amount, check_count
+from mdp import InputError, suggestion
+from mdp._arrays import as_number, as_positive
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A discount below 1, and features within ±`scale`. Errors are in the features' units."""
+
+    _: KW_ONLY
+    discount: float
+    scale: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= as_number(self.discount, "the discount") < 1:
+            raise InputError(
+                f"the theorems need a discount from 0 to below 1, not {self.discount}; "
+                "mwal_bound also covers a discount of 1"
+            )
+        as_positive(self.scale, "scale")
+        for field in fields(self):
+            if field.type in (int, float):
+                check = require_count if field.type is int else require_amount
+                check(field.name, getattr(self, field.name))
+
+    @classmethod
+    def of(cls, game: Game, **options: Any) -> Self:
+        """The theorem for a game. `options` are the other fields."""
+        model, names = game.model, [field.name for field in fields(cls)]
+        if unknown := sorted(options.keys() - set(names)):
+            raise InputError(
+                f"{cls.__name__} has no option {unknown[0]!r}: {suggestion(unknown[0], names)}"
+            )
+        facts: dict[str, Any] = {
+            "k": game.k,
+            "discount": model.discount,
+            "scale": game.scale,
+            "tail": game.tail,
+            "n_states": model.n_states,
+            "n_actions": model.n_actions,
+        }
+        return cls(**{name: facts[name] for name in names if name in facts} | options)
+
+    @property
+    def h(self) -> float:
+        """1 / (1 − γ)."""
+        return 1 / (1 - self.discount)
+
+    @property
+    def reach(self) -> float:
+        """The largest size of a feature expectation."""
+        return self.scale * self.h
+
+
+def require_count(name: str, value: Any) -> None:
+    """Refuse anything but a whole number from 1 up, however large."""
+    if value is None:
+        raise InputError(f"{name} must be given")
+    check_count(name, 1 if isinstance(value, int) and 1 < value < 2**1000 else value)
+
+
+def require_amount(name: str, value: Any) -> None:
+    """Refuse anything but a finite number from 0 up."""
+    if value is None:
+        raise InputError(f"{name} must be given")
+    check_amount(name, value)
+
+
+def as_delta(delta: Any) -> float:
+    """A probability of failure."""
+    number = as_number(delta, "delta")
+    if not 0 < number < 1:
+        raise InputError(f"delta must be between 0 and 1, not {delta}")
+    return number
+
+
+def left_of(epsilon: Any, fixed: dict[str, float]) -> float:
+    """The part of ε that the errors which no budget reduces leave over."""
+    spent = sum(fixed.values())
+    left = as_positive(epsilon, "epsilon") - spent
+    if not 0 < left < float("inf"):
+        parts = ", ".join(f"{name} {amount:.6g}" for name, amount in fixed.items() if amount)
+        reason = f" and above {spent:.6g}, which no budget reduces ({parts})" if spent else ""
+        raise InputError(f"epsilon must be finite{reason}, not {epsilon}")
+    return left
+
+
+def least(term: Callable[[int], float], wanted: float) -> int:
+    """The smallest count at which a decreasing term is at most `wanted`."""
+    low, high = 0, 1
+    while term(high) > wanted:
+        low, high = high, 2 * high
+        if high > 2**200:
+            raise InputError(f"epsilon is too small: it would take a count above {low:.0e}")
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if term(middle) > wanted else (low, middle)
+    return high

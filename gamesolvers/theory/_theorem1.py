@@ -1,0 +1,58 @@
+"""Theorem 1: the projection algorithm comes within ε of the expert's value, from both sides."""
+
+import math
+from dataclasses import KW_ONLY, dataclass
+
+from gamesolvers.theory._algorithms import projection_excess
+from gamesolvers.theory._results import Budget
+from gamesolvers.theory._sampling import SampledTheorem
+
+
+@dataclass(frozen=True)
+class Theorem1(SampledTheorem):
+    """`|V(ψ) − V(expert)| ≤ ε` for the projection algorithm, when the true weights have `|w|₂ ≤ 1`.
+
+    `nonnegative` says that the features lie in [0, scale], as in the paper, which halves the
+    first two terms.
+    """
+
+    _: KW_ONLY
+    nonnegative: bool = False
+
+    @property
+    def _width(self) -> float:
+        return self.scale * (1 if self.nonnegative else 2)
+
+    def _claim(self) -> str:
+        return "|V(ψ) − V(expert)| ≤ ε"
+
+    def _from_rounds(self, rounds: int) -> float:
+        return projection_excess(rounds, math.sqrt(self.k) * self._width * self.h)
+
+    def _from_trajectories(self, trajectories: int, delta: float) -> float:
+        return math.sqrt(self.k) * self._sampling_error(trajectories, delta, self._width)
+
+    def _from_horizon(self, horizon: int) -> float:
+        return math.sqrt(self.k) * self._truncation_error(horizon)
+
+    def _fixed(self) -> dict[str, float]:
+        return {"representation": 2 * self.h * self.representation_error}
+
+    # The text gives the rounds and the representation error only up to a constant.
+
+    def _printed_terms(
+        self, rounds: int, trajectories: int | None, horizon: int | None, delta: float
+    ) -> dict[str, float]:
+        terms = {}
+        if trajectories is not None:
+            terms["rounds or trajectories"] = math.sqrt(self._printed_work(delta) / trajectories)
+        if horizon is not None:
+            terms["horizon"] = self._printed_truncation_error(horizon)
+        return terms
+
+    def _printed_budget(self, epsilon: float, delta: float, horizon: int) -> Budget:
+        return Budget(None, trajectories=math.ceil(self._printed_work(delta) / epsilon**2))
+
+    def _printed_work(self, delta: float) -> float:
+        """The text's m·ε²."""
+        return 2 * self.k * self.reach**2 * math.log(2 * self.k / delta)

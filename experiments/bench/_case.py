@@ -1,0 +1,75 @@
+"""What passes between the benchmark and the process of one contender."""
+
+import pickle
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import gamesolvers as gs
+import mdp
+from mdp._types import Floats
+
+TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Case:
+    """An instance on disk. Each read builds new objects, so no run gains from an earlier one."""
+
+    folder: Path
+    rounds: int = 0  # of MWAL
+    distance: float = 0.0  # that projection must reach
+    time_limit: float | None = None  # of our solvers
+
+    def store(self, game: gs.Game, weights: Floats) -> None:
+        """The expert goes as a vector, and `weights` give the reward to plan for."""
+        model, expert = game.model, game.expert_expectations if game.has_expert else None
+        reward = np.zeros((model.n_states, model.n_actions))
+        reward[model.available] = game.features.reward(weights)
+        parts = {"game": (model, game.features, expert), "planning": (model, reward)}
+        self.folder.mkdir(exist_ok=True)
+        for name, part in parts.items():
+            with (self.folder / name).open("wb") as file:
+                pickle.dump(part, file, protocol=5)
+
+    def game(self) -> gs.Game:
+        return gs.Game(*self._read("game"))
+
+    def planning(self) -> tuple[mdp.MDP, Floats]:
+        """The model and an (S, A) reward."""
+        model, reward = self._read("planning")
+        return model, reward
+
+    def _read(self, name: str) -> Any:
+        with (self.folder / name).open("rb") as file:
+            return pickle.load(file)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`value` is the game's value, MWAL's margin, projection's distance or the plan's value."""
+
+    value: float
+    finished: bool = True  # by the contender's own account
+    upper: float | None = None  # a bound on the game's value
+    values: Floats | None = None  # of a plan, in each state
+    oracle_calls: int | None = None
+    detail: str = ""
+
+
+Run = Callable[[], Answer]
+
+
+@dataclass(frozen=True)
+class Contender:
+    """`prepare` builds the inputs, off the clock, and returns what is timed.
+
+    A reserve is a slower, safer setting, run only once another baseline has gone wrong.
+    """
+
+    name: str
+    prepare: Callable[[Case], Run]
+    is_reserve: bool = False

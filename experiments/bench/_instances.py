@@ -1,0 +1,122 @@
+"""The games that are timed. Those marked held out were not used to tune the solvers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import gamesolvers as gs
+from experiments.environments import sepsis
+from experiments.environments._options import check_choice
+from experiments.problems import load_problem
+from mdp import InputError, suggestion
+
+JOB_NAMES = ("exact", "million", "mwal", "projection", "plan")
+_ALL = ("exact", "mwal", "projection", "plan")
+
+
+class Unavailable(InputError):
+    """The instance needs data that is not there."""
+
+
+@dataclass(frozen=True)
+class Instance:
+    """`problem` and `options` are as on the command line. `rounds` is MWAL's T."""
+
+    name: str
+    problem: str
+    options: dict[str, Any] = field(default_factory=dict)
+    jobs: tuple[str, ...] = ("exact",)
+    rounds: int = 1000
+    held_out: bool = False
+    quick: bool = False
+
+    @property
+    def family(self) -> str:
+        return self.name.partition("-")[0]
+
+    def build(self, data: Path | None) -> gs.Game:
+        if self.problem != "sepsis":
+            return load_problem(self.problem, **self.options)
+        if data is None or not (path := data / "icu-sepsis" / "dynamics.npz").is_file():
+            raise Unavailable("--data names no folder with icu-sepsis/dynamics.npz in it")
+        return sepsis(path, **self.options)
+
+
+def _family(name: str, problem: str, size_option: str, k_option: str | None = None) -> Any:
+    def instance(
+        size: int, k: int | None, discount: float, expert: str, seed: int = 0, **fields: Any
+    ) -> Instance:
+        options = {size_option: size, "discount": discount, "seed": seed}
+        if k_option:
+            options[k_option] = k
+        label = f"{name}-{size}" + (f"-k{k}" if k_option else "")
+        return Instance(label, f"{problem}:{expert}", options, **fields)
+
+    return instance
+
+
+_grid = _family("grid", "gridworld", "size", "regions")
+_smooth = _family("smooth", "smooth-grid", "size", "features")
+_random = _family("random", "random", "states", "features")
+_queue = _family("queue", "queue", "states")
+_inventory = _family("inventory", "inventory", "states")
+
+_TUNING = (
+    Instance("driving", "driving:bad", jobs=_ALL, quick=True),
+    Instance("taxi", "gym:Taxi-v4", jobs=("exact", "plan"), quick=True),
+    Instance("sepsis", "sepsis", jobs=_ALL, rounds=200),
+    _grid(32, 16, 0.9, "suboptimal", jobs=_ALL, quick=True),
+    _grid(64, 64, 0.9, "suboptimal", jobs=("exact", "mwal"), rounds=300, quick=True),
+    _grid(64, 256, 0.9, "sampled"),
+    _grid(128, 64, 0.99, "optimal", jobs=("exact", "plan")),
+    _grid(256, 1024, 0.99, "suboptimal", jobs=("exact", "plan")),
+    _smooth(64, 8, 0.95, "suboptimal", jobs=_ALL, rounds=300, quick=True),
+    _smooth(128, 8, 0.95, "sampled"),
+    _smooth(128, 32, 0.99, "suboptimal"),
+    _random(200, 10, 0.999, "suboptimal", jobs=_ALL, quick=True),
+    _random(2000, 10, 0.95, "suboptimal", jobs=_ALL, quick=True),
+    _random(5000, 10, 0.95, "optimal"),
+    _random(100_000, 10, 0.95, "suboptimal", jobs=("plan",)),
+    _random(1_000_000, 10, 0.95, "suboptimal", jobs=("million",)),
+    _queue(1000, None, 0.999, "suboptimal", jobs=_ALL, rounds=300, quick=True),
+    _queue(20_000, None, 0.99, "sampled"),
+)
+_HELD_OUT = (
+    _grid(48, 36, 0.95, "suboptimal", seed=1, jobs=_ALL, rounds=300),
+    _grid(96, 144, 0.99, "sampled", seed=2),
+    _smooth(80, 16, 0.99, "optimal", seed=3, jobs=("exact", "plan")),
+    _random(700, 20, 0.99, "suboptimal", seed=4, jobs=_ALL),
+    _random(3000, 4, 0.9, "sampled", seed=5),
+    _inventory(300, None, 0.99, "suboptimal", seed=6, jobs=_ALL, rounds=500),
+    _inventory(3000, None, 0.999, "optimal", seed=7, jobs=("exact", "plan")),
+)
+INSTANCES = (*_TUNING, *(replace(instance, held_out=True) for instance in _HELD_OUT))
+
+
+def select(
+    jobs: Sequence[str] | None = None,
+    patterns: Sequence[str] | None = None,
+    *,
+    held_out: bool | None = None,
+    quick: bool = False,
+) -> list[Instance]:
+    """The instances whose names match a pattern, each with only the jobs asked for."""
+    names = [instance.name for instance in INSTANCES]
+    for job in jobs or ():
+        check_choice(job, JOB_NAMES, "job")
+    for pattern in patterns or ():
+        if not any(fnmatchcase(name, pattern) for name in names):
+            raise InputError(f"no instance matches {pattern!r}: {suggestion(pattern, names)}")
+    chosen = [
+        replace(instance, jobs=kept)
+        for instance in INSTANCES
+        if (kept := tuple(job for job in instance.jobs if not jobs or job in jobs))
+        and any(fnmatchcase(instance.name, pattern) for pattern in patterns or ["*"])
+        and held_out in (None, instance.held_out)
+        and (instance.quick or not quick)
+    ]
+    if not chosen:
+        raise InputError("no instance passes all of these filters: see `gamesolvers bench --list`")
+    return chosen

@@ -1,0 +1,103 @@
+"""What is compared with what. Each baseline is listed at every setting that wins somewhere."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from experiments.bench import _checks, _lp, _ours, _planners, _textbook
+from experiments.bench._case import Answer, Case, Contender, Run
+
+
+@dataclass(frozen=True)
+class Job:
+    """`needs` are the optional modules of the baselines. `stretch` multiplies the caps."""
+
+    title: str
+    ours: Contender
+    baselines: tuple[Contender, ...]
+    check: Callable[[Case, Answer | None, Answer], str | None]
+    needs: tuple[str, ...] = ("quantecon",)
+    stretch: float = 1.0
+
+
+def _clarabel(form: str, linear_solver: str, refine: bool = False) -> Contender:
+    """Iterative refinement costs a third of the time, and the answer seldom needs it."""
+    options = {"direct_solve_method": linear_solver, "iterative_refinement_enable": refine}
+    name = f"Clarabel {linear_solver}, {form}" + ", refined" * refine
+    return Contender(name, partial(_lp.clarabel, dual=form == "dual", **options), is_reserve=refine)
+
+
+def _quantecon_mpi(steps: int) -> Contender:
+    return Contender(
+        f"QuantEcon mpi, k={steps}", partial(_planners.quantecon, method="mpi", k=steps)
+    )
+
+
+def _mdpsolver(name: str, **options: object) -> Contender:
+    return Contender(f"mdpsolver {name}", partial(_planners.mdpsolver, **options))
+
+
+def _textbook_loops(loop: Callable[..., Run]) -> tuple[Contender, ...]:
+    settings: dict[str, dict[str, object]] = {
+        "mpi, iteration": {"method": "mpi", "factorise": False},
+        "mpi k=6, iteration": {"method": "mpi", "factorise": False, "steps": 6},
+        "mpi, LU": {"method": "mpi", "factorise": True},
+        "pi, LU": {"method": "pi", "factorise": True},
+    }
+    return tuple(Contender(f"textbook {name}", partial(loop, **o)) for name, o in settings.items())
+
+
+_LP_SOLVERS = (
+    _clarabel("dual", "faer"),
+    _clarabel("primal", "qdldl"),
+    _clarabel("dual", "qdldl"),
+    _clarabel("primal", "faer", refine=True),
+    _clarabel("primal", "qdldl", refine=True),
+    Contender("HiGHS interior point", partial(_lp.highs, solver="ipm", run_crossover="off")),
+    Contender("HiGHS simplex", partial(_lp.highs, solver="simplex")),
+)
+_PLANNERS = (
+    *map(_quantecon_mpi, (20, 8, 60)),
+    Contender("QuantEcon pi", partial(_planners.quantecon, method="pi")),
+    Contender("QuantEcon vi", partial(_planners.quantecon, method="vi")),
+    _mdpsolver("mpi"),
+    _mdpsolver("mpi, limit 10", parIterLim=10),
+    _mdpsolver("mpi, one thread", parIterLim=30, parallel=False),
+    _mdpsolver("mpi, Gauss-Seidel", parIterLim=30, update="gs", parallel=False),
+)
+
+JOBS = {
+    "exact": Job(
+        "The exact game: solve(game) against general LP solvers",
+        Contender("solve", _ours.exact),
+        _LP_SOLVERS,
+        _checks.exact,
+        needs=(),
+    ),
+    "million": Job(
+        "A million states: the whole game against one QuantEcon solve for one reward",
+        Contender("solve", _ours.exact),
+        (_quantecon_mpi(8), _quantecon_mpi(20)),
+        _checks.million,
+        stretch=3,
+    ),
+    "mwal": Job(
+        "MWAL against the textbook loop, for the same rounds",
+        Contender("MWAL", _ours.mwal),
+        _textbook_loops(_textbook.mwal),
+        _checks.mwal,
+    ),
+    "projection": Job(
+        "Projection against the textbook loop, to the same distance",
+        Contender("projection", _ours.projection),
+        _textbook_loops(_textbook.projection),
+        _checks.projection,
+    ),
+    "plan": Job(
+        "Planning: mdp.plan against QuantEcon and mdpsolver",
+        Contender("plan", _ours.plan),
+        _PLANNERS,
+        _checks.plan,
+        needs=("quantecon", "mdpsolver"),
+    ),
+}

@@ -1,0 +1,53 @@
+"""Our own contenders, called as a user would call them."""
+
+import gamesolvers as gs
+import mdp
+from experiments.bench._case import TOLERANCE, Answer, Case, Run
+
+
+def _answer(solution: gs.Solution, value: float, finished: bool) -> Answer:
+    detail = solution.method if finished else f"{solution.status}, gap {solution.gap:.1e}"
+    return Answer(value, finished, solution.upper, None, solution.oracle_calls, detail)
+
+
+def exact(case: Case) -> Run:
+    game = case.game()
+
+    def run() -> Answer:
+        solution = gs.solve(game, tol=TOLERANCE, time_limit=case.time_limit, progress=False)
+        return _answer(solution, solution.lower, solution.converged)
+
+    return run
+
+
+def mwal(case: Case) -> Run:
+    game = case.game()
+
+    def run() -> Answer:
+        solver = gs.MWAL(rounds=case.rounds)
+        solution = gs.solve(game, solver, tol=TOLERANCE, time_limit=case.time_limit, progress=False)
+        return _answer(solution, float(solution.margins.min()), solution.rounds == case.rounds)
+
+    return run
+
+
+def projection(case: Case) -> Run:
+    game = case.game()
+
+    def run() -> Answer:
+        solution = gs.solve(
+            game, "projection", tol=case.distance, time_limit=case.time_limit, progress=False
+        )
+        return _answer(solution, solution.distance, solution.converged)
+
+    return run
+
+
+def plan(case: Case) -> Run:
+    model, reward = case.planning()
+
+    def run() -> Answer:
+        result = mdp.plan(model, reward, tol=TOLERANCE)
+        return Answer(result.value, result.converged, values=result.values)
+
+    return run

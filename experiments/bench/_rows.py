@@ -1,0 +1,63 @@
+"""The stored measurements, from which alone the tables and the plot are made."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from mdp import InputError
+
+# "unfinished": the contender gave up. "wrong": it claimed an answer that failed the check.
+Status = Literal["ok", "capped", "unfinished", "wrong", "failed"]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One contender on one instance. A capped row has the cap as its `seconds`."""
+
+    job: str
+    instance: str
+    family: str
+    held_out: bool
+    states: int
+    features: int
+    discount: float
+    contender: str
+    ours: bool
+    status: Status
+    seconds: float | None
+    repetitions: int
+    megabytes: float | None
+    oracle_calls: int | None
+    value: float | None
+    detail: str
+
+
+@dataclass
+class Results:
+    """`machine` holds the hardware and versions, and `skipped` what could not be run, with why."""
+
+    machine: dict[str, str]
+    rows: list[Row] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+    @property
+    def jobs(self) -> list[str]:
+        return list(dict.fromkeys(row.job for row in self.rows))
+
+    def save(self, path: Path) -> None:
+        partial = path.with_suffix(".partial")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
+            partial.replace(path)
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+    @classmethod
+    def load(cls, path: Path) -> "Results":
+        try:
+            stored = json.loads(path.read_text(encoding="utf-8"))
+            return cls(stored["machine"], [Row(**row) for row in stored["rows"]], stored["skipped"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{path} holds no benchmark results: {error}") from error

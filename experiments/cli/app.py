@@ -11,6 +11,7 @@ from experiments.cli.compare import compare
 from experiments.cli.output import BAD_INPUT, INTERRUPTED, note
 from experiments.cli.run import run
 from experiments.cli.solve import solve
+from experiments.cli.solvers import solvers
 from experiments.cli.verify import verify
 
 app = typer.Typer(
@@ -71,5 +72,5 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (solve, compare, verify, run, bench):
+for _command in (solve, compare, verify, run, solvers, bench):
     app.command()(_with_exit_codes(_command))

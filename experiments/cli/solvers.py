@@ -1,0 +1,49 @@
+"""`gamesolvers solvers`."""
+
+import dataclasses
+import json
+from typing import Any
+
+from experiments.cli.options import Json
+from experiments.cli.output import print_json, say
+
+
+def solvers(json_output: Json = False) -> None:
+    """List the solvers, plug-ins included, with what each optimises and its options."""
+    import gamesolvers as gs
+
+    entries = [_describe(name) for name in gs.solver_names()]
+    if json_output:
+        print_json(entries)
+        return
+    for entry in entries:
+        if "error" in entry:
+            say(f"{entry['name']}\n    Unusable: {entry['error']}")
+            continue
+        marks = [mark for mark in ("exact", "efficient", "plug-in") if entry[mark]]
+        say(entry["name"] + (f" ({', '.join(marks)})" if marks else ""))
+        say(f"    Optimises {entry['summary']}.")
+        if options := entry["options"]:
+            say("    Options: " + ", ".join(f"{k}={json.dumps(v)}" for k, v in options.items()))
+    say("\nSet options as in: gamesolvers solve driving --solver mwal:rounds=1000")
+
+
+def _describe(name: str) -> dict[str, Any]:
+    import gamesolvers as gs
+    from gamesolvers._registry import BUILT_IN
+
+    try:
+        solver = gs.get_solver(name)
+    except gs.InputError as error:  # one broken plug-in must not hide the others
+        return {"name": name, "error": str(error)}
+    fields: Any = dataclasses.fields(solver) if dataclasses.is_dataclass(solver) else ()
+    defaults = {field.name: getattr(solver, field.name) for field in fields if field.init}
+    return {
+        "name": name,
+        "summary": solver.summary.rstrip(".") or f"the {solver.objective}",
+        "objective": solver.objective,
+        "exact": solver.exact,
+        "efficient": solver.efficient,
+        "plug-in": name not in BUILT_IN,
+        "options": json.loads(json.dumps(defaults, default=repr), parse_constant=str),
+    }

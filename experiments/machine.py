@@ -1,0 +1,58 @@
+"""The versions and hardware that a measurement was made on."""
+
+import os
+import platform
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+
+_LIBRARIES = (
+    "gamesolvers",
+    "numpy",
+    "scipy",
+    "numba",
+    "highspy",
+    "cvxpy",
+    "clarabel",
+    "qdldl",
+    "gymnasium",
+    "mo-gymnasium",
+    "polars",
+)
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which a batch system can set below the machine's."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def versions() -> dict[str, str]:
+    """Python's version, and those of the installed libraries that can change a result."""
+    found = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            found[library] = metadata.version(library)
+    return found
+
+
+def describe_machine() -> dict[str, str]:
+    """Hardware, then versions."""
+    hardware = {
+        "system": platform.platform(),
+        "processor": _processor(),
+        "cores": str(available_cores()),
+    }
+    if hasattr(os, "sysconf"):
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        hardware["memory"] = f"{memory / 2**30:.0f} GiB"
+    return hardware | versions()
+
+
+def _processor() -> str:
+    with suppress(OSError):  # on Linux, `platform` knows only the architecture
+        for line in Path("/proc/cpuinfo").read_text(encoding="utf-8").splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

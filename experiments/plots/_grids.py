@@ -1,0 +1,83 @@
+"""Maps of a policy on a grid whose states are numbered row by row, from the top left."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import mdp
+from experiments.plots.style import INK, prepared
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_ARROWS_A_SIDE = 32
+
+
+def plot_policy(
+    model: mdp.MDP,
+    policy: mdp.Policy,
+    shape: tuple[int, int] | None = None,
+    *,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """An arrow for the expected move from each cell, or from each block of a large grid.
+
+    The moves are read from the model, so any actions will do. `shape` is (rows, columns), and is
+    needed only if the grid is not square.
+    """
+    rows, columns = _shape(model, shape)
+    moves = model.transitions if model.endings is None else model.transitions + model.endings
+    chosen = policy.row_probabilities(model)
+    block = math.ceil(max(rows, columns) / _MOST_ARROWS_A_SIDE)
+    y, x = np.divmod(np.arange(model.n_states), columns)
+    _, blocks, sizes = np.unique(
+        y // block * columns + x // block, return_inverse=True, return_counts=True
+    )
+    centres, steps = [], []
+    for position in (x, y):
+        step = moves @ position - moves.sum(axis=1) * position[model.row_state]
+        steps.append(np.bincount(blocks[model.row_state], chosen * step, len(sizes)) / sizes)
+        centres.append(np.bincount(blocks, position) / sizes)
+    # A jump, as off a cliff, must not shrink every other arrow.
+    lengths = np.hypot(*steps)
+    longest = min(lengths.max(), 1.0) or 1.0
+    arrows = np.array(steps) * 0.8 * block / np.maximum(lengths, longest)
+    ax = _grid_axes(ax, rows, columns)
+    ax.quiver(*centres, *arrows, angles="xy", scale_units="xy", scale=1, pivot="middle", color=INK)
+    return ax
+
+
+def plot_occupancy(
+    model: mdp.MDP,
+    policy: mdp.Policy | mdp.MixedPolicy,
+    shape: tuple[int, int] | None = None,
+    *,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """The expected discounted number of visits to each cell, over four powers of ten."""
+    rows, columns = _shape(model, shape)
+    visits = mdp.occupancy(model, policy).sum(axis=1).reshape(rows, columns)
+    least = visits.max() / 1e4
+    ax = _grid_axes(ax, rows, columns)
+    image = ax.imshow(np.maximum(visits, least), cmap="YlGnBu", norm="log", vmin=least)
+    ax.figure.colorbar(image, ax=ax, label="discounted visits", shrink=0.8)
+    return ax
+
+
+def _shape(model: mdp.MDP, shape: tuple[int, int] | None) -> tuple[int, int]:
+    rows, columns = shape or (math.isqrt(model.n_states),) * 2
+    if rows * columns != model.n_states or rows < 1:
+        raise mdp.InputError(
+            f"{model.n_states:,} states do not fill a grid of {rows} × {columns}: "
+            "give shape=(rows, columns)"
+        )
+    return rows, columns
+
+
+def _grid_axes(ax: "Axes | None", rows: int, columns: int) -> "Axes":
+    ax = prepared(ax)
+    ax.grid(False)
+    ax.spines[:].set_visible(True)
+    ax.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5), xticks=[], yticks=[], aspect=1)
+    return ax

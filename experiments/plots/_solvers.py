@@ -1,0 +1,196 @@
+"""Plots that compare solvers. A solver's colour follows from where it first appears in `runs`."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from experiments.intervals import mean_interval
+from experiments.plots.style import COLOURS, INK, line_style, plain, prepared
+from experiments.results import Row, as_rows, grouped
+from mdp import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from gamesolvers import Solution
+
+Runs: TypeAlias = Iterable["Row | Solution"]
+Cost: TypeAlias = Literal["seconds", "oracle_calls"]
+
+_COST_NAMES = {"seconds": "seconds", "oracle_calls": "oracle calls"}
+_LEAST_COST = {"seconds": 1e-6, "oracle_calls": 1.0}  # a logarithmic axis has no zero
+_MOST_NAMED_FEATURES = 16
+_CURVE_POINTS = 120
+
+
+def plot_gap(runs: Runs, against: Cost = "seconds", *, ax: "Axes | None" = None) -> "Axes":
+    """The best upper bound less the best lower bound so far, on one problem.
+
+    Over several seeds the line is the median and the band the range. Gaps below a tenth of the
+    tolerance are drawn there.
+    """
+    rows = _of_one_problem(runs)
+    ax = prepared(ax, _cost_name(against), "upper bound − lower bound")
+    tolerances = [row.tolerance for row in rows if row.tolerance]
+    tolerance = float(np.median(tolerances)) if tolerances else 1e-12
+    for style, solved in _solved_by_solver(rows):
+        curves = [curve for row in solved if len((curve := _gap_curve(row, against))[0])]
+        if not curves:
+            continue
+        first, last = np.median([(costs[0], costs[-1]) for costs, _ in curves], axis=0)
+        grid = np.geomspace(first, last, _CURVE_POINTS)
+        # At its end the line shows the final gaps, also of the seeds that took longer.
+        gaps = np.array([np.append(_step_values(*c, grid[:-1]), c[1][-1]) for c in curves])
+        low, middle, high = np.quantile(np.maximum(gaps, tolerance / 10), [0, 0.5, 1], axis=0)
+        ax.fill_between(grid, low, high, step="post", color=style["color"], alpha=0.15, lw=0)
+        ax.plot(grid, middle, drawstyle="steps-post", markevery=[-1], **style)
+    ax.axhline(tolerance, color=INK, linestyle=":", linewidth=1, label="tolerance")
+    if len(ax.lines) > 1:
+        ax.set(xscale="log", yscale="log")
+        ax.tick_params(which="minor", labelbottom=False, labelleft=False)
+        ax.set_xlim(_whole_decades(*ax.dataLim.intervalx))
+    return _with_legend(ax)
+
+
+def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
+    """Each feature's margin over the expert on one problem, with 95% intervals over seeds."""
+    solvers = list(_solved_by_solver(_of_one_problem(runs)))
+    names = list({name: None for _, rows in solvers for row in rows for name in row.margins})
+    named = len(names) <= _MOST_NAMED_FEATURES
+    ax = prepared(ax, "" if named else "features, from the worst margin to the best", "margin")
+    width = 0.8 / max(len(solvers), 1)
+    for index, (style, rows) in enumerate(solvers):
+        if named:
+            own = [name for name in names if any(name in row.margins for row in rows)]
+            samples = [[row.margins[name] for row in rows if name in row.margins] for name in own]
+            mean, low, high = np.transpose([mean_interval(sample) for sample in samples])
+            at = np.array([names.index(name) for name in own]) + (index + 0.5) * width - 0.4
+            ax.bar(at, mean, width * 0.9, color=style["color"])
+            ax.vlines(at, low, high, color=INK, linewidth=1)
+            ax.plot(at, mean, linestyle="none", markersize=4, **style)  # a margin of 0 has no bar
+        else:
+            ranks = np.linspace(0, 1, min(len(names), _CURVE_POINTS))
+            curves = [np.quantile(list(row.margins.values()), ranks) for row in rows]
+            mean, low, high = np.transpose(
+                [mean_interval(c.tolist()) for c in np.transpose(curves)]
+            )
+            at = 1 + ranks * (len(names) - 1)
+            ax.fill_between(at, low, high, color=style["color"], alpha=0.15, lw=0)
+            ax.plot(at, mean, markevery=[0], **style)
+    if named:
+        slanted: dict[str, Any] = (
+            {"rotation": 35, "ha": "right"} if sum(map(len, names)) > 28 else {}
+        )
+        ax.set_xticks(range(len(names)), [plain(name) for name in names], **slanted)
+        ax.grid(False, axis="x")
+    ax.axhline(0, color=INK, linewidth=1)
+    ax.use_sticky_edges = False
+    return _with_legend(ax)
+
+
+def plot_profile(
+    runs: Runs, cost: Cost = "seconds", *, slack: float = 1.0, ax: "Axes | None" = None
+) -> "Axes":
+    """Dolan and Moré's performance profile, over every problem and seed.
+
+    A solver has solved one once its gap on the game is within `slack` times the tolerance. The
+    line is the share solved within a factor of the cheapest solver's cost.
+    """
+    rows = as_rows(runs)
+    ax = prepared(ax, f"{_cost_name(cost)}, as a multiple of the best solver's", "share solved")
+    instances = grouped(rows, lambda row: (row.problem, row.seed))
+    ratios: dict[str, list[float]] = {row.solver: [] for row in rows}
+    for rivals in instances.values():
+        costs = {r.solver: c for r in rivals if (c := _cost_to_close(r, cost, slack)) is not None}
+        for solver, spent in costs.items():
+            ratios[solver].append(spent / min(costs.values()))
+    widest = 2 * max((ratio for own in ratios.values() for ratio in own), default=1.0)
+    for index, (solver, own) in enumerate(ratios.items()):
+        at = np.array([1.0, *sorted(own), max(widest, 10.0)])
+        shares = np.searchsorted(sorted(own), at, side="right") / len(instances)
+        style = line_style(index)
+        ax.plot(at, shares, drawstyle="steps-post", label=plain(solver), markevery=[-1], **style)
+    ax.set(xscale="log", ylim=(-0.03, 1.03))
+    ax.tick_params(which="minor", labelbottom=False)
+    ax.xaxis.set_major_formatter("{x:,.0f}×")
+    ax.yaxis.set_major_formatter("{x:.0%}")
+    return _with_legend(ax)
+
+
+def plot_claims(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
+    """How often each solver claimed success, beside how often its gap was proven closed."""
+    solvers = grouped(as_rows(runs), lambda row: row.solver)
+    ax = prepared(ax, "share of jobs")
+    at = np.arange(len(solvers))
+    for shift, name, label, colour in (
+        (-0.2, "claimed", "claimed", "#b0b0b0"),
+        (0.2, "converged", "verified", COLOURS[0]),
+    ):
+        shares = [np.mean([getattr(row, name) for row in rows]) for rows in solvers.values()]
+        bars = ax.barh(at + shift, shares, 0.38, color=colour, label=label)
+        ax.bar_label(bars, fmt="{:.0%}", padding=3, fontsize="small")
+    ax.set_yticks(at, [plain(solver) for solver in solvers])
+    ax.set(xlim=(0, 1.1), ylim=(len(solvers) - 0.4, -0.6), xticks=np.linspace(0, 1, 5))
+    ax.xaxis.set_major_formatter("{x:.0%}")
+    ax.grid(False, axis="y")
+    return _with_legend(ax)
+
+
+def _of_one_problem(runs: Runs) -> list[Row]:
+    rows = as_rows(runs)
+    if len(problems := {row.problem for row in rows}) > 1:
+        raise InputError(
+            f"this plot shows one problem, and the rows hold {len(problems)}: "
+            "pass results.select(problem=...)"
+        )
+    return rows
+
+
+def _solved_by_solver(rows: list[Row]) -> Iterator[tuple[dict[str, Any], list[Row]]]:
+    for index, (solver, own) in enumerate(grouped(rows, lambda row: row.solver).items()):
+        if solved := [row for row in own if row.lower is not None]:
+            yield line_style(index) | {"label": plain(solver)}, solved
+
+
+def _cost_name(cost: str) -> str:
+    if cost not in _COST_NAMES:
+        raise InputError(f"the cost must be 'seconds' or 'oracle_calls', not {cost!r}")
+    return _COST_NAMES[cost]
+
+
+def _gap_curve(row: Row, cost: Cost) -> tuple[Any, Any]:
+    """Costs and gaps along the trace, ending at the certified gap, and never below it."""
+    assert row.lower is not None and row.upper is not None
+    costs = np.maximum([*row.trace[cost], getattr(row, cost)], _LEAST_COST[cost])
+    best = np.fmin.accumulate(row.trace["upper"]) - np.fmax.accumulate(row.trace["lower"])
+    gaps = np.maximum(np.append(best, -np.inf), row.upper - row.lower)
+    return costs[np.isfinite(gaps)], gaps[np.isfinite(gaps)]
+
+
+def _step_values(costs: Any, gaps: Any, at: Any) -> Any:
+    return gaps[np.maximum(np.searchsorted(costs, at, side="right") - 1, 0)]
+
+
+def _cost_to_close(row: Row, cost: Cost, slack: float) -> float | None:
+    if row.tolerance is None:
+        return None
+    costs, gaps = _gap_curve(row, cost)
+    closed = costs[gaps <= slack * row.tolerance]
+    if not len(closed):
+        return None
+    # At the tolerance itself the job's whole cost counts, its certificate included.
+    return float(closed[-1 if slack == 1 else 0])
+
+
+def _whole_decades(low: float, high: float) -> tuple[float, float]:
+    """Limits that take in two labelled ticks at least."""
+    if high > 30 * low:
+        return low / 1.5, high * 1.5
+    return 0.9 * 10 ** np.floor(np.log10(low)), 1.1 * 10 ** np.ceil(np.log10(high * 1.01))
+
+
+def _with_legend(ax: "Axes") -> "Axes":
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, fontsize="small")
+    return ax

@@ -1,0 +1,135 @@
+"""Everything that a result depends on besides its settings: input files and code."""
+
+import ast
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from experiments.sweeps._job import Choice
+from mdp import InputError
+
+_INSTALLED = Path(__file__).parents[2]
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def digest_of_file(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def sources(folder: Path, package: str) -> list[Path]:
+    """The Python files of a top-level module or package in `folder`, if it is there."""
+    files = [folder / f"{package}.py", *sorted((folder / package).rglob("*.py"))]
+    return [path for path in files if os.path.isfile(path)]
+
+
+def digest_of_sources(folder: Path, *packages: str) -> str:
+    return digest([digest_of_file(path) for name in packages for path in sources(folder, name)])
+
+
+def code_version() -> str:
+    """Taken from the source, since a checkout changes without its version number."""
+    return digest_of_sources(_INSTALLED, "mdp", "gamesolvers", "experiments")
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Where a worker runs, and where the files that the spec names are on its machine."""
+
+    folder: Path
+    files: dict[str, str]  # as typed -> absolute path
+
+    def locate(self, value: Any) -> Any:
+        return self.files.get(value, value) if isinstance(value, str) else value
+
+
+class Inputs:
+    """The user's files that the jobs read: named in the spec, or imported from beside it."""
+
+    def __init__(self, folder: Path, listed: Iterable[str]) -> None:
+        self.folder = folder
+        self.named: dict[str, Path] = {}
+        self._seen: dict[Path, tuple[tuple[int, int] | None, str]] = {}  # stamp, content
+        self._modules: dict[str, list[Path]] = {}
+        self._shared = [path for pattern in listed for path in self._matching(pattern)]
+
+    def of(self, choice: Choice) -> list[Path]:
+        """A text that has a suffix and names a file is taken to be one."""
+        paths = list(self._shared)
+        for text in (choice.name, *choice.options.values()):
+            if isinstance(text, str) and Path(text).suffix and os.path.isfile(self.folder / text):
+                paths.append(self.named.setdefault(text, self.folder / text))
+        package = choice.name.partition(":")[0].partition(".")[0]
+        if ":" in choice.name and package.isidentifier():
+            if package not in self._modules:
+                self._modules[package] = self._imported_from(package)
+            paths += self._modules[package]
+        return paths
+
+    def content(self, path: Path) -> str:
+        if path not in self._seen:
+            self._seen[path] = _stamp(path), digest_of_file(path)
+        return self._seen[path][1]
+
+    def refuse_changed(self, paths: Iterable[Path]) -> None:
+        """A result from a file that has since changed must not be stored under the old content."""
+        for path in paths:
+            stamp, content = self._seen[path]
+            if _stamp(path) != stamp:
+                del self._seen[path]
+                if self.content(path) != content:
+                    raise InputError(f"{path} changed while the sweep ran: run it again")
+
+    def paths(self) -> list[Path]:
+        return list(self._seen)
+
+    def workspace(self) -> Workspace:
+        return Workspace(self.folder, {text: str(path) for text, path in self.named.items()})
+
+    def _matching(self, name: str) -> list[Path]:
+        path = self.folder / name
+        if os.path.isdir(path):
+            return sorted(file for file in path.rglob("*") if file.is_file())
+        if not os.path.isfile(path):
+            raise InputError(f"files lists {name!r}, but there is no {path}")
+        return [path]
+
+    def _imported_from(self, package: str) -> list[Path]:
+        packages, found = [package], []
+        for name in packages:  # grows as imports are found
+            if self.folder != _INSTALLED or name not in ("mdp", "gamesolvers", "experiments"):
+                files = sources(self.folder, name)
+                found += files
+                packages += sorted({i for file in files for i in _imports(file)} - set(packages))
+        return found
+
+
+def _imports(path: Path) -> Iterator[str]:
+    """Read from the syntax, so that imports inside functions count."""
+    try:
+        tree = ast.parse(path.read_bytes())
+    except (SyntaxError, ValueError, OSError):
+        return  # importing it will say what is wrong
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

@@ -1,0 +1,30 @@
+"""What one job is: a recipe in plain data, from which any machine can build it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A problem or a solver with its options. The label is only for people."""
+
+    name: str
+    options: dict[str, Any]
+    label: str
+
+
+@dataclass(frozen=True)
+class Limits:
+    tol: float | None
+    time_limit: float  # the solver is asked to stop
+    kill_after: float  # its process is ended
+    build_limit: float  # the same, for building the problem
+    threads: int
+
+
+@dataclass(frozen=True)
+class Job:
+    problem: Choice
+    solver: Choice
+    seed: int
+    limits: Limits

@@ -1,0 +1,103 @@
+"""Turn the names in a spec into games and solvers. Users' code is loaded in workers only."""
+
+import importlib
+import inspect
+import operator
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import gamesolvers as gs
+from experiments import problems
+from experiments.sweeps._inputs import Workspace
+from experiments.sweeps._job import Choice
+from experiments.sweeps._spec import SOLVE_KEYS
+from gamesolvers._registry import _find as find_solver
+from mdp import InputError, suggestion
+
+_FROM_FILES = {"tables": "game_from_tables"}
+
+
+def game_recipe(problem: Choice, seed: int, workspace: Workspace) -> Callable[[], gs.Game]:
+    """Refuses a wrong name or option at once, and builds nothing until it is called."""
+    name = workspace.locate(problem.name)
+    options = {key: workspace.locate(value) for key, value in problem.options.items()}
+    if name in _FROM_FILES:
+        return _bound(getattr(gs, _FROM_FILES[name]), options, seed)
+    if _is_reference(name, ("gym", *problems.BUILT_IN), "problem"):
+        return partial(_checked, _bound(_load(name), options, seed), gs.Game)
+    problems.check_problem(name, options)
+    return partial(problems.load_problem, name, seed, **options)
+
+
+def make_solver(choice: Choice, seed: int, workspace: Workspace) -> gs.Solver:
+    """A solver that takes a `seed` is given the job's."""
+    options = {key: workspace.locate(value) for key, value in choice.options.items()}
+    if "=" in choice.name:
+        raise InputError('a spec gives options in a table: { name = "mwal", rounds = 1000 }')
+    make = (_load if _is_reference(choice.name, (), "solver") else find_solver)(choice.name)
+    if isinstance(make, gs.Solver):
+        seeded = {"seed": seed} if "seed" in getattr(make, "__dataclass_fields__", ()) else {}
+        return gs.get_solver(make, **options, **seeded)
+    solver: gs.Solver = _checked(_bound(make, options, seed, SOLVE_KEYS), gs.Solver)
+    return solver
+
+
+def _is_reference(name: str, reserved: Sequence[str], role: str) -> bool:
+    module, colon, attribute = name.partition(":")
+    if not colon or module in reserved:
+        return False
+    if module.endswith(".py"):
+        raise InputError(f'name a module, not its file: "{module[:-3]}:{attribute}"')
+    if not all(part.isidentifier() for part in f"{module}.{attribute}".split(".")):
+        return False
+    if find_spec(package := module.partition(".")[0]) is None:
+        raise InputError(
+            f"no module {package!r} is installed or lies beside the spec"
+            + (f", and no {role} has that name: {suggestion(module, reserved)}" if reserved else "")
+        )
+    return True
+
+
+def _load(reference: str) -> Any:
+    name, _, attribute = reference.partition(":")
+    # Python would take cached bytecode for an edit of the same size in the same second.
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        module = importlib.import_module(name)
+    finally:
+        sys.dont_write_bytecode = before
+    try:
+        return operator.attrgetter(attribute)(module)
+    except AttributeError:
+        public = [word for word in vars(module) if not word.startswith("_")]
+        raise InputError(f"{name} has no {attribute!r}: {suggestion(attribute, public)}") from None
+
+
+def _bound(
+    make: Any, options: Mapping[str, Any], seed: int, others: Sequence[str] = ()
+) -> Callable[[], Any]:
+    if not callable(make):
+        raise InputError(f"it is a {type(make).__name__}, where a function or class is needed")
+    signature = inspect.signature(make)
+    known = [name for name in signature.parameters if name != "seed"]
+    if all(p.kind != p.VAR_KEYWORD for p in signature.parameters.values()):
+        for option in options:
+            if option not in known:
+                hint = suggestion(option, [*known, *others, "label"])
+                raise InputError(f"unknown option {option!r}: {hint}")
+    arguments = {**options, "seed": seed} if "seed" in signature.parameters else options
+    try:
+        signature.bind(**arguments)
+    except TypeError as error:
+        raise InputError(str(error)) from None
+    return partial(make, **arguments)
+
+
+def _checked(make: Callable[[], Any], kind: type) -> Any:
+    made = make()
+    if not isinstance(made, kind):
+        raise InputError(f"it gave a {type(made).__name__}, not a gamesolvers.{kind.__name__}")
+    return made

@@ -1,0 +1,125 @@
+"""Run the jobs of a spec that its folder does not hold yet."""
+
+import os
+import platform
+from collections.abc import Callable, Generator, Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from pathlib import Path
+
+from experiments.machine import available_cores, versions
+from experiments.results import Outcome, Results, Row
+from experiments.sweeps._inputs import Inputs, code_version, digest
+from experiments.sweeps._job import Choice, Job
+from experiments.sweeps._spec import SpecSource, read_spec
+from experiments.sweeps._store import Store
+from experiments.sweeps._workers import Workers
+from mdp import InputError, require
+
+
+def run(
+    spec: SpecSource,
+    out: str | os.PathLike[str],
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    retry_failed: bool = False,
+    report: bool = True,
+    progress: Callable[[int, int], None] | None = None,
+) -> Results:
+    """Run a sweep, given as a TOML file or a mapping with the same keys, into the folder `out`.
+
+    Jobs that `out` already holds are not run again, nor are failed ones unless `retry_failed`.
+    They run in `workers` local processes, by default as many as the cores can serve, or on the
+    Dask cluster at `scheduler`. `progress(done, total)` is called as they finish.
+    """
+    plan = read_spec(spec)
+    _check_where(workers, scheduler)
+    jobs = plan.jobs()
+    threads = jobs[0].limits.threads
+    count = workers or max(1, available_cores() // threads)
+    solvers = [solver for solver, _ in plan.solvers]
+    inputs = Inputs(plan.folder, plan.files)
+    files = {id(choice): inputs.of(choice) for choice in plan.problems + solvers}
+    contents = {at: [inputs.content(path) for path in paths] for at, paths in files.items()}
+    store = Store(Path(out))
+
+    with closing(Workers(inputs.workspace(), threads)) as local:
+        local.start(1 if scheduler else min(count, len(jobs), 2))
+        code = dict(zip(files, local.check(plan.problems, solvers), strict=True))
+        environment = digest([code_version(), versions()])
+
+        def identity(choice: Choice) -> object:
+            return choice.name, choice.options, contents[id(choice)], code[id(choice)]
+
+        keys = [
+            digest([identity(j.problem), identity(j.solver), j.seed, vars(j.limits), environment])
+            for j in jobs
+        ]
+        store.create()
+        wanted = dict(zip(keys, jobs, strict=True))
+        stored = {key: store.get(key) for key in wanted}
+        done = {k: o for k, o in stored.items() if o and not (retry_failed and o.failed)}
+        reused = sum(key in done for key in keys)
+        missing = {key: job for key, job in wanted.items() if key not in done}
+        if scheduler and missing:
+            from experiments.sweeps._cluster import run_on_cluster
+
+            place = digest([platform.node(), str(store.folder.resolve())])
+            finished = run_on_cluster(missing, scheduler, inputs, threads, place)
+        else:
+            finished = _run_locally(missing, local, count)
+        notify = progress or (lambda done, total: None)
+        notify(len(done), len(wanted))
+        with closing(finished):
+            for key, outcome in finished:
+                job = wanted[key]
+                inputs.refuse_changed(files[id(job.problem)] + files[id(job.solver)])
+                store.put(key, outcome)
+                done[key] = outcome
+                notify(len(done), len(wanted))
+
+    rows = [_row(job, key, done[key]) for job, key in zip(jobs, keys, strict=True)]
+    results = Results(plan.title, rows, reused)
+    store.write_tables(results)
+    if report:
+        from experiments.report import write_report
+
+        write_report(results, store.folder / "report.html")
+    return results
+
+
+def load(out: str | os.PathLike[str]) -> Results:
+    """The results of the last sweep that was completed in the folder `out`."""
+    return Store(Path(out)).load()
+
+
+def _check_where(workers: int | None, scheduler: str | None) -> None:
+    if workers is not None and workers < 1:
+        raise InputError(f"the number of workers must be at least 1, not {workers}")
+    if scheduler is not None:
+        if workers is not None:
+            raise InputError("give workers or a scheduler, not both: a cluster has its own workers")
+        require("distributed", extra="cluster")
+
+
+def _run_locally(
+    jobs: Mapping[str, Job], workers: Workers, count: int
+) -> Generator[tuple[str, Outcome], None, None]:
+    threads = ThreadPoolExecutor(count, thread_name_prefix="sweep")
+    try:
+        keys = {threads.submit(workers.run, job): key for key, job in jobs.items()}
+        for future in as_completed(keys):
+            yield keys[future], future.result()
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _row(job: Job, key: str, outcome: Outcome) -> Row:
+    options = {
+        f"{role}.{name}": value
+        for role, choice in (("problem", job.problem), ("solver", job.solver))
+        for name, value in choice.options.items()
+    }
+    place = {"problem": job.problem.label, "solver": job.solver.label, "seed": job.seed}
+    return Row(**place, options=options, key=key, **vars(outcome))  # type: ignore[arg-type]

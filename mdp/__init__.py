@@ -6,6 +6,7 @@ from mdp._evaluation import Evaluation, evaluate, feature_expectations, occupanc
 from mdp._features import Features
 from mdp._files import atomic_write, spreadsheet_text
 from mdp._gymnasium import from_gymnasium
+from mdp._mo_gymnasium import from_mo_gymnasium
 from mdp._model import MDP
 from mdp._planner import Plan, plan
 from mdp._policy import MixedPolicy, Policy
@@ -26,6 +27,7 @@ __all__ = [
     "evaluate",
     "feature_expectations",
     "from_gymnasium",
+    "from_mo_gymnasium",
     "get_threads",
     "limits",
     "occupancy",

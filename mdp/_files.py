@@ -12,14 +12,9 @@ from mdp._errors import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
-MAX_ROWS = 1_000_000_000  # of a table, and the steps of demonstrations
-MAX_CELLS = 4_000_000_000  # of a table: rows × columns
-MAX_FILE_BYTES = 64 * 2**30  # of a table or a saved file, unpacked
-
-# What a spreadsheet would run, after any apostrophes so that escaping can be undone. Negative
-# numbers are harmless. Both patterns also suit the table library's dialect.
+# What a spreadsheet would run, after any apostrophes so that escaping can be undone.
 FORMULA = r"^'*[=+\-@\t\r\n]"
-NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$"
+_NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$"
 
 
 @contextmanager
@@ -46,5 +41,5 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
 
 def spreadsheet_text(text: str) -> str:
     """`text` for a CSV cell, behind an apostrophe if a spreadsheet would take it for a formula."""
-    risky = re.match(FORMULA, text) and not re.fullmatch(NEGATIVE_NUMBER, text)
+    risky = re.match(FORMULA, text) and not re.fullmatch(_NEGATIVE_NUMBER, text)
     return f"'{text}" if risky else text

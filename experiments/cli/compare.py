@@ -5,11 +5,13 @@ from typing import Annotated
 import typer
 
 from experiments.cli import options
-from experiments.cli.output import note, print_comparison, print_json
+from experiments.cli.output import note, print_comparison, print_json, say
+from experiments.cli.source import Source, with_source
 
 
+@with_source
 def compare(
-    problem: options.Problem,
+    source: Source,
     solvers: Annotated[
         list[str] | None,
         typer.Option(
@@ -19,22 +21,22 @@ def compare(
             "Default: mwal, lp and projection.",
         ),
     ] = None,
-    discount: options.Discount = None,
-    seed: options.Seed = None,
-    settings: options.Settings = None,
     tol: options.Tolerance = None,
     time_limit: options.TimeLimit = None,
     as_json: options.Json = False,
+    delta: options.Delta = 0.05,
 ) -> None:
     """Run several solvers on one game, side by side.
 
     Ctrl-C prints the finished solvers and the best certified answer of the current one.
     """
     import gamesolvers as gs
+    from gamesolvers._confidence import check_delta, has_logs
 
+    delta = check_delta(delta)
     labels = solvers or ["mwal", "lp", "projection"]
     chosen = [options.read_solver(label) for label in labels]
-    game = options.load_game(problem, discount, seed, settings)
+    game = source.game()
     interruption = None
     try:
         comparison = gs.compare(game, chosen, tol=tol, time_limit=time_limit)
@@ -42,13 +44,26 @@ def compare(
         comparison, interruption = gs.Comparison(game, [*caught.finished, caught.solution]), caught
     if not comparison:
         raise gs.InputError("; ".join(comparison.notes()[1:]))
+    objects = [solution.to_dict() for solution in comparison]
+    proven = []
+    if has_logs(game) and not interruption:
+        for solution, entry in zip(comparison, objects, strict=True):
+            trust = gs.confidence(game, solution, delta, resamples=None if as_json else 0)
+            entry["confidence"] = trust.to_dict()
+            proven.append(f"{trust.margin:.4g} for {solution.solver}")
     if as_json:
-        print_json([solution.to_dict() for solution in comparison])
+        print_json(objects)
         for line in comparison.notes()[1:]:
             note(line)
     else:
         played = {solution.solver for solution in comparison}
         typed = zip(labels, chosen, strict=True)
         print_comparison(comparison, [label for label, solver in typed if solver.name in played])
+        if proven:
+            say(
+                "\nThose figures are against the logs' estimate of the expert. With probability "
+                f"{100 * (1 - delta):.10g}%, the worst margin over the true expert is at least "
+                f"{', '.join(proven)}."
+            )
     if interruption:
         raise interruption

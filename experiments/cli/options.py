@@ -10,15 +10,16 @@ if TYPE_CHECKING:
     import gamesolvers as gs
 
 Problem = Annotated[
-    str,
+    str | None,
     typer.Argument(
         metavar="PROBLEM",
         help="driving[:bad|fast|none]; gridworld, smooth-grid, random, queue or inventory, each "
-        "[:optimal|suboptimal|sampled|none]; gym:ID; or a saved game, FILE.npz.",
+        "[:optimal|suboptimal|sampled|none]; gym:ID; mo-gym:ID; or a saved game, FILE.npz.",
     ),
 ]
 Discount = Annotated[
-    float | None, typer.Option(metavar="G", help="The discount, in place of the problem's own.")
+    float | None,
+    typer.Option(metavar="G", help="The discount. Tables need it; problems have their own."),
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed of a random problem.")]
 Settings = Annotated[
@@ -36,6 +37,12 @@ Tolerance = Annotated[
 TimeLimit = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", help="Stop a solver after this long, with its best answer."),
+]
+Delta = Annotated[
+    float,
+    typer.Option(
+        metavar="CHANCE", help="With logs, the chance that the statement of confidence is false."
+    ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
@@ -76,11 +83,11 @@ def read_solver(text: str) -> "gs.Solver":
 
 
 def load_game(
-    problem: str, discount: float | None, seed: int | None, settings: list[str] | None
+    problem: str | None, discount: float | None, seed: int | None, settings: list[str] | None
 ) -> "gs.Game":
     """The game that PROBLEM, --discount, --seed and --set describe."""
     from experiments.problems import load_problem
 
     given = {"discount": discount, "seed": seed}
     flags = [f"{key}={value}" for key, value in given.items() if value is not None]
-    return load_problem(problem, **read_settings([*(settings or ()), *flags]))
+    return load_problem(problem or "", **read_settings([*(settings or ()), *flags]))

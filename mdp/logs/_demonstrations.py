@@ -11,7 +11,6 @@ from mdp import limits
 from mdp._arrays import as_floats, as_indices, frozen
 from mdp._errors import InputError
 from mdp._features import as_features
-from mdp._files import MAX_ROWS
 from mdp._frozen import Frozen
 from mdp._model import MDP
 from mdp._types import Bools, Floats, Ints
@@ -57,7 +56,7 @@ class Demonstrations(Frozen):
         states = _narrow(states, "states", 0, limits.MAX_STATES)
         if actions is not None:
             actions = _narrow(actions, "actions", NO_ACTION, limits.MAX_PAIRS)
-        lengths = as_indices(lengths, "lengths", MAX_ROWS + 1)
+        lengths = as_indices(lengths, "lengths", limits.MAX_ROWS + 1)
         logs._build(states, actions, lengths, terminated, strict)
         return logs
 
@@ -69,7 +68,7 @@ class Demonstrations(Frozen):
         if not lengths.all():
             raise InputError(f"episode {lengths.argmin()} has no states")
         self.n_episodes, self.n_steps = len(lengths), int(lengths.sum())
-        limits.check("logged steps", self.n_steps, MAX_ROWS)
+        limits.check("logged steps", self.n_steps, limits.MAX_ROWS)
         if any(a is not None and a.shape != (self.n_steps,) for a in (states, actions)):
             raise InputError("the states and actions must be as long as the episodes together")
         self.lengths: Ints = frozen(lengths.astype(np.int64))
@@ -147,9 +146,9 @@ class BadStep(InputError):
     """A logged step that cannot be right. A table's reader adds the row that it came from."""
 
     def __init__(self, logs: Demonstrations, position: int, reason: str) -> None:
-        episode = int(np.searchsorted(logs.ptr, position, side="right")) - 1
-        super().__init__(f"episode {episode}, step {position - logs.ptr[episode]}: {reason}")
-        self.position, self.reason = position, reason
+        self.episode = int(np.searchsorted(logs.ptr, position, side="right")) - 1
+        self.step, self.reason = int(position - logs.ptr[self.episode]), reason
+        super().__init__(f"episode {self.episode}, step {self.step}: {reason}")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return InputError, self.args

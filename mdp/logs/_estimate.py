@@ -49,12 +49,12 @@ class Estimator:
         self.steps = steps = match(logs, self.model)
         self._last = logs.ptr[:-1] + steps.lengths - 1
 
-        # A step adds one line of `_table`: that of its state if possible, or else of its row.
+        # A step adds one line of `table`: that of its state if possible, or else of its row.
         by_state = features.by_state
         if by_state is None and logs.step_actions is None:
             by_state = _same_for_all_actions(features)
         self._on_states = by_state is not None
-        self._table: Sparse = by_state if self._on_states else features.matrix()
+        self.table: Sparse = by_state if self._on_states else features.matrix()
         self._counted = steps.lengths.copy()
         if features.by_state is None:
             # A row's features include those of its endings, and need the action to be known.
@@ -71,7 +71,7 @@ class Estimator:
         if self._tail == "drop":
             going_on &= self.steps.fates != CUT
         if not going_on.any():
-            return Estimate(visits @ self._table, np.zeros(self.features.k), 0.0)
+            return Estimate(visits @ self.table, np.zeros(self.features.k), 0.0)
 
         behaviour = self.behaviour(weights)
         # Where an episode is known to have ended, its unlogged last move is no guesswork.
@@ -79,7 +79,7 @@ class Estimator:
         visits += self._remainder(behaviour, shares, going_on & ~cut)
         rest = self._remainder(behaviour, shares, going_on & cut)
         share = float(rest.sum() / ((visits.sum() + rest.sum()) or 1))
-        return Estimate(visits @ self._table, rest @ self._table, share)
+        return Estimate(visits @ self.table, rest @ self.table, share)
 
     def behaviour(self, weights: Floats | None = None) -> Floats:
         """The probability of each row, given its state, that best explains the logs."""
@@ -93,22 +93,29 @@ class Estimator:
             counts[model.state_ptr[:-1][model.terminal]] = 0
         return behaviour_from_counts(model, counts)
 
-    def episode_sums(self, most_steps: int | None = None) -> tuple[Sparse, Floats]:
+    def episode_sums(self, most_steps: int | None = None) -> tuple[Sparse, Floats, Floats]:
         """Each episode's discounted feature sums, and the discount on what they leave out.
 
-        The second is 0 for an episode whose whole course is in the sums.
+        That discount is in the first vector if the episode went on, and in the second if it ended
+        with a move that was not logged.
         """
-        counted, visits = self._counted, self._visits
+        counted, visits, fates = self._counted, self._visits, self.steps.fates
         if most_steps is not None and most_steps < counted.max():
             counted = np.minimum(counted, most_steps)
             visits = self._discounted_visits(counted)
-        whole = (self.steps.fates == ARRIVED) & (counted == self._counted)
-        return visits @ self._table, np.where(whole, 0.0, self.model.discount**counted)
+        discounts = self.model.discount**counted
+        cut = (fates == CUT) | (counted < self._counted)
+        return visits @ self.table, discounts * cut, discounts * (~cut & (fates != ARRIVED))
 
-    @property
-    def line_table(self) -> Sparse:
-        """Every vector of features that one step can add to `episode_sums`."""
-        return self._table
+    def best_ending(self) -> Floats:
+        """The most that each feature can collect from a move that ends an episode."""
+        model, stops = self.model, self.steps.stops.copy()
+        # An absorbing state pays for ever, and a terminal one once.
+        stays = np.where(stops & ~model.terminal, model.horizon, 1.0)
+        if model.endings is not None and self.features.by_state is not None:
+            stops[model.endings.indices] = True
+        factors = stops * stays if self._on_states else (stops * stays)[model.row_state]
+        return value_range(sp.diags_array(factors) @ self.table, True)[1]
 
     def _discounted_visits(self, counted: Ints) -> Sparse:
         """An (episodes, lines) matrix with γ^t for each of the first `counted` steps."""
@@ -119,13 +126,13 @@ class Estimator:
             lines, times = lines[kept], times[kept]
         powers = self.model.discount ** np.arange(counted.max())
         ptr = np.concatenate([[0], np.cumsum(counted)]).astype(np.int32)
-        return sp.csr_array((powers[times], lines, ptr), (logs.n_episodes, self._table.shape[0]))
+        return sp.csr_array((powers[times], lines, ptr), (logs.n_episodes, self.table.shape[0]))
 
     def _remainder(self, behaviour: Floats, shares: Floats, chosen: Bools) -> Floats:
         """The discounted visits to each line that the chosen episodes leave out."""
         model, steps = self.model, self.steps
         if not chosen.any():
-            return np.zeros(self._table.shape[0])
+            return np.zeros(self.table.shape[0])
         mass = shares * model.discount ** (steps.lengths - 1)
         stopping, stops = steps.stopping, steps.stops
         leaving, staying = chosen & (steps.fates == LEFT), chosen & self._survived
@@ -162,7 +169,8 @@ class Estimator:
         known = np.bincount(rows[rows >= 0], mass[rows >= 0], model.n_rows)
         waiting = np.bincount(states[rows < 0], mass[rows < 0], model.n_states)
         totals = np.bincount(model.row_state, choice)
-        return known + 0.0, (waiting / np.where(totals > 0, totals, 1))[model.row_state] * choice
+        spread = (waiting / np.where(totals > 0, totals, 1))[model.row_state] * choice
+        return known.astype(np.float64), spread
 
     @cached_property
     def _survived(self) -> Bools:
@@ -176,9 +184,9 @@ class Estimator:
         may_go_on = steps.stopping < 1 - 1e-12
         if self.logs.step_actions is None:
             by_state = np.logical_or.reduceat(may_go_on, model.state_ptr[:-1])
-            return (steps.fates == CUT) & by_state[self.logs.step_states[self._last]]
+            return np.asarray((steps.fates == CUT) & by_state[self.logs.step_states[self._last]])
         rows = steps.rows[self._last]
-        return (steps.fates == CUT) & (rows >= 0) & may_go_on[rows]
+        return np.asarray((steps.fates == CUT) & (rows >= 0) & may_go_on[rows])
 
     @cached_property
     def _hidden_actions(self) -> tuple[Ints, HiddenActions]:
@@ -192,6 +200,12 @@ class Estimator:
         moves = np.flatnonzero(logs.times < np.repeat(count, logs.lengths))
         sources = logs.step_states[moves]
         return moves, HiddenActions(self.model, sources, targets[moves], steps.stopping)
+
+
+def value_range(table: Sparse, may_end: bool) -> tuple[Floats, Floats]:
+    """The least and the most that a step can add to each feature. After the end, it adds 0."""
+    low, high = table.min(axis=0).toarray().ravel(), table.max(axis=0).toarray().ravel()
+    return (np.minimum(low, 0), np.maximum(high, 0)) if may_end else (low, high)
 
 
 def _same_for_all_actions(features: Features) -> Sparse:

@@ -7,7 +7,6 @@ import numpy as np
 from mdp import limits
 from mdp._arrays import as_count, frozen
 from mdp._errors import InputError
-from mdp._files import MAX_ROWS
 from mdp._kernel import inline, kernel
 from mdp._model import MDP
 from mdp._policy import MixedPolicy, Policy
@@ -27,7 +26,7 @@ def sample(
     of its components for each episode.
     """
     episodes, horizon = as_count(episodes, "episodes"), as_count(horizon, "horizon")
-    limits.check("logged steps", episodes * (1 if model.may_end else horizon), MAX_ROWS)
+    limits.check("logged steps", episodes * (1 if model.may_end else horizon), limits.MAX_ROWS)
     try:
         rng = np.random.default_rng(seed)
     except (TypeError, ValueError) as error:
@@ -40,7 +39,7 @@ def sample(
     batches, steps = [], 0
     cursor = np.zeros(2, np.int64)  # the episode under way, and its state
     for component, last in zip(np.flatnonzero(shares), np.cumsum(shares[shares > 0]), strict=True):
-        chances = frozen(mixture.policies[component].row_probabilities(model))
+        chances = frozen(mixture.policies[int(component)].row_probabilities(model))
         while cursor[0] < last:
             draws = rng.random((min(_BATCH, int(last - cursor[0]) * horizon), 2))
             batch = np.empty((2, 2 * len(draws)), np.int32)
@@ -48,13 +47,13 @@ def sample(
                 (model.first_row, model.row_action, model.terminal, chances),
                 (*model.successors, *endings_of(model)),
                 (firsts[:last], lengths, terminated, cursor),
-                min(horizon, MAX_ROWS + 1),
+                min(horizon, limits.MAX_ROWS + 1),
                 draws,
                 batch,
             )
             batches.append(batch[:, :count].copy())
             steps += count
-            limits.check("logged steps", steps, MAX_ROWS)
+            limits.check("logged steps", steps, limits.MAX_ROWS)
     states, actions = np.concatenate(batches, axis=1)
     logs = Demonstrations.from_steps(states, actions, lengths, terminated)
     # Episodes were drawn component by component, and any part of them must be a fair sample.

@@ -40,10 +40,8 @@ class Steps:
 
 def match(logs: Demonstrations, model: MDP) -> Steps:
     """Locate the steps, or name the first that the model calls impossible."""
-    _check_range(logs, logs.step_states, model.n_states, "state")
+    check_ranges(logs, model)
     actions = logs.step_actions
-    if actions is not None:
-        _check_range(logs, actions, model.n_actions, "action")
     firsts = logs.step_states[logs.ptr[:-1]]
     if logs.strict and (unlikely := np.flatnonzero(model.start[firsts] == 0)).size:
         reason = f"the model never starts in {model.describe(firsts[unlikely[0]])}"
@@ -71,11 +69,16 @@ def match(logs: Demonstrations, model: MDP) -> Steps:
     return Steps(rows, lengths, fates, stops, stopping)
 
 
-def _check_range(logs: Demonstrations, values: Ints, size: int, what: str) -> None:
-    if values.max() >= size:
-        position = int(np.argmax(values >= size))
-        reason = f"there is no {what} {values[position]}: the model's are 0 to {size - 1}"
-        raise BadStep(logs, position, reason)
+def check_ranges(logs: Demonstrations, model: MDP) -> None:
+    """Refuse a state or an action that the model does not have."""
+    for what, values, size in (
+        ("state", logs.step_states, model.n_states),
+        ("action", logs.step_actions, model.n_actions),
+    ):
+        if values is not None and values.max() >= size:
+            position = int(np.argmax(values >= size))
+            reason = f"there is no {what} {values[position]}: they run from 0 to {size - 1}"
+            raise BadStep(logs, position, reason)
 
 
 def _absorbing(model: MDP) -> Bools:

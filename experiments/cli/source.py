@@ -1,0 +1,138 @@
+"""Where a command's game comes from: a problem's name, or the user's own tables."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from experiments.cli import options
+
+if TYPE_CHECKING:
+    import gamesolvers as gs
+
+
+class Tail(StrEnum):
+    COMPLETE = "complete"
+    DROP = "drop"
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+@dataclass(frozen=True)
+class Source:
+    """The options that describe a game. Those from `transitions` on are for tables."""
+
+    problem: options.Problem = None
+    discount: options.Discount = None
+    seed: options.Seed = None
+    settings: options.Settings = None
+    transitions: Annotated[
+        str | None,
+        _option(
+            "FILE",
+            "state, action, next_state, probability and any features. "
+            "Without it, the model is learnt from --demos.",
+        ),
+    ] = None
+    features: Annotated[
+        list[str] | None, _option("FILE", "state, optionally action, and a column per feature.")
+    ] = None
+    start: Annotated[str | None, _option("FILE", "state, probability.")] = None
+    start_state: Annotated[str | None, _option("LABEL", "The one state to start from.")] = None
+    terminal: Annotated[
+        list[str] | None, _option("LABEL", "A state that ends the episode. Repeat it for each.")
+    ] = None
+    demos: Annotated[
+        str | None, _option("FILE", "episode, step, state, optionally action and terminated.")
+    ] = None
+    expert_policy: Annotated[str | None, _option("FILE", "state, action, probability.")] = None
+    columns: Annotated[
+        list[str] | None,
+        _option("ROLE=NAME", "Another header, as in step=month, or ignore=notes.", "--column"),
+    ] = None
+    decimal: Annotated[
+        str | None, _option("MARK", "'.' or ',', where a table leaves the decimal mark open.")
+    ] = None
+    tail: Annotated[
+        Tail | None,
+        _option("complete|drop", "What to do about the rest of cut-off logs. Default: complete."),
+    ] = None
+    min_visits: Annotated[
+        int | None,
+        _option("N", "With no transitions, the fewest visits for a pair to be modelled."),
+    ] = None
+    allow_impossible: Annotated[
+        bool, typer.Option("--allow-impossible", help="Accept logged moves of probability 0.")
+    ] = False
+    unknown_sign: Annotated[
+        list[str] | None, _option("FEATURE", "A feature that may be good or bad.")
+    ] = None
+    standardize: Annotated[
+        bool, typer.Option("--standardize", help="Divide each feature by its largest magnitude.")
+    ] = False
+
+    def game(self) -> "gs.Game":
+        """Build or read the game."""
+        import gamesolvers as gs
+
+        tables = {
+            field.name: getattr(self, field.name)
+            for field in dataclasses.fields(self)[4:]
+            if getattr(self, field.name) is not field.default
+        }
+        if self.problem is not None:
+            if tables:
+                flag = next(iter(tables)).replace("_", "-").replace("columns", "column")
+                raise gs.InputError(f"--{flag} goes with tables, and not with {self.problem!r}")
+            return options.load_game(self.problem, self.discount, self.seed, self.settings)
+        if not tables:
+            raise gs.InputError(
+                "name a problem, such as driving, or give tables with --transitions or --demos"
+            )
+        if self.seed is not None or self.settings:
+            raise gs.InputError("--seed and --set go with a built-in problem, and not with tables")
+        tables["strict"] = not tables.pop("allow_impossible", False)
+        tables["columns"] = _read_columns(self.columns or [])
+        tables["tail"] = (self.tail or Tail.COMPLETE).value
+        return gs.game_from_tables(discount=self.discount, **tables)
+
+    def files(self) -> list[str]:
+        """Everything that might name a file to be read."""
+        given = self.problem, self.transitions, self.start, self.demos, self.expert_policy
+        return [name for name in (*given, *(self.features or ())) if name]
+
+
+def _read_columns(settings: list[str]) -> dict[str, list[str]]:
+    from mdp import InputError
+
+    columns: dict[str, list[str]] = {}
+    for setting in settings:
+        role, equals, header = setting.partition("=")
+        if not equals:
+            raise InputError(f"--column is written ROLE=NAME, not {setting!r}")
+        columns.setdefault(role.strip(), []).append(header)
+    return columns
+
+
+def with_source(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `Source`, in place of its first parameter."""
+    shared = inspect.signature(Source).parameters
+    problem, *rest = shared.values()
+    own = list(inspect.signature(command).parameters.values())[1:]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        command(Source(**{name: arguments.pop(name) for name in shared}), **arguments)
+
+    # Typer reads a command's options from these two.
+    parameters = [problem, *own, *rest]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run

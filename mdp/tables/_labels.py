@@ -1,0 +1,195 @@
+"""Number the labels of states, actions and episodes. A label is text, and never a size."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from mdp._errors import InputError, suggestion
+from mdp._files import FORMULA
+from mdp._kernel import kernel
+from mdp._types import Ints
+from mdp.tables._table import Table, is_blank, shown
+
+BLANK = -1
+_WORTH_A_KERNEL = 100_000  # rows
+_MOST_COMPARED = 20_000  # labels, for a suggestion
+
+
+class Coded:
+    """A column as its `distinct` labels and each cell's position among them."""
+
+    def __init__(self, table: Table, role: str, *, blank_allowed: bool = False) -> None:
+        self.table, self.column = table, table[role]
+        distinct, self.codes = _factorise(_as_labels(table, self.column))
+        if distinct.dtype == pl.String:
+            distinct = distinct.str.strip_chars().replace("", None)
+        self.distinct = _as_integers_if_exact(distinct)
+        if self.distinct.has_nulls() and not blank_allowed:
+            index = int(is_blank(self.column).to_numpy().argmax())
+            raise table.error(index, self.column, "the cell is empty")
+
+
+class Labels:
+    """Distinct labels, numbered from 0. Integers are held as integers while all of them are."""
+
+    def __init__(self, values: pl.Series, what: str) -> None:
+        self.values, self.what = values, what
+        self._are_numbers = values.dtype == pl.Int64 and np.array_equal(
+            values.to_numpy(), np.arange(len(values))
+        )
+
+    @classmethod
+    def found_in(cls, columns: Iterable[Coded], what: str) -> "Labels":
+        """Integers in order and then text, so that the order of the rows does not matter."""
+        parts = _alike([column.distinct for column in columns])
+        values = pl.concat(parts).drop_nulls().unique().sort()
+        if values.dtype == pl.String:
+            keys = pl.DataFrame({"number": values.cast(pl.Int64, strict=False), "text": values})
+            values = keys.sort("number", "text", nulls_last=True)["text"]
+        return cls(values, what)
+
+    @classmethod
+    def named(cls, names: Sequence[str] | None, size: int, what: str) -> "Labels":
+        """A model's names, or else its numbers."""
+        return cls(pl.Series(np.arange(size) if names is None else names), what)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def names(self) -> list[str] | None:
+        """The labels as a model's names. None if each is its own number."""
+        return None if self._are_numbers else self.values.cast(pl.String).to_list()
+
+    def describe(self, number: Any) -> str:
+        """A label as messages name it."""
+        return f"{self.what} {shown(self.values[int(number)])}"
+
+    def numbers(self, labels: Iterable[Any], where: str) -> Ints:
+        """The numbers of labels that the user typed."""
+        typed = pl.Series([str(label).strip() for label in labels], dtype=pl.String)
+        numbers = self._look_up(typed)
+        if (numbers < 0).any():
+            raise InputError(f"{where}: {self._unknown(typed[int(numbers.argmin())])}")
+        return numbers
+
+    def encode(self, column: Coded) -> Ints:
+        """The number of each cell's label, or BLANK."""
+        numbers = self.numbers_of_distinct(column)
+        if np.array_equal(numbers, np.arange(len(numbers))):
+            return column.codes
+        return numbers[column.codes]
+
+    def numbers_of_distinct(self, column: Coded) -> Ints:
+        """The numbers of a column's distinct labels, each of which must be known."""
+        distinct = column.distinct
+        numbers, filled = self._look_up(distinct), distinct.is_not_null().to_numpy()
+        if (numbers[filled] < 0).any() and distinct.dtype == pl.String:
+            # Our own tables guard labels that look like formulas with an apostrophe.
+            bare = self._look_up(distinct.str.replace(rf"^'({FORMULA[1:]})", "${1}"))
+            numbers = bare if (bare[filled] >= 0).all() else numbers
+        if (unknown := (numbers < 0) & filled).any():
+            index = int(unknown[column.codes].argmax())
+            label = distinct[int(column.codes[index])]
+            raise column.table.error(index, column.column, self._unknown(label))
+        return numbers
+
+    def _look_up(self, labels: pl.Series) -> Ints:
+        labels, values = _alike([labels, self.values])
+        if labels.equals(values):
+            return np.arange(len(values), dtype=np.int32)
+        numbers = pl.Series(np.arange(len(values), dtype=np.int32))
+        return labels.replace_strict(values, numbers, default=BLANK).fill_null(BLANK).to_numpy()
+
+    def _unknown(self, label: object) -> str:
+        known = self.values.head(_MOST_COMPARED).cast(pl.String).str.head(60)
+        return f"the model has no {self.what} {shown(label)}: {suggestion(str(label)[:60], known)}"
+
+
+def _alike(parts: list[pl.Series]) -> list[pl.Series]:
+    if all(part.dtype == pl.Int64 for part in parts):
+        return parts
+    return [part.cast(pl.String) for part in parts]
+
+
+def _as_labels(table: Table, column: pl.Series) -> pl.Series:
+    """Integers or text."""
+    if column.dtype in (pl.Int32, pl.Int64, pl.String):
+        return column
+    if column.dtype.is_float():  # what pandas makes of integers with a gap
+        column = column.fill_nan(None)
+        whole = column.cast(pl.Int64, strict=False)
+        if whole.cast(column.dtype).equals(column):
+            return whole
+        return column.cast(pl.String).str.strip_suffix(".0")
+    if column.dtype in (pl.Int8, pl.Int16, pl.UInt8, pl.UInt16, pl.UInt32):
+        return column.cast(pl.Int64)
+    try:
+        return column.cast(pl.String)
+    except pl.exceptions.PolarsError as error:
+        message = f"{table.name}: column {column.name!r} holds {column.dtype}, not labels"
+        raise InputError(message) from error
+
+
+def _as_integers_if_exact(labels: pl.Series) -> pl.Series:
+    integers = labels.cast(pl.Int64, strict=False)
+    exact = labels.dtype != pl.String or integers.cast(pl.String).equals(labels)
+    return integers if exact else labels
+
+
+def _factorise(column: pl.Series) -> tuple[pl.Series, Ints]:
+    """The distinct cells, null among them, and each cell's position there."""
+    if len(column) >= _WORTH_A_KERNEL:
+        if column.dtype != pl.String and (counted := _factorise_small_integers(column)):
+            return counted
+        # Several times faster than the library's categories. Labels that share a hash show below.
+        codes, firsts = _number_keys(column.hash().to_numpy())
+        distinct = column.gather(firsts)
+        if distinct.rechunk().gather(codes).equals(column):
+            return distinct, codes
+    distinct = column.unique().sort(nulls_last=True)
+    ranks = column.rank("dense").cast(pl.Int32) - 1
+    return distinct, ranks.fill_null(len(distinct) - 1).to_numpy()
+
+
+def _factorise_small_integers(column: pl.Series) -> tuple[pl.Series, Ints] | None:
+    least, most = column.min(), column.max()
+    if not (isinstance(least, int) and isinstance(most, int) and 0 <= least <= most < len(column)):
+        return None
+    codes = column.fill_null(most + 1).cast(pl.Int32).to_numpy()
+    present = np.zeros(most + 2, bool)
+    present[codes] = True
+    distinct = pl.Series(np.flatnonzero(present)).replace(most + 1, None)
+    if present[:-1].all():
+        return distinct, codes
+    return distinct, (np.cumsum(present, dtype=np.int32) - 1)[codes]
+
+
+@kernel
+def _number_keys(keys: Ints) -> tuple[Ints, Ints]:
+    """Number well-mixed keys as they first appear, and say where each does."""
+    codes, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
+    count, size, i = 0, 1 << 10, 0
+    while i < len(keys):
+        size *= 4
+        slots, mask = np.zeros((size, 2), np.uint64), np.uint64(size - 1)  # a key, and its code + 1
+        known = count
+        # First the known keys move into the larger table; then new ones fill it by half.
+        for turn in range(known + len(keys) - i):
+            row = firsts[turn] if turn < known else i
+            slot = keys[row] & mask
+            while slots[slot, 1] and slots[slot, 0] != keys[row]:
+                slot = (slot + np.uint64(1)) & mask
+            if turn < known:
+                slots[slot, 0], slots[slot, 1] = keys[row], turn + 1
+                continue
+            if not slots[slot, 1]:
+                firsts[count] = i
+                count += 1
+                slots[slot, 0], slots[slot, 1] = keys[row], count
+            codes[i] = slots[slot, 1] - np.uint64(1)
+            i += 1
+            if 2 * count > size:
+                break
+    return codes, firsts[:count].copy()

@@ -1,0 +1,115 @@
+"""Read a column as numbers or as flags. Nothing ambiguous is guessed."""
+
+import numpy as np
+import polars as pl
+
+from mdp._errors import InputError
+from mdp._types import Bools, Floats, Ints
+from mdp.tables._table import Table, is_blank, shown
+
+_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_MARKS = {".": "point", ",": "comma"}
+
+
+def numbers(table: Table, column: pl.Series) -> Floats:
+    """Finite numbers. True and false count as 1 and 0."""
+    values = _parse(table, column).to_numpy()
+    if not (np.isfinite(values.min()) and np.isfinite(values.max())):
+        raise _refuse(table, column, ~np.isfinite(values), "a finite number")
+    return values
+
+
+def probabilities(table: Table, column: pl.Series) -> Floats:
+    """Numbers from 0 to 1."""
+    values = numbers(table, column)
+    if values.min() < 0 or values.max() > 1 + 1e-5:
+        raise _refuse(table, column, (values < 0) | (values > 1 + 1e-5), "a probability")
+    return values
+
+
+def whole_numbers(table: Table, column: pl.Series) -> Ints:
+    """Integers."""
+    if column.dtype in (pl.Int32, pl.Int64) and not column.has_nulls():
+        integers = column.to_numpy()
+        if -(2**53) < integers.min() <= integers.max() < 2**53:
+            return integers
+    values = numbers(table, column)
+    wrong = (values != np.floor(values)) | (np.abs(values) >= 2**53)
+    if wrong.any():
+        raise _refuse(table, column, wrong, "a whole number of at most 15 digits")
+    return values.astype(np.int64)
+
+
+def flags(table: Table, column: pl.Series) -> Bools:
+    """True or false, where an empty cell is false."""
+    values = _parse(table, column).to_numpy()
+    wrong = (values != 0) & (values != 1)
+    if wrong.any() and (wrong := wrong & ~is_blank(column).to_numpy()).any():
+        raise _refuse(table, column, wrong, "true, false, 1 or 0")
+    return np.asarray(values == 1)
+
+
+def is_prose(column: pl.Series) -> bool:
+    """Whether a column is empty or plainly holds no quantities, as one of notes or dates does."""
+    if column.dtype != pl.String:
+        return not _is_quantity(column) or bool(is_blank(column).all())
+    quantity = r"(?i)^\W*(\d[\d.,'\s]*(e[-+]?\d+)?\W*[a-z]{0,3}|true|false|yes|no)\W*$"
+    return not (
+        column.head(100).str.contains(quantity).any() or column.str.contains(quantity).any()
+    )
+
+
+def _is_quantity(column: pl.Series) -> bool:
+    return column.dtype.is_numeric() or column.dtype == pl.Boolean
+
+
+def _refuse(table: Table, column: pl.Series, wrong: Bools, wanted: str) -> InputError:
+    index = int(wrong.argmax())
+    if is_blank(column[index : index + 1]).all():
+        return table.error(index, column, f"the cell is empty, and must be {wanted}")
+    return table.error(index, column, f"{shown(column[index])} is not {wanted}")
+
+
+def _parse(table: Table, column: pl.Series) -> pl.Series:
+    """Floats, with null for what is no number."""
+    if _is_quantity(column):
+        return column.cast(pl.Float64)
+    if column.dtype != pl.String:
+        raise InputError(f"{table.name}: column {column.name!r} holds {column.dtype}, not numbers")
+    usual = table.decimal or ("," if table.separator == ";" else ".")
+    if usual == ".":
+        values = column.cast(pl.Float64, strict=False)
+        if not values.has_nulls():
+            return values
+    if column.head(1).str.contains(r"^\pL").all():  # words repeat, so each is read only once
+        words = column.unique().drop_nulls()
+        meanings = _meaning(words.str.strip_chars())
+        if not meanings.has_nulls():
+            return column.replace_strict(words, meanings, default=None)
+    text = column.str.strip_chars().str.replace("−", "-", literal=True)
+    if (table.decimal or _decimal_mark(table, text, usual)) == ",":
+        # A point would then group thousands, so it must not be read as a decimal one.
+        text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+    values = text.cast(pl.Float64, strict=False)
+    return values.fill_null(_meaning(text)) if values.has_nulls() else values
+
+
+def _meaning(words: pl.Series) -> pl.Series:
+    return words.str.to_lowercase().replace_strict(_WORDS, default=None, return_dtype=pl.Float64)
+
+
+def _decimal_mark(table: Table, text: pl.Series, usual: str) -> str:
+    """The usual mark for the separator, unless the column clearly uses the other one."""
+    other = "," if usual == "." else "."
+    with_other = text.str.contains(other, literal=True).fill_null(False)
+    if not with_other.any() or text.str.contains(usual, literal=True).any():
+        return usual
+    if not text.filter(with_other).str.contains(r"^[-+]?[1-9]\d{0,2}([.,]\d{3})+$").all():
+        return other
+    index = int(with_other.to_numpy().argmax())
+    raise table.error(
+        index,
+        text,
+        f"the {_MARKS[other]} in {shown(text[index])} may mark decimals or thousands: write "
+        f"thousands without it, or give --decimal '{other}' (in Python, decimal=)",
+    )

@@ -1,0 +1,92 @@
+"""A policy as a table with the user's labels."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import scipy.sparse as sp
+
+from mdp._arrays import SUM_TOLERANCE
+from mdp._errors import InputError
+from mdp._files import FilePath, atomic_write, spreadsheet_text
+from mdp._model import MDP
+from mdp._policy import Policy
+from mdp._types import Ints
+from mdp.tables._columns import Kind
+from mdp.tables._labels import Coded, Labels
+from mdp.tables._numbers import probabilities
+from mdp.tables._table import Table
+
+POLICY = Kind("the expert's policy", ("state", "action", "probability"))
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
+
+
+def read_policy(table: Table, model: MDP, states: Labels, actions: Labels) -> Policy:
+    """A policy with probabilities for every state that is not terminal."""
+    state, action = states.encode(Coded(table, "state")), actions.encode(Coded(table, "action"))
+    chance = probabilities(table, table["probability"])
+    used = (chance > 0) & ~model.terminal[state]
+    if (wrong := used & (model.rows(state, action) < 0)).any():
+        i = int(wrong.argmax())
+        raise table.error(
+            i, table["action"], f"{model.describe(state[i], action[i])} is unavailable"
+        )
+    totals = np.bincount(state, chance, model.n_states)
+    unsound = (np.abs(totals - 1) > SUM_TOLERANCE) & ~model.terminal
+    if unsound[state].any():
+        i = int(unsound[state].argmax())
+        message = f"those of {model.describe(state[i])} sum to {totals[state[i]]:.9g}, not 1"
+        raise table.error(i, table["probability"], message)
+    if unsound.any():
+        raise InputError(f"{table.name} has no row for {model.describe(int(unsound.argmax()))}")
+    shape = model.n_states, model.n_actions
+    return Policy(sp.coo_array((chance[used], (state[used], action[used])), shape))
+
+
+def policy_frame(model: MDP, policy: Policy, visits: Ints | None = None) -> pl.DataFrame:
+    """The state, action and probability of every action that the policy takes.
+
+    `visits`, for the first of the model's rows, adds a column and leaves out the rows after them.
+    """
+    if not isinstance(policy, Policy):
+        raise InputError("a table holds a stationary policy: give solution.policy")
+    chances = policy.row_probabilities(model) * ~model.terminal[model.row_state]
+    rows = np.flatnonzero(chances if visits is None else chances[: len(visits)])
+    states = Labels.named(model.state_names, model.n_states, "state").values
+    actions = Labels.named(model.action_names, model.n_actions, "action").values
+    frame = pl.DataFrame(
+        {
+            "state": states.gather(model.row_state[rows]),
+            "action": actions.gather(model.row_action[rows]),
+            "probability": chances[rows],
+        }
+    )
+    return frame if visits is None else frame.with_columns(visits=visits[rows])
+
+
+def check_table_path(path: FilePath) -> None:
+    """Refuse a path whose ending names no format of `write_table`."""
+    if Path(path).suffix.lower() not in _SEPARATORS:
+        raise InputError(f"{path} must end in one of {', '.join(_SEPARATORS)}")
+
+
+def write_table(frame: pl.DataFrame, path: FilePath) -> None:
+    """Write CSV, TSV or Parquet atomically. In text, labels cannot become formulas."""
+    check_table_path(path)
+    separator = _SEPARATORS[Path(path).suffix.lower()]
+    with atomic_write(path) as file:
+        try:
+            if separator is None:
+                frame.write_parquet(file)
+            else:
+                pl.DataFrame(list(map(_guarded, frame))).write_csv(file, separator=separator)
+        except pl.exceptions.PolarsError as error:  # how it reports a full disk
+            raise OSError(str(error)) from error
+
+
+def _guarded(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.String:
+        return column
+    doubtful = column.filter(column.str.contains(r"^\W")).unique()
+    guarded = pl.Series([spreadsheet_text(label) for label in doubtful], dtype=pl.String)
+    return column.replace(doubtful, guarded)

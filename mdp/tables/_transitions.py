@@ -1,0 +1,114 @@
+"""The tables of transitions and of start states."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from mdp._arrays import SUM_TOLERANCE
+from mdp._errors import InputError
+from mdp._features import Features
+from mdp._model import MDP
+from mdp._types import Bools, Floats
+from mdp.tables._columns import Kind
+from mdp.tables._features import feature_columns
+from mdp.tables._labels import Coded, Labels
+from mdp.tables._numbers import flags, is_prose, numbers, probabilities
+from mdp.tables._table import Table
+
+TRANSITIONS = Kind("transitions", ("state", "action", "next_state", "probability"), ("terminated",))
+START = Kind("start states", ("state", "probability"))
+
+
+class Transitions:
+    """A table of transitions, which settles the labels of the states and the actions."""
+
+    def __init__(self, table: Table) -> None:
+        table.refuse_unclear_ending()
+        self._table = table
+        state, action, following = (Coded(table, r) for r in ("state", "action", "next_state"))
+        self.states = Labels.found_in([state, following], "state")
+        self.actions = Labels.found_in([action], "action")
+        self._state, self._next = self.states.encode(state), self.states.encode(following)
+        self._action = self.actions.encode(action)
+        self._chance = probabilities(table, table["probability"])
+        self._ends = flags(table, table["terminated"]) if "terminated" in table else None
+        self._acting = np.zeros(len(self.states), bool)
+        self._acting[self.states.numbers_of_distinct(state)] = True
+
+    def model(self, start: Floats, discount: float, terminal: Iterable[Any]) -> MDP:
+        """The model. States that only terminated transitions lead to are terminal too."""
+        ended = np.zeros(len(self.states), bool)
+        ended[self.states.numbers(terminal, "terminal")] = True
+        self._refuse_dead_ends(ended)
+        try:
+            return MDP.from_transitions(
+                self._state,
+                self._action,
+                self._next,
+                self._chance,
+                ends=self._ends,
+                n_states=len(self.states),
+                n_actions=len(self.actions),
+                start=start,
+                discount=discount,
+                terminal=ended | ~self._acting,
+                state_names=self.states.names(),
+                action_names=self.actions.names(),
+            )
+        except InputError:
+            self._refuse_wrong_sums(ended)
+            raise
+
+    def features(self, model: MDP) -> Features | None:
+        """The further numeric columns, averaged over each pair's transitions."""
+        table = self._table
+        columns = feature_columns(table, [c for c in table.others if not is_prose(c)])
+        if not columns:
+            return None
+        rows = model.rows(self._state, self._action)
+        totals = np.bincount(rows, self._chance, model.n_rows)
+        totals[model.state_ptr[:-1][model.terminal]] = np.inf  # no action is taken there
+        means = [
+            np.bincount(rows, self._chance * numbers(table, column), model.n_rows) / totals
+            for column in columns
+        ]
+        return Features.from_rows(model, np.stack(means, axis=1), [c.name for c in columns])
+
+    def _refuse_dead_ends(self, ended: Bools) -> None:
+        """A state with no actions is more often a typing slip than an end."""
+        idle = ~self._acting & ~ended
+        if not idle.any():
+            return
+        wrong = idle[self._next] if self._ends is None else idle[self._next] & ~self._ends
+        if wrong.any():
+            index = int(wrong.argmax())
+            raise self._table.error(
+                index,
+                self._table["next_state"],
+                f"{self.states.describe(self._next[index])} has no transitions of its own; if it "
+                "ends the episode, name it with --terminal (in Python, terminal=)",
+            )
+
+    def _refuse_wrong_sums(self, ended: Bools) -> None:
+        pairs = self._state.astype(np.int64) * len(self.actions) + self._action
+        groups = np.unique(pairs, return_inverse=True)[1]
+        totals = np.bincount(groups, self._chance)[groups]
+        if (wrong := (np.abs(totals - 1) > SUM_TOLERANCE) & ~ended[self._state]).any():
+            i = int(wrong.argmax())
+            pair = (
+                f"{self.states.describe(self._state[i])}, {self.actions.describe(self._action[i])}"
+            )
+            message = f"the probabilities of {pair} sum to {totals[i]:.9g}, not 1"
+            raise self._table.error(i, self._table["probability"], message) from None
+
+
+def read_start(table: Table, states: Labels) -> Floats:
+    """The start distribution. States that are not listed have probability 0."""
+    listed = states.encode(Coded(table, "state"))
+    start = np.bincount(listed, probabilities(table, table["probability"]), len(states))
+    if abs(start.sum() - 1) > SUM_TOLERANCE:
+        raise InputError(
+            f"{table.name}: column {table['probability'].name!r} sums to {start.sum():.9g}, not 1"
+        )
+    return start.astype(np.float64)

@@ -79,7 +79,7 @@ def _reading(kind: str, form: str, path: Path, rows: int) -> tuple[Call, Call]:
     if kind == "transitions":
         return partial(tables.read, transitions=path, start_state=f"{prefix}0", discount=0.9), plain
     size = rows // 5 // (_ACTIONS * _SUCCESSORS)
-    names = {
+    names: dict[str, Any] = {
         f"{what}_names": [f"x{i}" for i in range(count)]
         for what, count in (("state", size), ("action", _ACTIONS))
     }

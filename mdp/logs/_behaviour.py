@@ -5,6 +5,7 @@ import scipy.sparse as sp
 
 from mdp._model import MDP
 from mdp._types import Floats, Ints, Sparse
+from mdp.logs._distinct import number_distinct
 
 _MOST_ROUNDS = 500
 _SETTLED = 1e-7  # the gain in log-likelihood per step at which fitting stops
@@ -31,8 +32,8 @@ class HiddenActions:
     def __init__(self, model: MDP, sources: Ints, targets: Ints, stopping: Floats) -> None:
         S = model.n_states
         self._model = model
-        keys, self._kind = np.unique(sources * np.int64(2 * S + 2) + targets, return_inverse=True)
-        source, target = np.divmod(keys, 2 * S + 2)
+        firsts, self._kind = number_distinct(sources.astype(np.int64) * (2 * S + 2) + targets)
+        source, target = sources[firsts], targets[firsts]
         endings = sp.csr_array((model.n_rows, S)) if model.endings is None else model.endings
         unknown = sp.csr_array(np.stack([stopping, np.maximum(1 - stopping, 0)], axis=1))
         outcomes = sp.hstack([model.transitions, endings, unknown], format="csr")
@@ -41,7 +42,7 @@ class HiddenActions:
         ptr = np.concatenate([[0], np.cumsum(widths)])
         rows = np.arange(ptr[-1]) + np.repeat(model.state_ptr[source] - ptr[:-1], widths)
         chances = outcomes[rows, np.repeat(target, widths)] if len(rows) else np.empty(0)
-        self._chances: Sparse = sp.csr_array((chances, rows, ptr), (len(keys), model.n_rows))
+        self._chances: Sparse = sp.csr_array((chances, rows, ptr), (len(firsts), model.n_rows))
         self._chances.eliminate_zeros()
         self._start = _normalised(model, np.ones(model.n_rows))
 

@@ -7,13 +7,14 @@ import numpy as np
 from mdp import limits
 from mdp._arrays import as_count, frozen
 from mdp._errors import InputError
-from mdp._kernel import inline, kernel
+from mdp._kernel import kernel
 from mdp._model import MDP
 from mdp._policy import MixedPolicy, Policy
 from mdp._types import Bools, Floats, Ints
 from mdp.logs._demonstrations import NO_ACTION, Demonstrations
 from mdp.logs._steps import endings_of
 
+_ABREAST = 1 << 11  # episodes that advance together, so that they wait on memory together
 _BATCH = 1 << 16  # steps between returns to Python, which alone sees Ctrl-C
 
 
@@ -33,84 +34,95 @@ def sample(
         raise InputError(f"the seed must be a whole number from 0 up, not {seed!r}") from error
     mixture = policy if isinstance(policy, MixedPolicy) else MixedPolicy([policy], [1.0])
     shares = rng.multinomial(episodes, mixture.weights)
-    firsts = rng.choice(model.n_states, episodes, p=model.start)
-    lengths, terminated = np.zeros(episodes, np.int64), np.zeros(episodes, bool)
+    firsts = rng.choice(model.n_states, episodes, p=model.start).astype(np.int32)
 
-    batches, steps = [], 0
-    cursor = np.zeros(2, np.int64)  # the episode under way, and its state
-    for component, last in zip(np.flatnonzero(shares), np.cumsum(shares[shares > 0]), strict=True):
-        chances = frozen(mixture.policies[int(component)].row_probabilities(model))
-        while cursor[0] < last:
-            draws = rng.random((min(_BATCH, int(last - cursor[0]) * horizon), 2))
-            batch = np.empty((2, 2 * len(draws)), np.int32)
-            count = _walk(
-                (model.first_row, model.row_action, model.terminal, chances),
-                (*model.successors, *endings_of(model)),
-                (firsts[:last], lengths, terminated, cursor),
-                min(horizon, limits.MAX_ROWS + 1),
-                draws,
-                batch,
-            )
-            batches.append(batch[:, :count].copy())
-            steps += count
-            limits.check("logged steps", steps, limits.MAX_ROWS)
-    states, actions = np.concatenate(batches, axis=1)
-    logs = Demonstrations.from_steps(states, actions, lengths, terminated)
+    groups, steps, end = [], 0, 0
+    for component in np.flatnonzero(shares).tolist():
+        chances = frozen(mixture.policies[component].row_probabilities(model))
+        begin, end = end, end + int(shares[component])
+        for low in range(begin, end, _ABREAST):
+            group = firsts[low : min(low + _ABREAST, end)]
+            groups.append(_draw(model, chances, group, horizon, rng, steps))
+            steps += len(groups[-1][0])
+    logs = Demonstrations.from_steps(*map(np.concatenate, zip(*groups, strict=True)))
     # Episodes were drawn component by component, and any part of them must be a fair sample.
     return logs.select(rng.permutation(episodes)) if np.count_nonzero(shares) > 1 else logs
 
 
-@inline
-def _pick(chances: Floats, begin: int, end: int, draw: float) -> tuple[int, float]:
-    """The entry that a uniform draw falls on, or the last possible one and what is left over."""
-    picked = -1
-    for entry in range(np.int64(begin), np.int64(end)):
-        if chances[entry] > 0:
-            picked = entry
-            draw -= chances[entry]
-            if draw < 0:
-                break
-    return picked, draw
+def _draw(
+    model: MDP, chances: Floats, states: Ints, horizon: int, rng: np.random.Generator, drawn: int
+) -> tuple[Ints, Ints, Ints, Bools]:
+    """The states, actions, lengths and flags of episodes that start in `states`."""
+    count = len(states)
+    alive = np.arange(count, dtype=np.int32)
+    lengths, ended = np.zeros(count, np.int32), model.terminal[states]
+    terminated, batches, turns = np.zeros(count, bool), [], 8
+    while len(alive):
+        turns = min(2 * turns, _BATCH // len(alive), horizon)
+        draws = rng.random((turns * len(alive), 2))
+        batch = np.empty((4, len(draws)), np.int32)
+        filled, left = _walk(
+            (model.first_row, model.row_action, model.terminal, chances),
+            (*model.successors, *endings_of(model)),
+            (alive, states, lengths, ended, terminated),
+            horizon,
+            draws,
+            batch,
+        )
+        alive, drawn = alive[:left], drawn + filled
+        limits.check("logged steps", drawn, limits.MAX_ROWS)
+        batches.append(batch[:, :filled])
+    steps, starts = np.empty((2, lengths.sum()), np.int32), np.cumsum(lengths) - lengths
+    for episode, time, state, action in batches:
+        places = starts[episode] + time
+        steps[0][places], steps[1][places] = state, action
+    return steps[0], steps[1], lengths, terminated
 
 
 @kernel
 def _walk(
     policy: tuple[Ints, Ints, Bools, Floats],
     moves: tuple[Ints, Ints, Floats, Ints, Ints, Floats],
-    episodes: tuple[Ints, Ints, Bools, Ints],
+    episodes: tuple[Ints, Ints, Ints, Bools, Bools],
     horizon: int,
     draws: Floats,
     batch: Ints,
-) -> int:
-    """Take a step for each pair of draws, and return how many entries of `batch` that fills."""
+) -> tuple[int, int]:
+    """Move every live episode a step a turn while draws last. Returns the steps and the living."""
     first_row, row_action, terminal, chances = policy
     ptr, successor, chance, end_ptr, end_state, end_chance = moves
-    firsts, lengths, terminated, cursor = episodes
-    episode, state, count = cursor[0], cursor[1], 0
-    for i in range(len(draws)):
-        if episode == len(firsts):
-            break
-        if lengths[episode] == 0:
-            state = firsts[episode]
-        ended = terminal[state]
-        if not ended:
-            row, _ = _pick(chances, first_row[state], first_row[state + 1], draws[i, 0])
-            batch[0, count], batch[1, count] = state, row_action[row]
-            count += 1
+    alive, states, lengths, ended, terminated = episodes
+    rows = np.empty(len(alive), np.uint32)
+    filled, living = 0, len(alive)
+    while living and filled + living <= len(draws):
+        # A draw falls on the last possible entry that starts at or below it.
+        for i in range(living):
+            state, left = states[alive[i]], draws[filled + i, 0]
+            row = first_row[state]
+            for other in range(first_row[state], first_row[state + 1]):
+                row = other if (left >= 0) & (chances[other] > 0) else row
+                left -= chances[other]
+            rows[i] = row
+        kept = 0
+        for i in range(living):
+            episode, row, left = alive[i], rows[i], draws[filled, 1]
+            state, over = states[episode], ended[episode]
+            batch[0, filled], batch[1, filled], batch[2, filled] = episode, lengths[episode], state
+            batch[3, filled] = NO_ACTION if over else row_action[row]
+            filled += 1
             lengths[episode] += 1
-            entry, left = _pick(chance, ptr[row], ptr[row + 1], draws[i, 1])
-            if left >= 0 and len(end_state) and end_ptr[row] < end_ptr[row + 1]:
-                entry, _ = _pick(end_chance, end_ptr[row], end_ptr[row + 1], left)
-                state, ended = np.int64(end_state[entry]), True
-            else:
-                state = np.int64(successor[entry])
-        if lengths[episode] == horizon:
-            episode += 1
-        elif ended:
-            batch[0, count], batch[1, count] = state, NO_ACTION
-            count += 1
-            lengths[episode] += 1
-            terminated[episode] = True
-            episode += 1
-    cursor[0], cursor[1] = episode, state
-    return count
+            terminated[episode] = over
+            if over or lengths[episode] == horizon:
+                continue
+            for entry in range(ptr[row], ptr[row + 1]):
+                state = successor[entry] if left >= 0 else state
+                left -= chance[entry]
+            if len(end_state):
+                for entry in range(end_ptr[row], end_ptr[row + 1]):
+                    if left >= 0:
+                        state, over = end_state[entry], True
+                    left -= end_chance[entry]
+            states[episode], ended[episode], alive[kept] = state, over | terminal[state], episode
+            kept += 1
+        living = kept
+    return filled, living

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from mdp._arrays import Rows, freeze_matrix
-from mdp._kernel import inline, kernel
+from mdp._arrays import Rows, freeze_matrix, unsigned
+from mdp._kernel import kernel
 from mdp._model import MDP
 from mdp._threads import split
 from mdp._types import Bools, Floats, Ints, Sparse
@@ -19,6 +19,7 @@ LEFT = 2  # it ended with the next move, which was not logged
 ABSORBED = 3  # it was called terminated in a state that the model never leaves
 
 _UNAVAILABLE, _NO_CHANCE, _GOES_ON, _NO_END = range(1, 5)
+_SHORT = 16  # entries, beyond which a search beats a scan
 _NO_ENDINGS = freeze_matrix(sp.csr_array((1, 1)))
 
 
@@ -52,20 +53,31 @@ def match(logs: Demonstrations, model: MDP) -> Steps:
     if model.endings is not None:
         stopping += model.endings.sum(axis=1)
     rows = np.full(logs.n_steps, -1, np.int32)
+    states, work = unsigned(logs.step_states), 10 * logs.n_steps
+    if actions is not None:
+        split(_find_rows, len(rows), work, states, actions, model.first_row, model.row_action, rows)
+    goes, ends = np.zeros((2, logs.n_steps), bool)
+    for moves, possible in ((model.successors, goes), (endings_of(model), ends)):
+        if len(moves.column):
+            split(
+                _find_moves,
+                len(rows) - 1,
+                work,
+                states,
+                rows,
+                model.first_row,
+                *moves[:2],
+                possible,
+            )
     lengths, fates = logs.lengths.copy(), np.empty(logs.n_episodes, np.int8)
-    faults = split(
-        _follow,
-        logs.n_episodes,
-        10 * logs.n_steps,
-        (logs.ptr, logs.step_states, logs.step_states[:0] if actions is None else actions),
-        (logs.terminated, logs.strict),
-        (model.first_row, model.row_action, model.terminal, stops, stopping),
-        (*model.successors[:2], *endings_of(model)[:2]),
+    fault, position = _follow(
+        (logs.ptr, states, logs.step_states[:0] if actions is None else actions),
+        (logs.terminated, logs.strict, goes, ends),
+        (model.first_row, model.terminal, stops, stopping),
         (rows, lengths, fates),
     )
-    for fault, position in faults:
-        if fault:
-            raise BadStep(logs, position, _explain(fault, logs, model, position))
+    if fault:
+        raise BadStep(logs, position, _explain(fault, logs, model, position))
     return Steps(rows, lengths, fates, stops, stopping)
 
 
@@ -106,82 +118,91 @@ def _explain(fault: int, logs: Demonstrations, model: MDP, position: int) -> str
     return f"the model gives {place} no chance of leading to {following}"
 
 
-@inline
-def _find(ordered: Ints, begin: int, end: int, wanted: int) -> int:
-    low, high = np.int64(begin), np.int64(end)
-    while low < high:
-        middle = (low + high) >> 1
-        if ordered[middle] < wanted:
-            low = middle + 1
-        else:
-            high = middle
-    return int(low) if low < end and ordered[low] == wanted else -1
+# These two scan short stretches with no branch, so that many steps wait on memory at once.
 
 
-@inline
-def _reaches(ptr: Ints, column: Ints, begin: int, end: int, state: int) -> bool:
-    found = False
-    for row in range(begin, end if len(column) else begin):
-        if _find(column, ptr[row], ptr[row + 1], state) >= 0:
-            found = True
-            break
-    return found
+@kernel
+def _find_rows(
+    begin: int, end: int, states: Ints, actions: Ints, first_row: Ints, row_action: Ints, rows: Ints
+) -> None:
+    for i in range(begin, end):
+        low, high, found = np.int64(first_row[states[i]]), np.int64(first_row[states[i] + 1]), -1
+        while high - low > _SHORT:
+            middle = (low + high) >> 1
+            low, high = (middle, high) if row_action[middle] <= actions[i] else (low, middle)
+        for row in range(low, high):
+            found = row if row_action[np.uint32(row)] == actions[i] else found
+        rows[i] = found
+
+
+@kernel
+def _find_moves(
+    begin: int,
+    end: int,
+    states: Ints,
+    rows: Ints,
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    possible: Bools,
+) -> None:
+    """Whether each step's row, or else any row of its state, can lead to the next state."""
+    for i in range(begin, end):
+        first, last = np.int64(rows[i]), np.int64(rows[i] + 1)
+        if first < 0:
+            first, last = np.int64(first_row[states[i]]), np.int64(first_row[states[i] + 1])
+        found = False
+        for row in range(first, last):
+            low, high = np.int64(ptr[row]), np.int64(ptr[row + 1])
+            while high - low > _SHORT:
+                middle = (low + high) >> 1
+                low, high = (middle, high) if column[middle] <= states[i + 1] else (low, middle)
+            for entry in range(np.uint32(low), np.uint32(high)):
+                found |= column[entry] == states[i + 1]
+        possible[i] = found
 
 
 @kernel
 def _follow(
-    begin: int,
-    end: int,
     log: tuple[Ints, Ints, Ints],
-    flags: tuple[Bools, bool],
-    model: tuple[Ints, Ints, Bools, Bools, Floats],
-    moves: tuple[Ints, Ints, Ints, Ints],
+    flags: tuple[Bools, bool, Bools, Bools],
+    model: tuple[Ints, Bools, Bools, Floats],
     found: tuple[Ints, Ints, Ints],
 ) -> tuple[int, int]:
-    """Fill in `found` for a range of episodes. Returns the first fault and its position."""
+    """Work out how each episode stops. Returns the first fault and its position."""
     ptr, states, actions = log
-    terminated, strict = flags
-    first_row, row_action, terminal, stops, stopping = model
-    go_ptr, go_state, end_ptr, end_state = moves
+    terminated, strict, goes, ends = flags
+    first_row, terminal, stops, stopping = model
     rows, lengths, fates = found
-    for episode in range(begin, end):
+    for episode in range(len(lengths)):
         last, fate = ptr[episode + 1] - 1, CUT
+        # An action in the last state suggests that the episode had not ended on arrival there.
+        ends_on_arrival = terminated[episode] and not (len(actions) and actions[last] != NO_ACTION)
         for i in range(ptr[episode], last + 1):
             state = states[i]
             if terminal[state]:
                 for padding in range(i, last):
+                    rows[padding + 1] = -1
                     if not terminal[states[padding + 1]]:
                         return _GOES_ON, padding
                 rows[i], lengths[episode], fate = first_row[state], i + 1 - ptr[episode], ARRIVED
                 break
-            # The rows that the step may have taken.
-            low, high = int(first_row[state]), int(first_row[state + 1])
-            if len(actions) and actions[i] != NO_ACTION:
-                low = _find(row_action, low, high, actions[i])
-                if low < 0:
-                    return _UNAVAILABLE, i
-                rows[i], high = low, low + 1
+            if rows[i] < 0 and len(actions) and actions[i] != NO_ACTION:
+                return _UNAVAILABLE, i
             if i == last:
                 if terminated[episode]:
-                    fate = ABSORBED if stops[state] else -1
-                    for row in range(low, high):
-                        if fate < 0 and stopping[row] > 0:
-                            fate = LEFT
-                    if fate < 0:
+                    chance = 0.0
+                    for row in range(first_row[state], first_row[state + 1]):
+                        chance += stopping[row] * (rows[i] < 0 or rows[i] == row)
+                    if chance == 0:
                         return _NO_END, i
-                break
-            goes = _reaches(go_ptr, go_state, low, high, states[i + 1])
-            closing = i + 1 == last
-            # An action in the last state shows that the episode had not ended on arrival there.
-            acts_on = len(actions) > 0 and actions[last] != NO_ACTION
-            if goes and not (closing and terminated[episode] and not acts_on):
-                continue
-            if _reaches(end_ptr, end_state, low, high, states[i + 1]):
-                if not closing:
+                    fate = ABSORBED if stops[state] else LEFT
+            elif ends[i] and (not goes[i] or (i + 1 == last and ends_on_arrival)):
+                if i + 1 < last:
                     return _GOES_ON, i
-                fate = ARRIVED
+                rows[last], fate = -1, ARRIVED
                 break
-            if strict and not goes:
+            elif strict and not goes[i]:
                 return _NO_CHANCE, i
         fates[episode] = fate
     return 0, 0

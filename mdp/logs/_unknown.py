@@ -20,6 +20,7 @@ from mdp._layouts import check_size
 from mdp._model import MDP
 from mdp._types import Bools, Floats, Ints, Sparse
 from mdp.logs._demonstrations import NO_ACTION, BadStep, Demonstrations
+from mdp.logs._distinct import number_distinct
 from mdp.logs._estimate import Estimator, Tail, value_range
 from mdp.logs._steps import check_ranges
 
@@ -110,8 +111,8 @@ class Evidence(Frozen):
         acted[last] = unseen_end
         self._moves = np.flatnonzero(acted)
         keys = rows[acted].astype(np.int64) * (2 * self._size) + outcomes[acted]
-        keys, self._kind = np.unique(keys, return_inverse=True)
-        self._row, self._outcome = np.divmod(keys, 2 * self._size)
+        firsts, self._kind = number_distinct(keys)
+        self._row, self._outcome = np.divmod(keys[firsts], 2 * self._size)
 
     def induced(self, weights: Floats | None = None) -> Features:
         """The features on the pessimistic model, if episodes have these positive `weights`."""

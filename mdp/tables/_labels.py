@@ -1,6 +1,7 @@
 """Number the labels of states, actions and episodes. A label is text, and never a size."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ import polars as pl
 
 from mdp._errors import InputError, suggestion
 from mdp._files import FORMULA
-from mdp._kernel import kernel
+from mdp._threads import threads_for, together
 from mdp._types import Ints
+from mdp.tables._factorise import factorise, take
 from mdp.tables._table import Table, is_blank, shown
 
 BLANK = -1
-_WORTH_A_KERNEL = 100_000  # rows
 _MOST_COMPARED = 20_000  # labels, for a suggestion
 
 
@@ -22,7 +23,7 @@ class Coded:
 
     def __init__(self, table: Table, role: str, *, blank_allowed: bool = False) -> None:
         self.table, self.column = table, table[role]
-        distinct, self.codes = _factorise(_as_labels(table, self.column))
+        distinct, self.codes = factorise(_as_labels(table, self.column))
         if distinct.dtype == pl.String:
             distinct = distinct.str.strip_chars().replace("", None)
         self.distinct = _as_integers_if_exact(distinct)
@@ -31,11 +32,18 @@ class Coded:
             raise table.error(index, self.column, "the cell is empty")
 
 
+def coded(table: Table, roles: Sequence[str], may_be_blank: str = "") -> list[Coded]:
+    """Several columns, at the same time if they are long."""
+    jobs = [partial(Coded, table, role, blank_allowed=role == may_be_blank) for role in roles]
+    return together(jobs) if threads_for(table.n_rows) > 1 else [job() for job in jobs]
+
+
 class Labels:
     """Distinct labels, numbered from 0. Integers are held as integers while all of them are."""
 
     def __init__(self, values: pl.Series, what: str) -> None:
         self.values, self.what = values, what
+        self._found: dict[Coded, Ints] = {}
         self._are_numbers = values.dtype == pl.Int64 and np.array_equal(
             values.to_numpy(), np.arange(len(values))
         )
@@ -44,11 +52,12 @@ class Labels:
     def found_in(cls, columns: Iterable[Coded], what: str) -> "Labels":
         """Integers in order and then text, so that the order of the rows does not matter."""
         parts = _alike([column.distinct for column in columns])
-        values = pl.concat(parts).drop_nulls().unique().sort()
+        values = pl.concat(parts).drop_nulls().unique()
         if values.dtype == pl.String:
             keys = pl.DataFrame({"number": values.cast(pl.Int64, strict=False), "text": values})
-            values = keys.sort("number", "text", nulls_last=True)["text"]
-        return cls(values, what)
+            if keys["number"].is_not_null().any():
+                return cls(keys.sort("number", "text", nulls_last=True)["text"], what)
+        return cls(values.sort(), what)
 
     @classmethod
     def named(cls, names: Sequence[str] | None, size: int, what: str) -> "Labels":
@@ -69,7 +78,7 @@ class Labels:
     def numbers(self, labels: Iterable[Any], where: str) -> Ints:
         """The numbers of labels that the user typed."""
         typed = pl.Series([str(label).strip() for label in labels], dtype=pl.String)
-        numbers = self._look_up(typed)
+        numbers = self._look_up(_as_integers_if_exact(typed))
         if (numbers < 0).any():
             raise InputError(f"{where}: {self._unknown(typed[int(numbers.argmin())])}")
         return numbers
@@ -79,10 +88,12 @@ class Labels:
         numbers = self.numbers_of_distinct(column)
         if np.array_equal(numbers, np.arange(len(numbers))):
             return column.codes
-        return numbers[column.codes]
+        return take(numbers, column.codes)
 
     def numbers_of_distinct(self, column: Coded) -> Ints:
         """The numbers of a column's distinct labels, each of which must be known."""
+        if column in self._found:
+            return self._found[column]
         distinct = column.distinct
         numbers, filled = self._look_up(distinct), distinct.is_not_null().to_numpy()
         if (numbers[filled] < 0).any() and distinct.dtype == pl.String:
@@ -93,13 +104,19 @@ class Labels:
             index = int(unknown[column.codes].argmax())
             label = distinct[int(column.codes[index])]
             raise column.table.error(index, column.column, self._unknown(label))
-        return numbers
+        return self._found.setdefault(column, numbers)
 
     def _look_up(self, labels: pl.Series) -> Ints:
         labels, values = _alike([labels, self.values])
         if labels.equals(values):
             return np.arange(len(values), dtype=np.int32)
+        if self._are_numbers and labels.dtype == pl.Int64:
+            own = labels.fill_null(BLANK).to_numpy()
+            return np.where((own >= 0) & (own < len(values)), own, BLANK).astype(np.int32)
         numbers = pl.Series(np.arange(len(values), dtype=np.int32))
+        if 100 * len(labels) < len(values):  # a few labels need no table of them all
+            wanted = values.is_in(labels.implode())
+            values, numbers = values.filter(wanted), numbers.filter(wanted)
         return labels.replace_strict(values, numbers, default=BLANK).fill_null(BLANK).to_numpy()
 
     def _unknown(self, label: object) -> str:
@@ -136,60 +153,3 @@ def _as_integers_if_exact(labels: pl.Series) -> pl.Series:
     integers = labels.cast(pl.Int64, strict=False)
     exact = labels.dtype != pl.String or integers.cast(pl.String).equals(labels)
     return integers if exact else labels
-
-
-def _factorise(column: pl.Series) -> tuple[pl.Series, Ints]:
-    """The distinct cells, null among them, and each cell's position there."""
-    if len(column) >= _WORTH_A_KERNEL:
-        if column.dtype != pl.String and (counted := _factorise_small_integers(column)):
-            return counted
-        # Several times faster than the library's categories. Labels that share a hash show below.
-        codes, firsts = _number_keys(column.hash().to_numpy())
-        distinct = column.gather(firsts)
-        if distinct.rechunk().gather(codes).equals(column):
-            return distinct, codes
-    distinct = column.unique().sort(nulls_last=True)
-    ranks = column.rank("dense").cast(pl.Int32) - 1
-    return distinct, ranks.fill_null(len(distinct) - 1).to_numpy()
-
-
-def _factorise_small_integers(column: pl.Series) -> tuple[pl.Series, Ints] | None:
-    least, most = column.min(), column.max()
-    if not (isinstance(least, int) and isinstance(most, int) and 0 <= least <= most < len(column)):
-        return None
-    codes = column.fill_null(most + 1).cast(pl.Int32).to_numpy()
-    present = np.zeros(most + 2, bool)
-    present[codes] = True
-    distinct = pl.Series(np.flatnonzero(present)).replace(most + 1, None)
-    if present[:-1].all():
-        return distinct, codes
-    return distinct, (np.cumsum(present, dtype=np.int32) - 1)[codes]
-
-
-@kernel
-def _number_keys(keys: Ints) -> tuple[Ints, Ints]:
-    """Number well-mixed keys as they first appear, and say where each does."""
-    codes, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
-    count, size, i = 0, 1 << 10, 0
-    while i < len(keys):
-        size *= 4
-        slots, mask = np.zeros((size, 2), np.uint64), np.uint64(size - 1)  # a key, and its code + 1
-        known = count
-        # First the known keys move into the larger table; then new ones fill it by half.
-        for turn in range(known + len(keys) - i):
-            row = firsts[turn] if turn < known else i
-            slot = keys[row] & mask
-            while slots[slot, 1] and slots[slot, 0] != keys[row]:
-                slot = (slot + np.uint64(1)) & mask
-            if turn < known:
-                slots[slot, 0], slots[slot, 1] = keys[row], turn + 1
-                continue
-            if not slots[slot, 1]:
-                firsts[count] = i
-                count += 1
-                slots[slot, 0], slots[slot, 1] = keys[row], count
-            codes[i] = slots[slot, 1] - np.uint64(1)
-            i += 1
-            if 2 * count > size:
-                break
-    return codes, firsts[:count].copy()

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from mdp._arrays import frozen, unsigned
 from mdp._errors import InputError
 from mdp._kernel import kernel
 from mdp._types import Bools, Ints
 from mdp.logs._demonstrations import NO_ACTION, BadStep, Demonstrations
 from mdp.tables._columns import Kind
-from mdp.tables._labels import BLANK, Coded, Labels
+from mdp.tables._factorise import take
+from mdp.tables._labels import BLANK, Coded, Labels, coded
 from mdp.tables._numbers import flags, whole_numbers
 from mdp.tables._table import Table
 
@@ -24,11 +26,9 @@ class LogTable:
     def __init__(self, table: Table) -> None:
         table.refuse_unclear_ending()
         self._table = table
-        self.state = Coded(table, "state")
-        self.action = Coded(table, "action", blank_allowed=True) if "action" in table else None
-        if self.action is not None and self.action.distinct.is_null().all():
-            self.action = None
-        episode = Coded(table, "episode")
+        roles = [role for role in ("state", "episode", "action") if role in table]
+        self.state, episode, *actions = coded(table, roles, may_be_blank="action")
+        self.action = next((a for a in actions if not a.distinct.is_null().all()), None)
         self._episodes = Labels.found_in([episode], "episode")
         self._episode = self._episodes.encode(episode)
         self._step = whole_numbers(table, table["step"])
@@ -77,8 +77,8 @@ class LogTable:
     def _rows(self, positions: Any) -> Any:
         return positions if self._order is None else self._order[positions]
 
-    def _in_order(self, values: np.ndarray) -> np.ndarray:
-        return values if self._order is None else values[self._order]
+    def _in_order(self, values: Ints) -> Ints:
+        return values if self._order is None else take(values, self._order)
 
     def _arrange(self) -> tuple[Ints, Ints | None]:
         """The episodes' lengths, and the rows by episode and step unless they come that way."""
@@ -91,7 +91,7 @@ class LogTable:
                 return np.diff(changes, prepend=-1, append=len(step) - 1), None
         lengths = np.bincount(episode)
         order: Ints = np.full(len(step), -1, np.int32)
-        if _place(episode.astype(np.int32), step.astype(np.int64), lengths, order):
+        if _place(unsigned(episode), frozen(step.astype(np.int64)), lengths, order):
             return lengths, order
         order = np.lexsort((step, episode))
         wrong = (np.diff(episode[order]) == 0) & (np.diff(step[order].astype(np.int64)) != 1)
@@ -106,7 +106,7 @@ class LogTable:
         """The flag is on the last row, on the last action, or on every row of the episode."""
         if "terminated" not in self._table:
             return np.zeros(len(self._lengths), bool)
-        marked = self._in_order(flags(self._table, self._table["terminated"]))
+        marked = flags(self._table, self._table["terminated"])[self._rows(slice(None))]
         last, lengths = self._last, self._lengths
         counts = np.add.reduceat(marked, last + 1 - lengths, dtype=np.int64)
         on_action = marked[last - 1] & (lengths > 1)

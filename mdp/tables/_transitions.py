@@ -12,7 +12,7 @@ from mdp._model import MDP
 from mdp._types import Bools, Floats
 from mdp.tables._columns import Kind
 from mdp.tables._features import feature_columns
-from mdp.tables._labels import Coded, Labels
+from mdp.tables._labels import Coded, Labels, coded
 from mdp.tables._numbers import flags, is_prose, numbers, probabilities
 from mdp.tables._table import Table
 
@@ -26,7 +26,7 @@ class Transitions:
     def __init__(self, table: Table) -> None:
         table.refuse_unclear_ending()
         self._table = table
-        state, action, following = (Coded(table, r) for r in ("state", "action", "next_state"))
+        state, action, following = coded(table, ("state", "action", "next_state"))
         self.states = Labels.found_in([state, following], "state")
         self.actions = Labels.found_in([action], "action")
         self._state, self._next = self.states.encode(state), self.states.encode(following)

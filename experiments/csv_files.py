@@ -8,7 +8,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from mdp import atomic_write, spreadsheet_text
+from mdp import InputError, atomic_write, spreadsheet_text
+
+
+def make_folder(path: Path) -> Path:
+    """Create a folder for results, if it is not there."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write to {path}: {error.strerror}") from error
+    return path
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 if TYPE_CHECKING:
     from gamesolvers import Solution
 
+Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
 # The statuses that a sweep adds to a solution's own.
@@ -105,8 +106,8 @@ def as_rows(runs: Iterable["Row | Solution"]) -> list[Row]:
     ]
 
 
-def grouped(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
-    groups: dict[Key, list[Row]] = {}
+def grouped(rows: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups

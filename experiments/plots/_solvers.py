@@ -66,9 +66,9 @@ def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
             samples = [[row.margins[name] for row in rows if name in row.margins] for name in own]
             mean, low, high = np.transpose([mean_interval(sample) for sample in samples])
             at = np.array([names.index(name) for name in own]) + (index + 0.5) * width - 0.4
-            ax.bar(at, mean, width * 0.9, color=style["color"])
-            ax.vlines(at, low, high, color=INK, linewidth=1)
-            ax.plot(at, mean, linestyle="none", markersize=4, **style)  # a margin of 0 has no bar
+            colours = {"color": style["color"], "edgecolor": style["color"]}  # an edge shows 0
+            ax.bar(at, mean, width * 0.8, label=style["label"], zorder=2, **colours)
+            ax.vlines(at, low, high, color=INK, linewidth=0.7, zorder=3)
         else:
             ranks = np.linspace(0, 1, min(len(names), _CURVE_POINTS))
             curves = [np.quantile(list(row.margins.values()), ranks) for row in rows]
@@ -84,7 +84,7 @@ def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
         )
         ax.set_xticks(range(len(names)), [plain(name) for name in names], **slanted)
         ax.grid(False, axis="x")
-    ax.axhline(0, color=INK, linewidth=1)
+    ax.axhline(0, color=INK, linewidth=0.7, zorder=1)
     ax.use_sticky_edges = False
     return _with_legend(ax)
 
@@ -185,7 +185,7 @@ def _cost_to_close(row: Row, cost: Cost, slack: float) -> float | None:
 
 def _whole_decades(low: float, high: float) -> tuple[float, float]:
     """Limits that take in two labelled ticks at least."""
-    if high > 30 * low:
+    if high > 100 * low:
         return low / 1.5, high * 1.5
     return 0.9 * 10 ** np.floor(np.log10(low)), 1.1 * 10 ** np.ceil(np.log10(high * 1.01))
 

@@ -33,12 +33,14 @@ def plain(label: str) -> str:
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
-def new_figure(width: float, height: float, columns: int = 1) -> tuple["Figure", list["Axes"]]:
-    """A figure that needs no screen and that pyplot does not keep alive."""
+def new_figure(
+    width: float, height: float, columns: int = 1, **grid: Any
+) -> tuple["Figure", list["Axes"]]:
+    """A row of axes that needs no screen and that pyplot does not keep alive."""
     figure = require("matplotlib.figure", extra="plot").Figure(
         figsize=(width, height), layout="constrained"
     )
-    return figure, list(figure.subplots(1, columns, squeeze=False)[0])
+    return figure, list(figure.subplots(1, columns, squeeze=False, **grid)[0])
 
 
 def prepared(ax: "Axes | None", xlabel: str = "", ylabel: str = "") -> "Axes":
@@ -52,18 +54,17 @@ def prepared(ax: "Axes | None", xlabel: str = "", ylabel: str = "") -> "Axes":
 
 
 def share_legend(figure: "Figure") -> None:
-    """Replace the legends of a figure's panels by one beside them."""
+    """Replace the legends of a figure's panels by one below them, in as many columns as fit."""
     entries: dict[str, Any] = {}
     for ax in figure.axes:
-        entries |= {
-            label: line for line, label in zip(*ax.get_legend_handles_labels(), strict=True)
-        }
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
         if legend := ax.get_legend():
             legend.remove()
     if entries:
-        figure.legend(
-            list(entries.values()), list(entries), loc="outside right center", frameon=False
-        )
+        columns = max(int(figure.get_figwidth() / (0.7 + 0.08 * max(map(len, entries)))), 1)
+        handles, labels = list(entries.values()), list(entries)
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
 
 
 def as_svg(figure: "Figure") -> bytes:

@@ -42,7 +42,10 @@ class _Summary:
         return next((row.objective for row in self.rows if row.objective), "")
 
     def mean(self, column: str) -> Interval | None:
-        return self._interval(column, mean_interval)
+        """What lies within the tolerance of 0 is rounding, and shows as 0."""
+        interval = self._interval(column, mean_interval)
+        noise = min((row.tolerance for row in self.rows if row.tolerance), default=0.0)
+        return Interval(0, 0, 0) if interval and max(map(abs, interval)) < noise else interval
 
     def cost(self, column: str) -> Interval | None:
         return self._interval(column, cost_interval)
@@ -93,14 +96,14 @@ def _summaries(rows: list[Row]) -> list[_Summary]:
 
 
 def _claims_figure(rows: list[Row], solvers: int) -> str:
-    figure, (ax,) = new_figure(12, 0.8 + 0.42 * solvers)
+    figure, (ax,) = new_figure(12, 1 + 0.36 * solvers)
     plots.plot_claims(rows, ax=ax)
     share_legend(figure)
     return embedded_figure(figure)
 
 
 def _profile_figure(rows: list[Row]) -> str:
-    figure, (tight, loose) = new_figure(12, 3.6, columns=2)
+    figure, (tight, loose) = new_figure(12, 4, columns=2)
     plots.plot_profile(rows, ax=tight).set_title("to the tolerance")
     plots.plot_profile(rows, slack=_LOOSE, ax=loose).set_title(f"to {_LOOSE:,} times the tolerance")
     share_legend(figure)
@@ -110,7 +113,7 @@ def _profile_figure(rows: list[Row]) -> str:
 def _problem_figure(rows: list[Row]) -> str | None:
     if all(row.lower is None for row in rows):
         return None
-    figure, (time, calls, margins) = new_figure(12, 3.5, columns=3)
+    figure, (time, calls, margins) = new_figure(12, 4, columns=3, width_ratios=(1, 1, 1.5))
     plots.plot_gap(rows, "seconds", ax=time)
     plots.plot_gap(rows, "oracle_calls", ax=calls).set_ylabel("")
     plots.plot_margins(rows, ax=margins)

@@ -31,7 +31,11 @@ class _Sweep(distributed.WorkerPlugin):
     def __init__(self, inputs: Inputs, threads: int) -> None:
         places = {path: _place(path, inputs.folder) for path in inputs.paths()}
         self._contents = {place: path.read_bytes() for path, place in places.items()}
-        self._named = {text: places[path] for text, path in inputs.named.items()}
+        self._moved = {
+            text: places[path]
+            for text, path in inputs.named.items()
+            if Path(text) != Path(places[path])
+        }
         self._threads = threads
         self._code = code_version()
 
@@ -41,8 +45,8 @@ class _Sweep(distributed.WorkerPlugin):
         for place, content in self._contents.items():
             (self._folder / place).parent.mkdir(parents=True, exist_ok=True)
             (self._folder / place).write_bytes(content)
-        files = {text: str(self._folder / place) for text, place in self._named.items()}
-        self._workers = Workers(Workspace(self._folder, files), self._threads)
+        moved = {text: str(self._folder / place) for text, place in self._moved.items()}
+        self._workers = Workers(Workspace(self._folder, moved), self._threads)
 
     def teardown(self, worker: Any) -> None:
         self._workers.close()

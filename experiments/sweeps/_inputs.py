@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -44,13 +44,17 @@ def code_version() -> str:
 
 @dataclass(frozen=True)
 class Workspace:
-    """Where a worker runs, and where the files that the spec names are on its machine."""
+    """Where a worker runs, and where a file is on its machine if not at the path in the spec."""
 
     folder: Path
-    files: dict[str, str]  # as typed -> absolute path
+    moved: dict[str, str] = field(default_factory=dict)
 
     def locate(self, value: Any) -> Any:
-        return self.files.get(value, value) if isinstance(value, str) else value
+        if isinstance(value, dict):
+            return {key: self.locate(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.locate(item) for item in value]
+        return self.moved.get(value, value) if isinstance(value, str) else value
 
 
 class Inputs:
@@ -61,13 +65,13 @@ class Inputs:
         self.named: dict[str, Path] = {}
         self._seen: dict[Path, tuple[tuple[int, int] | None, str]] = {}  # stamp, content
         self._modules: dict[str, list[Path]] = {}
-        self._shared = [path for pattern in listed for path in self._matching(pattern)]
+        self._shared = [path for name in listed for path in self._listed(name)]
 
     def of(self, choice: Choice) -> list[Path]:
-        """A text that has a suffix and names a file is taken to be one."""
+        """Any text that names a file is taken to be an input."""
         paths = list(self._shared)
-        for text in (choice.name, *choice.options.values()):
-            if isinstance(text, str) and Path(text).suffix and os.path.isfile(self.folder / text):
+        for text in _texts([choice.name, choice.options]):
+            if os.path.isfile(self.folder / text):
                 paths.append(self.named.setdefault(text, self.folder / text))
         package = choice.name.partition(":")[0].partition(".")[0]
         if ":" in choice.name and package.isidentifier():
@@ -88,18 +92,19 @@ class Inputs:
             if _stamp(path) != stamp:
                 del self._seen[path]
                 if self.content(path) != content:
-                    raise InputError(f"{path} changed while the sweep ran: run it again")
+                    raise InputError(
+                        f"{path}, which the spec names or imports, changed while the sweep ran. "
+                        "Run it again; if jobs write to this file, give them its folder instead"
+                    )
 
     def paths(self) -> list[Path]:
         return list(self._seen)
 
-    def workspace(self) -> Workspace:
-        return Workspace(self.folder, {text: str(path) for text, path in self.named.items()})
-
-    def _matching(self, name: str) -> list[Path]:
+    def _listed(self, name: str) -> list[Path]:
         path = self.folder / name
         if os.path.isdir(path):
-            return sorted(file for file in path.rglob("*") if file.is_file())
+            files = (file for file in path.rglob("*") if "__pycache__" not in file.parts)
+            return sorted(filter(os.path.isfile, files))
         if not os.path.isfile(path):
             raise InputError(f"files lists {name!r}, but there is no {path}")
         return [path]
@@ -112,6 +117,14 @@ class Inputs:
                 found += files
                 packages += sorted({i for file in files for i in _imports(file)} - set(packages))
         return found
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
 
 
 def _imports(path: Path) -> Iterator[str]:

@@ -1,12 +1,12 @@
 """What a worker does with a job: build its game, then time its solver."""
 
-import dataclasses
 import pickle
 import random
 import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -37,7 +37,7 @@ class Bench:
         self._watchdog = Watchdog()
         self._machine = describe_machine()
         self._built: tuple[str, int] | None = None
-        self._game = b""
+        self._game, self._has_expert = b"", False
 
     def check(self, choices: tuple[Sequence[Choice], Sequence[Choice]]) -> list[str] | InputError:
         """A digest of the installed code behind each problem and solver, or the first mistake."""
@@ -66,6 +66,7 @@ class Bench:
                 with self._watchdog.allowing(job.limits.build_limit):
                     _seed_everything(job.seed)
                     game = game_recipe(job.problem, job.seed, self._workspace)()
+                    self._has_expert = game.has_expert
                     self._built, self._game = wanted, pickle.dumps(game, pickle.HIGHEST_PROTOCOL)
             except BaseException as error:
                 return self._failure(error, "building the problem failed: ")
@@ -80,7 +81,8 @@ class Bench:
                 solution, loading_seconds = self._solve(job)
                 if loading_seconds <= _TOLERATED_SHARE * solution.seconds:
                     break
-            return dataclasses.replace(Outcome.of(solution), machine=self._machine)
+            distance = solution.distance if self._has_expert else None
+            return replace(Outcome.of(solution), distance=distance, machine=self._machine)
         except gs.Declined as refusal:
             return Outcome(status=DECLINED, reason=str(refusal), machine=self._machine)
         except BaseException as error:  # also a solver's sys.exit()

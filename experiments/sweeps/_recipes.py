@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import operator
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -17,16 +18,16 @@ from experiments.sweeps._spec import SOLVE_KEYS
 from gamesolvers._registry import _find as find_solver
 from mdp import InputError, suggestion
 
-_FROM_FILES = {"tables": "game_from_tables"}
+_TABLES = ("transitions", "features", "start", "demos", "expert_policy")
+_PREFIXES = ("gym", "mo-gym", *problems.BUILT_IN)
 
 
 def game_recipe(problem: Choice, seed: int, workspace: Workspace) -> Callable[[], gs.Game]:
     """Refuses a wrong name or option at once, and builds nothing until it is called."""
-    name = workspace.locate(problem.name)
-    options = {key: workspace.locate(value) for key, value in problem.options.items()}
-    if name in _FROM_FILES:
-        return _bound(getattr(gs, _FROM_FILES[name]), options, seed)
-    if _is_reference(name, ("gym", *problems.BUILT_IN), "problem"):
+    name, options = workspace.locate([problem.name, problem.options])
+    if name == "tables":
+        return _from_tables(options)
+    if _is_reference(name, _PREFIXES, "problem"):
         return partial(_checked, _bound(_load(name), options, seed), gs.Game)
     problems.check_problem(name, options)
     return partial(problems.load_problem, name, seed, **options)
@@ -34,7 +35,7 @@ def game_recipe(problem: Choice, seed: int, workspace: Workspace) -> Callable[[]
 
 def make_solver(choice: Choice, seed: int, workspace: Workspace) -> gs.Solver:
     """A solver that takes a `seed` is given the job's."""
-    options = {key: workspace.locate(value) for key, value in choice.options.items()}
+    options = workspace.locate(choice.options)
     if "=" in choice.name:
         raise InputError('a spec gives options in a table: { name = "mwal", rounds = 1000 }')
     make = (_load if _is_reference(choice.name, (), "solver") else find_solver)(choice.name)
@@ -43,6 +44,23 @@ def make_solver(choice: Choice, seed: int, workspace: Workspace) -> gs.Solver:
         return gs.get_solver(make, **options, **seeded)
     solver: gs.Solver = _checked(_bound(make, options, seed, SOLVE_KEYS), gs.Solver)
     return solver
+
+
+def _from_tables(options: dict[str, Any]) -> Callable[[], gs.Game]:
+    signatures = inspect.signature(gs.game_from_tables), inspect.signature(gs.Game)
+    known = [p.name for s in signatures for p in s.parameters.values() if p.kind == p.KEYWORD_ONLY]
+    _check_options(options, known)
+    for role in _TABLES:
+        if role in options and not os.path.isfile(str(options[role])):
+            raise InputError(f"there is no file {options[role]!r} for the {role}")
+    return partial(gs.game_from_tables, **options)
+
+
+def _check_options(options: Mapping[str, Any], known: Sequence[str]) -> None:
+    for option in options:
+        if option not in known:
+            hint = suggestion(option, dict.fromkeys([*known, "label"]))
+            raise InputError(f"unknown option {option!r}: {hint}")
 
 
 def _is_reference(name: str, reserved: Sequence[str], role: str) -> bool:
@@ -84,10 +102,7 @@ def _bound(
     signature = inspect.signature(make)
     known = [name for name in signature.parameters if name != "seed"]
     if all(p.kind != p.VAR_KEYWORD for p in signature.parameters.values()):
-        for option in options:
-            if option not in known:
-                hint = suggestion(option, [*known, *others, "label"])
-                raise InputError(f"unknown option {option!r}: {hint}")
+        _check_options(options, [*known, *others])
     arguments = {**options, "seed": seed} if "seed" in signature.parameters else options
     try:
         signature.bind(**arguments)

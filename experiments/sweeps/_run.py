@@ -9,7 +9,7 @@ from pathlib import Path
 
 from experiments.machine import available_cores, versions
 from experiments.results import Outcome, Results, Row
-from experiments.sweeps._inputs import Inputs, code_version, digest
+from experiments.sweeps._inputs import Inputs, Workspace, code_version, digest
 from experiments.sweeps._job import Choice, Job
 from experiments.sweeps._spec import SpecSource, read_spec
 from experiments.sweeps._store import Store
@@ -44,7 +44,7 @@ def run(
     contents = {at: [inputs.content(path) for path in paths] for at, paths in files.items()}
     store = Store(Path(out))
 
-    with closing(Workers(inputs.workspace(), threads)) as local:
+    with closing(Workers(Workspace(plan.folder), threads)) as local:
         local.start(1 if scheduler else min(count, len(jobs), 2))
         code = dict(zip(files, local.check(plan.problems, solvers), strict=True))
         environment = digest([code_version(), versions()])

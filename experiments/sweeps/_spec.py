@@ -24,6 +24,7 @@ _MAX_THREADS = 1024
 _MAX_NESTING = 8
 _DEFAULT_SECONDS = 600.0
 
+_LISTS_OF_LABELS = ("terminal", "unknown_sign", "names")
 SOLVE_KEYS = ("tol", "time_limit", "kill_after")  # a solver's entry may set these for itself
 _KEYS = ("problems", "solvers", "seeds", *SOLVE_KEYS, "build_limit", "threads", "files", "title")
 
@@ -107,6 +108,8 @@ def _as_table(entry: Any, key: str) -> dict[str, Any]:
     if "name" not in table:
         raise InputError(f'an entry of {key} has no "name"; its keys are {list(table)}')
     name = _text(table["name"], f"the name in each entry of {key}")
+    if name == "tables":  # as a grid, two terminal states would make two wrong problems
+        table |= {key: [table[key]] for key in _LISTS_OF_LABELS if key in table}
     for option, value in table.items():
         if not _is_plain(value) or not isinstance(option, str):
             raise InputError(

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from experiments.csv_files import write_csv
+from experiments.csv_files import make_folder, write_csv
 from experiments.results import TRACE_COLUMNS, Outcome, Results, Row
 from mdp import InputError, atomic_write
 
@@ -19,10 +19,7 @@ class Store:
         self._jobs = folder / "jobs"
 
     def create(self) -> None:
-        try:
-            self._jobs.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot write to {self.folder}: {error.strerror}") from error
+        make_folder(self._jobs)
 
     def get(self, key: str) -> Outcome | None:
         """A file that is damaged counts as missing, so its job is done again."""

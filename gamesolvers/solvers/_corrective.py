@@ -11,6 +11,7 @@ import numpy as np
 
 from gamesolvers._blend import Blend, Response
 from gamesolvers._game import Game
+from gamesolvers._nearest import least_squares_shares
 from gamesolvers._oracle import Oracle
 from gamesolvers._solver import Candidate, Declined, Solver, check_count
 from mdp._types import Floats
@@ -36,7 +37,7 @@ class CorrectiveProjection(Solver):
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
         # The nearest point needs k + 1 responses. As many again save finding them a second time.
-        return approach_expert(game, oracle, _least_squares_shares, self.rounds, 2 * game.k + 2)
+        return approach_expert(game, oracle, least_squares_shares, self.rounds, 2 * game.k + 2)
 
 
 def approach_expert(
@@ -74,22 +75,3 @@ def approach_expert(
         direction, least = -point.margins, min(least, distance)
         if memory is not None:
             responses = [responses[i] for i in np.argsort(shares > 0, kind="stable")[-memory:]]
-
-
-def _least_squares_shares(points: Floats) -> Floats | None:
-    """The shares of the rows whose mixture is shortest.
-
-    They are proportional to the x ≥ 0 that minimises `|Σ x_j·p_j|² + c²·(Σ x_j − 1)²`, for any c.
-    """
-    from scipy.optimize import nnls
-
-    lengths = np.linalg.norm(points, axis=1)
-    if not lengths.all():
-        return None
-    system = np.vstack([points.T, np.full(len(points), lengths.min())]) / lengths
-    try:
-        scaled, _ = nnls(system, np.eye(len(system))[-1], maxiter=30 * len(points))
-    except RuntimeError:
-        return None
-    shares: Floats = scaled / lengths
-    return shares / float(shares.sum())

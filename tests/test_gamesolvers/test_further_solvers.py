@@ -1,0 +1,107 @@
+"""What the further solvers promise beyond the checks that every solver passes."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp, softmax
+
+import gamesolvers as gs
+import mdp
+from experiments.environments import driving, gridworld, random_game, random_task
+from gamesolvers.testing import fork
+
+
+class Recorder(gs.Oracle):
+    def __init__(self, game):
+        super().__init__(game, remember=False)
+        self.seen = []
+
+    def best_response(self, *arguments, **options):
+        self.seen.append(super().best_response(*arguments, **options))
+        return self.seen[-1]
+
+
+def recorded(game, solver):
+    oracle = Recorder(game)
+    return gs.solve(game, solver, oracle=oracle), oracle.seen
+
+
+def test_adaptive_mwal_is_adahedge_and_keeps_its_regret_bound():
+    game = random_game(states=20, features=5, seed=1)
+    solution, responses = recorded(game, gs.AdaptiveMWAL(rounds=60, reweight=False))
+    weights, losses = np.array([(r.weights, r.margins) for r in responses]).swapaxes(0, 1)
+    assert len(losses) == 60
+    delta = losses[0].mean() - losses[0].min()
+    for t in range(1, 60):
+        eta = math.log(5) / delta
+        assert weights[t] == pytest.approx(softmax(-eta * losses[:t].sum(axis=0)), abs=1e-9)
+        delta += weights[t] @ losses[t] + logsumexp(-eta * losses[t], b=weights[t]) / eta
+    assert solution.margins == pytest.approx(losses.mean(axis=0))
+    assert gs.solve(game).lower - solution.lower <= 2 * delta / 60
+
+
+@pytest.mark.parametrize("build", [driving, lambda: random_game(states=50, seed=2)])
+def test_adaptive_mwal_needs_a_tenth_of_the_calls(build):
+    game = build()
+    gap = gs.solve(game, gs.MWAL(rounds=1000)).gap
+    assert gs.solve(game, gs.AdaptiveMWAL(rounds=100), tol=gap).converged
+
+
+def test_max_margin_responds_to_the_weights_of_abbeel_and_ngs_qp():
+    import cvxpy as cp
+
+    game = random_game(states=20, features=6, seed=3, expert="optimal")
+    _, responses = recorded(game, gs.MaxMargin(rounds=5))
+    w, t = cp.Variable(6), cp.Variable()
+    shortfalls = -np.array([response.margins for response in responses[:4]])
+    cp.Problem(cp.Maximize(t), [shortfalls @ w >= t, cp.norm(w) <= 1]).solve(cp.CLARABEL)
+    assert responses[4].weights == pytest.approx(t.value * w.value, abs=1e-3 * t.value)
+
+
+@pytest.mark.parametrize("name", ["corrective-projection", "max-margin"])
+def test_an_expert_out_of_reach_is_approached_as_far_as_can_be(name):
+    solution = gs.solve(fork((2, 0), (0, 2), expert=(1.5, 1.5)), name)
+    assert solution.converged
+    assert solution.distance == pytest.approx(math.sqrt(0.5))
+
+
+def test_corrective_projection_beats_plain_steps_on_a_grid():
+    game = gridworld(8, 16, 0.9, expert="suboptimal")
+    corrective = gs.solve(game, "corrective-projection")
+    distances = gs.solve(game, gs.Projection(rounds=corrective.rounds + 1)).trace.distance
+    assert corrective.converged
+    assert distances[-2] > 1000 * corrective.distance  # before projection's final QP
+
+
+def test_max_entropy_recovers_a_soft_optimal_expert():
+    task = random_task(states=12, features=3, discount=0.8, seed=4)
+    model, values = task.model, np.zeros(12)
+    for _ in range(200):
+        q = 5 * task.true_reward + 0.8 * (model.transitions @ values).reshape(12, 4)
+        values = logsumexp(q, axis=1)
+    expert = softmax(q, axis=1)
+    expectations = mdp.feature_expectations(model, mdp.Policy(expert), task.features)
+    solution = gs.solve(gs.Game(model, task.features, expectations), "max-entropy")
+    assert solution.converged
+    assert solution.policy.probabilities == pytest.approx(expert, abs=1e-4)
+
+
+def test_max_entropy_is_even_between_actions_that_the_features_cannot_tell_apart():
+    solution = gs.solve(fork((1,), (0,), (0,), expert=(0.5,)), "max-entropy")
+    assert solution.policy.probabilities[0] == pytest.approx([0.5, 0.25, 0.25], abs=1e-5)
+
+
+@pytest.mark.parametrize("actions", [[[0], [1], [1], [1]], None])
+def test_cloning_takes_the_logged_shares(actions):
+    model = fork((1, 0), (0, 1)).model
+    logs = mdp.Demonstrations([[0, 1], [0, 2], [0, 2], [0, 2]], actions)
+    solution = gs.solve(gs.Game(model, np.eye(3), logs), "cloning")
+    assert solution.policy.probabilities[0] == pytest.approx([0.25, 0.75])
+
+
+def test_solvers_that_imitate_decline_when_there_is_nothing_to_imitate():
+    names = ["corrective-projection", "max-margin", "max-entropy", "cloning"]
+    assert list(gs.compare(fork((1, 0), (0, 1)), [*names, "lp"]).declined) == names
+    with pytest.raises(gs.Declined, match="needs logs"):
+        gs.solve(fork((1, 0), (0, 1), expert=(0.5, 0.5)), "cloning")

@@ -7,10 +7,12 @@ import typer
 
 from experiments.cli import options
 from experiments.cli.output import FAILED, print_json, print_table, say
+from experiments.cli.source import Source, with_source
 
 
+@with_source
 def verify(
-    problem: options.Problem,
+    source: Source,
     rounds: Annotated[
         list[int] | None,
         typer.Option(
@@ -26,9 +28,6 @@ def verify(
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
     ] = None,
-    discount: options.Discount = None,
-    seed: options.Seed = None,
-    settings: options.Settings = None,
     as_json: options.Json = False,
 ) -> None:
     """Check MWAL's guarantee against the exact optimum. Exits with 1 if it is broken."""
@@ -38,7 +37,7 @@ def verify(
     mwal = options.read_solver(solver)
     if plot is not None:
         check_picture(plot)
-    result = gs.verify(options.load_game(problem, discount, seed, settings), rounds, solver=mwal)
+    result = gs.verify(source.game(), rounds, solver=mwal)
     if as_json:
         print_json(result.to_dict())
     else:

@@ -14,11 +14,16 @@ from gamesolvers.testing import _algorithms, _general
 from gamesolvers.testing._check import Check, CheckFailed
 from gamesolvers.testing._fork import fork
 from gamesolvers.testing.strategies import games
-from mdp import InputError, Policy, require, suggestion
+from mdp import MDP, InputError, Policy, require, suggestion
 
 
 def _known_games() -> list[Game]:
+    loop = MDP.from_arrays(
+        [[[1, 0], [0, 1]], [[0, 1], [0, 1]]], layout="san", start=0, discount=0.5
+    )
     return [
+        # Stay or quit: half of each is not the same as a coin at every step.
+        Game(loop, [(1, 0), (0, 1)], Policy([[2 / 3, 1 / 3], [1, 0]])),
         # Only a mixture does well.
         fork((1, -1), (-1, 1), discount=0.9, expert=Policy([[0.5, 0.5], [1, 0], [1, 0]])),
         # No round has a tie.

@@ -12,7 +12,7 @@ from mdp import MDP
 def fork(*branches: Sequence[float], discount: float = 0.5, **options: Any) -> Game:
     """A start with no features, whose action j leads for ever to the features `branches[j]`.
 
-    At the default discount, action j has exactly those feature expectations. `options` are `Game`'s.
+    At the default discount, those are its feature expectations. `options` are `Game`'s.
     """
     actions = np.arange(len(branches))
     model = MDP.from_transitions(

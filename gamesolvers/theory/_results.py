@@ -12,13 +12,14 @@ _ABOUT_PRINTED = "'as printed' uses the constants of the paper's text, which are
 class Guarantee(Tabular):
     """`claim` holds with probability 1 − `delta`, where ε is the sum of `terms`.
 
-    `printed` is the same with the paper's constants, if they were asked for.
+    `printed` is the same with the paper's constants, if they were asked for. It is not `proven`.
     """
 
     claim: str
     terms: dict[str, float]
     delta: float = 0.0
     printed: "Guarantee | None" = None
+    proven: bool = True
 
     @property
     def epsilon(self) -> float:
@@ -28,12 +29,13 @@ class Guarantee(Tabular):
     def table(self) -> list[list[str]]:
         """A row for each term, and their sum."""
         columns = [g.terms | {"ε": g.epsilon} for g in (self, self.printed) if g is not None]
-        return _side_by_side(columns, ".6g")
+        return _side_by_side(columns, ".6g", self.proven)
 
     def notes(self) -> list[str]:
         """The claim."""
         chance = f", with probability at least 1 − {self.delta:g}" if self.delta else ""
-        return [f"{self.claim}{chance}.", *([_ABOUT_PRINTED] if self.printed else [])]
+        caution = [_ABOUT_PRINTED] if self.printed or not self.proven else []
+        return [f"{self.claim}{chance}.", *caution]
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,20 +56,21 @@ class Budget(Tabular):
 
     def table(self) -> list[list[str]]:
         """A row for each count."""
-        return _side_by_side([b._counts() for b in (self, self.printed) if b is not None], ",")
+        columns = [b._counts() for b in (self, self.printed) if b is not None]
+        return _side_by_side(columns, ",", self.guarantee is not None)
 
     def notes(self) -> list[str]:
         """What the counts buy."""
         bought = self.guarantee
         lines = [f"With ε = {bought.epsilon:.6g}: {bought.notes()[0]}"] if bought else []
-        return [*lines, *([_ABOUT_PRINTED] if self.printed else [])]
+        return [*lines, *([_ABOUT_PRINTED] if self.printed or not bought else [])]
 
     def _counts(self) -> dict[str, float]:
         names = "rounds", "trajectories", "horizon", "visits"
         return {name: count for name in names if (count := getattr(self, name)) is not None}
 
 
-def _side_by_side(columns: list[dict[str, float]], style: str) -> list[list[str]]:
+def _side_by_side(columns: list[dict[str, float]], style: str, proven: bool) -> list[list[str]]:
     labels = sorted(dict.fromkeys(label for c in columns for label in c), key="ε".__eq__)
     rows = [[row, *(format(c[row], style) if row in c else "" for c in columns)] for row in labels]
-    return [["", *("provable", "as printed")[: len(columns)]], *rows]
+    return [["", *("provable" if proven else "as printed", "as printed")[: len(columns)]], *rows]

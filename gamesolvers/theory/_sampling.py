@@ -68,7 +68,7 @@ class SampledTheorem(Setting, ABC):
         if not printed:
             return proven
         as_printed = self._printed_terms(rounds, trajectories, horizon, delta)
-        return replace(proven, printed=replace(proven, terms=as_printed))
+        return replace(proven, printed=replace(proven, terms=as_printed, proven=False))
 
     def budget(self, epsilon: float, delta: float = 0.05, *, printed: bool = False) -> Budget:
         """Counts that buy `epsilon`, with probability 1 − `delta`.
@@ -99,7 +99,7 @@ class SampledTheorem(Setting, ABC):
         return float(self.discount**horizon) * self.reach * (2 if self.tail == "complete" else 1)
 
     def _printed_truncation_error(self, horizon: int) -> float:
-        """The ε_H for which the text's H ≥ h·ln(h/ε_H) holds. Its trajectories have H + 1 states."""
+        """The ε_H with H = h·ln(h/ε_H), as in the text, whose trajectories have H + 1 states."""
         return self.reach * math.exp(-(horizon - 1) / self.h)
 
     @abstractmethod

@@ -91,7 +91,7 @@ class Corollary1(_InexactSteps):
         """What so many rounds buy, term by term."""
         require_count("rounds", rounds)
         claim, from_text = "V(ψ) ≥ v* − ε", math.sqrt(self._printed_rounds_work() / rounds)
-        as_printed = Guarantee(claim, {"rounds": from_text} | self._printed_errors())
+        as_printed = Guarantee(claim, {"rounds": from_text} | self._printed_errors(), proven=False)
         terms = {"rounds": self._from_rounds(rounds)} | self._fixed()
         return Guarantee(claim, terms, printed=as_printed if printed else None)
 

@@ -1,0 +1,57 @@
+"""The pages on the mathematics and on writing a solver say what is so."""
+
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import gamesolvers as gs
+import mdp
+from gamesolvers.testing import CHECKS
+
+ROOT = Path(__file__).parents[2]
+WRITING = (ROOT / "docs/writing-a-solver.md").read_text(encoding="utf-8")
+MATHEMATICS = (ROOT / "docs/mathematics.md").read_text(encoding="utf-8")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
+
+
+def test_the_example_is_found_through_its_entry_point_and_passes_the_checks(tmp_path):
+    # The files that an installer writes for this module and this pyproject.toml.
+    (tmp_path / "fictitious_play.py").write_text(blocks(WRITING, "python")[0], encoding="utf-8")
+    project = tomllib.loads(blocks(WRITING, "toml")[0])["project"]
+    (info := tmp_path / "fictitious_play-0.1.dist-info").mkdir()
+    (info / "METADATA").write_text(
+        f"Metadata-Version: 2.1\nName: {project['name']}\nVersion: 0.1\n"
+    )
+    ((group, entries),) = project["entry-points"].items()
+    lines = [f"[{group}]", *(f"{name} = {target}" for name, target in entries.items())]
+    (info / "entry_points.txt").write_text("\n".join(lines))
+
+    code = (
+        f"import sys; sys.path += [{str(tmp_path)!r}]\n"
+        "from gamesolvers.testing import check_solver\n"
+        "print(*check_solver('fictitious-play', max_examples=10))"
+    )
+    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
+    assert done.stdout.split() == ["bounds", "policy", "progress", "inputs", "repeatable"], (
+        done.stderr
+    )
+
+
+def test_every_check_is_documented():
+    assert [name for name in CHECKS if f"`{name}`" not in WRITING] == []
+
+
+def test_the_table_names_real_functions_and_tests():
+    sources = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("tests/*/test_*.py"))
+    rows = [line for line in MATHEMATICS.splitlines() if "`test_" in line]
+    assert len(rows) > 10
+    for name in re.findall(r"`([\w.]+)`", "".join(rows)):
+        if name.startswith("test_"):
+            assert f"def {name}(" in sources
+        else:
+            eval(name, {"gs": gs, "mdp": mdp, **vars(gs.theory)})

@@ -1,0 +1,62 @@
+"""The stress command's referee is right, and sees each kind of fault."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+import gamesolvers as gs
+from gamesolvers.testing import fork
+from gamesolvers.testing.strategies import games
+from tests.reference import Reference
+from tests.stress.__main__ import main
+from tests.stress.referee import Referee
+from tests.stress.run import outcomes
+from tests.test_gamesolvers.test_broken_solvers import SHORT, Crashes, NotExact
+
+GAME = fork((1, -1), (-1, 0.9), expert=(1, 1))
+
+
+@given(games(experts=("policy", "vector"), extreme=True))
+def test_the_referee_agrees_with_exact_fractions(game):
+    referee, truth = Referee(game), Reference.of(game)
+    table, weights = np.eye(game.model.n_actions)[truth.policies[-1]], np.arange(game.k) - 0.5
+    margins = referee.margins(table)
+    close = referee.noise + 4e-16 * (game.horizon * game.features.magnitudes)
+    assert (
+        abs(margins + game.expert_expectations - truth.feature_expectations(table)) <= close
+    ).all()
+    best = weights @ (referee.best_margins(weights) + game.expert_expectations)
+    assert abs(best - truth.best_value(weights)) <= abs(weights) @ close
+    assert referee.short_distance(margins) >= truth.distance - close.sum()
+
+
+@pytest.mark.parametrize(
+    ("solver", "field", "shift", "kind"),
+    [
+        ("lp", "lower", 1e-12, "false bound"),
+        ("lp", "upper", -1e-12, "false bound"),
+        ("projection", "distance_lower", 1e-12, "false bound"),
+        (gs.MWAL(1), "status", None, "false converged"),
+        (gs.Projection(1), "status", None, "false converged"),
+    ],
+)
+def test_the_referee_sees_a_small_lie(solver, field, shift, kind):
+    solution, referee = gs.solve(GAME, solver), Referee(GAME)
+    lie = gs.Status.CONVERGED if shift is None else getattr(solution, field) + shift
+    assert not list(referee.faults(solution))
+    assert [found for found, _ in referee.faults(replace(solution, **{field: lie}))] == [kind]
+
+
+def test_crashes_and_open_gaps_are_counted():
+    assert "crash" in dict(outcomes(GAME, Crashes()))
+    assert "not converged" in dict(outcomes(GAME, NotExact(SHORT)))
+
+
+def test_the_command_counts_and_shows_a_game(capsys):
+    assert main(["--games", "12"]) == 0
+    assert capsys.readouterr().out.split("\nall")[1].split()[0] == "12"
+    main(["--first", "3", "--show"])
+    exec(capsys.readouterr().out, scope := {})
+    assert gs.solve(scope["game"], scope["solver"]).upper < np.inf

@@ -13,6 +13,7 @@ from experiments.problems import load_problem
 from mdp import InputError, suggestion
 
 JOB_NAMES = ("exact", "million", "mwal", "projection", "plan")
+_PLAIN = ("exact", "plan")
 _ALL = ("exact", "mwal", "projection", "plan")
 
 
@@ -22,15 +23,19 @@ class Unavailable(InputError):
 
 @dataclass(frozen=True)
 class Instance:
-    """`problem` and `options` are as on the command line. `rounds` is MWAL's T."""
+    """`problem` and `options` are as on the command line. `quick` are the jobs of a quick run.
+
+    `rounds` is MWAL's T. Projection must come within `nearness` times its first distance.
+    """
 
     name: str
     problem: str
     options: dict[str, Any] = field(default_factory=dict)
     jobs: tuple[str, ...] = ("exact",)
     rounds: int = 1000
+    nearness: float = 1e-3
     held_out: bool = False
-    quick: bool = False
+    quick: tuple[str, ...] = ()
 
     @property
     def family(self) -> str:
@@ -48,7 +53,7 @@ def _family(name: str, problem: str, size_option: str, k_option: str | None = No
     def instance(
         size: int, k: int | None, discount: float, expert: str, seed: int = 0, **fields: Any
     ) -> Instance:
-        options = {size_option: size, "discount": discount, "seed": seed}
+        options: dict[str, Any] = {size_option: size, "discount": discount, "seed": seed}
         if k_option:
             options[k_option] = k
         label = f"{name}-{size}" + (f"-k{k}" if k_option else "")
@@ -63,34 +68,35 @@ _random = _family("random", "random", "states", "features")
 _queue = _family("queue", "queue", "states")
 _inventory = _family("inventory", "inventory", "states")
 
+# Rounds and nearness are such that the textbook loop takes a few seconds at most.
 _TUNING = (
-    Instance("driving", "driving:bad", jobs=_ALL, quick=True),
-    Instance("taxi", "gym:Taxi-v4", jobs=("exact", "plan"), quick=True),
-    Instance("sepsis", "sepsis", jobs=_ALL, rounds=200),
-    _grid(32, 16, 0.9, "suboptimal", jobs=_ALL, quick=True),
-    _grid(64, 64, 0.9, "suboptimal", jobs=("exact", "mwal"), rounds=300, quick=True),
+    Instance("driving", "driving:bad", jobs=_ALL, quick=_ALL),
+    Instance("taxi", "gym:Taxi-v4", jobs=_PLAIN),
+    Instance("sepsis", "sepsis", jobs=_ALL, rounds=150, nearness=1e-2),
+    _grid(32, 16, 0.9, "suboptimal", jobs=_ALL, rounds=400),
+    _grid(64, 64, 0.9, "suboptimal", jobs=_ALL, rounds=150, nearness=1e-2, quick=_PLAIN),
     _grid(64, 256, 0.9, "sampled"),
-    _grid(128, 64, 0.99, "optimal", jobs=("exact", "plan")),
-    _grid(256, 1024, 0.99, "suboptimal", jobs=("exact", "plan")),
-    _smooth(64, 8, 0.95, "suboptimal", jobs=_ALL, rounds=300, quick=True),
+    _grid(128, 64, 0.99, "optimal", jobs=_PLAIN),
+    _grid(256, 1024, 0.99, "suboptimal", jobs=_PLAIN),
+    _smooth(64, 8, 0.95, "suboptimal", jobs=_ALL, rounds=150, nearness=1e-2, quick=("exact",)),
     _smooth(128, 8, 0.95, "sampled"),
     _smooth(128, 32, 0.99, "suboptimal"),
-    _random(200, 10, 0.999, "suboptimal", jobs=_ALL, quick=True),
-    _random(2000, 10, 0.95, "suboptimal", jobs=_ALL, quick=True),
+    _random(200, 10, 0.999, "suboptimal", jobs=_ALL),
+    _random(2000, 10, 0.95, "suboptimal", jobs=_ALL, quick=("exact", "projection")),
     _random(5000, 10, 0.95, "optimal"),
     _random(100_000, 10, 0.95, "suboptimal", jobs=("plan",)),
     _random(1_000_000, 10, 0.95, "suboptimal", jobs=("million",)),
-    _queue(1000, None, 0.999, "suboptimal", jobs=_ALL, rounds=300, quick=True),
+    _queue(1000, None, 0.999, "suboptimal", jobs=_ALL, nearness=1e-2, quick=("exact",)),
     _queue(20_000, None, 0.99, "sampled"),
 )
 _HELD_OUT = (
-    _grid(48, 36, 0.95, "suboptimal", seed=1, jobs=_ALL, rounds=300),
+    _grid(48, 36, 0.95, "suboptimal", seed=1, jobs=_ALL, rounds=150, nearness=1e-2),
     _grid(96, 144, 0.99, "sampled", seed=2),
-    _smooth(80, 16, 0.99, "optimal", seed=3, jobs=("exact", "plan")),
+    _smooth(80, 16, 0.99, "optimal", seed=3, jobs=_PLAIN),
     _random(700, 20, 0.99, "suboptimal", seed=4, jobs=_ALL),
     _random(3000, 4, 0.9, "sampled", seed=5),
-    _inventory(300, None, 0.99, "suboptimal", seed=6, jobs=_ALL, rounds=500),
-    _inventory(3000, None, 0.999, "optimal", seed=7, jobs=("exact", "plan")),
+    _inventory(300, None, 0.99, "suboptimal", seed=6, jobs=_ALL, nearness=1e-2),
+    _inventory(3000, None, 0.999, "optimal", seed=7, jobs=_PLAIN),
 )
 INSTANCES = (*_TUNING, *(replace(instance, held_out=True) for instance in _HELD_OUT))
 
@@ -109,13 +115,16 @@ def select(
     for pattern in patterns or ():
         if not any(fnmatchcase(name, pattern) for name in names):
             raise InputError(f"no instance matches {pattern!r}: {suggestion(pattern, names)}")
+
+    def is_wanted(job: str) -> bool:
+        return not jobs or job in jobs
+
     chosen = [
         replace(instance, jobs=kept)
         for instance in INSTANCES
-        if (kept := tuple(job for job in instance.jobs if not jobs or job in jobs))
+        if (kept := tuple(filter(is_wanted, instance.quick if quick else instance.jobs)))
         and any(fnmatchcase(instance.name, pattern) for pattern in patterns or ["*"])
         and held_out in (None, instance.held_out)
-        and (instance.quick or not quick)
     ]
     if not chosen:
         raise InputError("no instance passes all of these filters: see `gamesolvers bench --list`")

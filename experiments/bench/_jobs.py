@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from experiments.bench import _checks, _lp, _ours, _planners, _textbook
 from experiments.bench._case import Answer, Case, Contender, Run
@@ -22,7 +23,10 @@ class Job:
 
 def _clarabel(form: str, linear_solver: str, refine: bool = False) -> Contender:
     """Iterative refinement costs a third of the time, and the answer seldom needs it."""
-    options = {"direct_solve_method": linear_solver, "iterative_refinement_enable": refine}
+    options: dict[str, Any] = {
+        "direct_solve_method": linear_solver,
+        "iterative_refinement_enable": refine,
+    }
     name = f"Clarabel {linear_solver}, {form}" + ", refined" * refine
     return Contender(name, partial(_lp.clarabel, dual=form == "dual", **options), is_reserve=refine)
 
@@ -33,7 +37,7 @@ def _quantecon_mpi(steps: int) -> Contender:
     )
 
 
-def _mdpsolver(name: str, **options: object) -> Contender:
+def _mdpsolver(name: str, **options: Any) -> Contender:
     return Contender(f"mdpsolver {name}", partial(_planners.mdpsolver, **options))
 
 
@@ -62,7 +66,6 @@ _PLANNERS = (
     Contender("QuantEcon vi", partial(_planners.quantecon, method="vi")),
     _mdpsolver("mpi"),
     _mdpsolver("mpi, limit 10", parIterLim=10),
-    _mdpsolver("mpi, one thread", parIterLim=30, parallel=False),
     _mdpsolver("mpi, Gauss-Seidel", parIterLim=30, update="gs", parallel=False),
 )
 

@@ -19,7 +19,8 @@ def _closed(model: mdp.MDP, reward: Floats) -> tuple[Floats, Sparse, Ints, Ints]
     if model.may_end:
         ending = 1 - moves.sum(axis=1)
         ending[ending < 1e-12] = 0
-        moves = sp.block_array([[moves, sp.csr_array(ending[:, None])], [None, np.ones((1, 1))]])
+        blocks: Any = [[moves, sp.csr_array(ending[:, None])], [None, np.ones((1, 1))]]
+        moves = sp.block_array(blocks)
         reward, states, actions = np.r_[reward, 0], np.r_[states, model.n_states], np.r_[actions, 0]
     return reward, sp.csr_matrix(moves, copy=True), states.astype(int), actions.astype(int)
 

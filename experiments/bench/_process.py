@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -69,10 +70,11 @@ def _repeat(contender: Contender, case: Case, warm_up: Case, cap: float, pipe: C
     signal.setitimer(signal.ITIMER_REAL, _PREPARATION_LIMIT)
     contender.prepare(warm_up)()
     times: list[float] = []
+    compiled = threading.Event()
     peak, began = None, time.perf_counter()
     while _wants_another(times, time.perf_counter() - began):
-        compiled: list[bool] = []
-        on_compile(lambda seen=compiled: seen.append(True))  # type: ignore[misc]
+        compiled.clear()
+        on_compile(compiled.set)
         gc.collect()
         run = contender.prepare(case)
         signal.setitimer(signal.ITIMER_REAL, cap)
@@ -81,7 +83,7 @@ def _repeat(contender: Contender, case: Case, warm_up: Case, cap: float, pipe: C
         seconds = time.perf_counter() - started
         signal.setitimer(signal.ITIMER_REAL, _PREPARATION_LIMIT)
         del run
-        if not compiled:
+        if not compiled.is_set():
             times.append(seconds)
             peak = peak or _peak_megabytes()
             pipe.send(Measurement(answer, min(times), len(times), peak - before))

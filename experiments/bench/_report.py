@@ -1,6 +1,5 @@
 """Tables and a plot, made from stored rows and nothing else."""
 
-import csv
 from dataclasses import astuple, fields
 from pathlib import Path
 from statistics import geometric_mean
@@ -8,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from experiments.bench._jobs import JOBS
 from experiments.bench._rows import Results, Row
+from experiments.csv_files import make_folder, write_csv
 from experiments.plots.style import COLOURS, FAINT, new_figure, prepared, share_legend
-from mdp import InputError
+from mdp import atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -85,8 +85,8 @@ def table(results: Results, job: str) -> list[list[str]]:
                 *(f"{ours.states:,}", f"{ours.features:,}", f"{ours.discount:g}"),
                 *(_time(ours), _time(rival) if rival else ""),
                 *(_ratio(job, duel.ratio, duel.is_floor), name),
-                _both(ours.megabytes, rival and rival.megabytes),
-                _both(ours.oracle_calls, rival and rival.oracle_calls),
+                _both(ours.megabytes, rival.megabytes if rival else None),
+                _both(ours.oracle_calls, rival.oracle_calls if rival else None),
             ]
         )
     return rows
@@ -149,7 +149,8 @@ def plot_times(results: Results, job: str, ax: "Axes | None" = None) -> "Axes":
                 points.setdefault(label, []).append((row.states, row.seconds))
     for label, group in sorted(points.items()):
         colour, marker = COLOURS[label.startswith("best")], "^" if "," in label else "o"
-        ax.scatter(*zip(*group, strict=True), s=24, color=colour, marker=marker, label=label)
+        states, seconds = zip(*group, strict=True)
+        ax.scatter(states, seconds, s=24, color=colour, marker=marker, label=label)
     ax.set(xscale="log", yscale="log", title=job)
     ax.legend(frameon=False)
     return ax
@@ -157,17 +158,14 @@ def plot_times(results: Results, job: str, ax: "Axes | None" = None) -> "Axes":
 
 def write_report(results: Results, out: Path) -> None:
     """Write bench.csv, bench.md and bench.png."""
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        with (out / "bench.csv").open("w", newline="", encoding="utf-8") as file:
-            header = [field.name for field in fields(Row)]
-            csv.writer(file).writerows([header, *map(astuple, results.rows)])
-        (out / "bench.md").write_text(markdown(results), encoding="utf-8")
-        if jobs := [job for job in results.jobs if job != "million"]:
-            figure, axes = new_figure(1.5 + 3.2 * len(jobs), 3.6, len(jobs))
-            for job, ax in zip(jobs, axes, strict=True):
-                plot_times(results, job, ax)
-            share_legend(figure)
-            figure.savefig(out / "bench.png", dpi=110)
-    except OSError as error:
-        raise InputError(f"cannot write to {out}: {error.strerror}") from error
+    header = [field.name for field in fields(Row)]
+    write_csv(make_folder(out) / "bench.csv", header, map(astuple, results.rows))
+    with atomic_write(out / "bench.md") as file:
+        file.write(markdown(results).encode())
+    if jobs := [job for job in results.jobs if job != "million"]:
+        figure, axes = new_figure(2.2 + 2.9 * len(jobs), 3.4, len(jobs))
+        for job, ax in zip(jobs, axes, strict=True):
+            plot_times(results, job, ax)
+        share_legend(figure)
+        with atomic_write(out / "bench.png") as file:
+            figure.savefig(file, format="png", dpi=110)

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from mdp import InputError
+from mdp import InputError, atomic_write
 
 # "unfinished": the contender gave up. "wrong": it claimed an answer that failed the check.
 Status = Literal["ok", "capped", "unfinished", "wrong", "failed"]
@@ -46,13 +46,8 @@ class Results:
         return list(dict.fromkeys(row.job for row in self.rows))
 
     def save(self, path: Path) -> None:
-        partial = path.with_suffix(".partial")
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial.write_text(json.dumps(asdict(self), indent=1), encoding="utf-8")
-            partial.replace(path)
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from error
+        with atomic_write(path) as file:
+            file.write(json.dumps(asdict(self), indent=1).encode())
 
     @classmethod
     def load(cls, path: Path) -> "Results":

@@ -20,7 +20,8 @@ class TextbookOracle:
     def __init__(self, game: gs.Game, *, method: str, factorise: bool, steps: int = 20) -> None:
         model = game.model
         self.game, self.method, self.factorise, self.calls = game, method, factorise, 0
-        self.steps = steps
+        # Among ties policy iteration never ends, so it keeps QuantEcon's own limit.
+        self.steps, self.limit = steps, None if method == "pi" else NO_LIMIT
         self.problem = discrete_dp(model, np.zeros(model.n_rows))
         table = game.features.by_state if model.endings is None else None
         self.on_states = table is not None
@@ -36,7 +37,7 @@ class TextbookOracle:
         self.calls += 1
         model, reward = self.game.model, self.table @ weights
         self.problem.R[: model.n_rows] = reward[model.row_state] if self.on_states else reward
-        plan = self.problem.solve(self.method, self.values, TOLERANCE, NO_LIMIT, self.steps)
+        plan = self.problem.solve(self.method, self.values, TOLERANCE, self.limit, self.steps)
         self.values = plan.v
         rows = self.row_of[np.arange(model.n_states), plan.sigma[: model.n_states]]
         self._visit(model.discount * model.transitions[rows].T)
@@ -69,7 +70,7 @@ def mwal(case: Case, **options: Any) -> Run:
             weights = softmax(-step * total)
             margins = oracle.margins(weights)
             total += margins
-            upper = min(upper, weights @ margins)
+            upper = min(upper, float(weights @ margins))
         return Answer(total.min() / case.rounds, upper=upper, oracle_calls=oracle.calls)
 
     return run

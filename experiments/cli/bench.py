@@ -48,7 +48,7 @@ def bench(
 ) -> None:
     """Time our solvers beside LP solvers, QuantEcon and mdpsolver.
 
-    The full run takes about twelve minutes. It exits with 1 if one of our answers is wrong.
+    The full run takes about a quarter of an hour. It exits with 1 if one of our answers is wrong.
     """
     from experiments import bench as benchmark
 

@@ -35,7 +35,7 @@ def gridworld_task(
         raise mdp.InputError(f"regions must be a square number from 4 to size², not {regions}")
     check_size(size * size, 4, 4, 1)
     model, cells = _grid(size, discount)
-    region = (cells * side // size) @ [side, 1]
+    region = np.ravel_multi_index(tuple(cells.T * side // size), (side, side))
     indicators = sp.eye_array(regions, format="csr")[region]
     weights = np.zeros(regions)
     while np.count_nonzero(weights) < 2:

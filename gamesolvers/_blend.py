@@ -12,6 +12,8 @@ from gamesolvers._library import Library, Policies
 from mdp import InputError, MixedPolicy, Policy
 from mdp._arrays import as_distribution, as_floats, as_number
 from mdp._bounds import inflow
+from mdp._chain import Chain
+from mdp._policy import normalised
 from mdp._types import Floats
 
 
@@ -87,7 +89,7 @@ class Blend:
         if shares is None:
             shares = np.full(len(parts), 1 / len(parts))
         shares = as_distribution(shares, "a blend's shares", len(parts))
-        return _mix([(parts[i], float(shares[i])) for i in np.flatnonzero(shares)])
+        return _mix([(parts[i], float(shares[i])) for i in np.flatnonzero(shares).tolist()])
 
     @staticmethod
     def from_occupancy(game: Game, occupancy: Any) -> "Blend":
@@ -97,9 +99,25 @@ class Blend:
         if not np.isfinite(rows).all():
             raise InputError("the occupancy must be finite")
         expectations = game.features.expectations(rows)
-        residual = model.start + inflow(model, rows) - np.bincount(model.row_state, rows)
+        residual = model.start + inflow(model, rows) - model.sum_by_state(rows)
         error = game.horizon * game.features.magnitudes.max() * np.abs(residual).sum()
         return Blend(game, expectations, float(error), lambda: rows, None)
+
+    @staticmethod
+    def evaluated(game: Game, weights: Floats, error: float = 0.0) -> "Blend":
+        """The policy that takes rows in these proportions, with its flow solved afresh.
+
+        The weights are also the first guess, so an approximate occupancy is cheap to put right.
+        """
+        model, largest = game.model, float(game.features.magnitudes.max())
+        probabilities, guess = normalised(model, weights)
+        chain = Chain(model)
+        chain.use(probabilities)
+        visits, visit_error = chain.visits_and_error(guess, error / (largest or 1.0))
+        rows = visits[model.row_state] * probabilities
+        return Blend(
+            game, game.features.expectations(rows), visit_error * largest, lambda: rows, None
+        )
 
     def toward(self, other: "Response | Blend", step: float) -> "Blend":
         """`(1 − step)·self + step·other`. A chain of these keeps one occupancy, not one a step."""
@@ -119,6 +137,18 @@ class Blend:
     def lower(self) -> float:
         """The least that the worst margin can be."""
         return float(self.margins.min()) - self.error
+
+    def sharpened(self, error: float) -> "Blend":
+        """The same mixture of responses, each evaluated to within `error`."""
+        if self._shares is None or self.error <= error:
+            return self
+        library, shares = self._shares
+        occupancy = np.zeros(self.game.model.n_rows)
+        for key in np.flatnonzero(shares).tolist():
+            library.sharpen(key, error)
+            occupancy += shares[key] * library.occupancy(key)
+        expectations = self.game.features.expectations(occupancy)
+        return Blend(self.game, expectations, error, lambda: occupancy, self._shares)
 
     @property
     def mixture(self) -> MixedPolicy | None:

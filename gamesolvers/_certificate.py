@@ -99,5 +99,5 @@ def possible_gain(
     """Per feature, the most that a policy can add while it gives up nothing in any other."""
     if not (weights > 0).all():
         raise InputError("weights that prove efficiency must all be positive")
-    attained = weights @ (certificate.margins - certificate.error)
+    attained = float(weights @ (certificate.margins - certificate.error))
     return frozen(max(best_payoff(game, weights, values, slack) - attained, 0.0) / weights)

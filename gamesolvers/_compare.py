@@ -1,11 +1,11 @@
 """Several solvers on one game, side by side."""
 
 from collections.abc import Iterable, Sequence
-from html import escape
 from typing import Any, overload
 
 import numpy as np
 
+from gamesolvers._display import Tabular
 from gamesolvers._driver import solve
 from gamesolvers._game import Game
 from gamesolvers._registry import get_solver
@@ -36,7 +36,7 @@ def compare(
     return Comparison(game, solutions, declined)
 
 
-class Comparison(Sequence[Solution]):
+class Comparison(Tabular, Sequence[Solution]):
     """The solutions in order, also by solver name. `declined` gives the others' reasons.
 
     `lower` and `upper` are the best bounds on the game's value from all of them.
@@ -123,21 +123,3 @@ class Comparison(Sequence[Solution]):
     def _number(self, value: float) -> str:
         """Digits far below the tolerance are noise."""
         return "0" if abs(value) < 0.1 * self.tolerance else f"{value:.7g}"
-
-    def __repr__(self) -> str:
-        rows = [[_printable(cell) for cell in row] for row in self.table()]
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
-        return "\n".join([*lines, "", *map(_printable, self.notes())])
-
-    def _repr_html_(self) -> str:
-        def row(cells: list[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-        header, *rows = self.table()
-        body = row(header, "th") + "".join(row(cells, "td") for cells in rows)
-        return f"<table>{body}</table>" + "".join(f"<p>{escape(n)}</p>" for n in self.notes())
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -186,7 +186,9 @@ class _Run:
             if blend.game is not self.game:
                 raise InputError("a candidate was built for another game")
             return blend
-        if isinstance(policy, Policy | MixedPolicy):
+        if isinstance(policy, Policy):
+            return Blend.evaluated(self.game, policy.row_probabilities(self.game.model))
+        if isinstance(policy, MixedPolicy):
             return Blend.from_occupancy(self.game, mdp.row_occupancy(self.game.model, policy))
         raise InputError(
             "a candidate's policy must be a Blend, Response, Policy or MixedPolicy, "

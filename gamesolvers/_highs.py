@@ -41,11 +41,11 @@ class LinearProgram:
         none = np.empty(0, np.int32)
         self._check(self._highs.addRows(len(lower), lower, upper, 0, none, none, np.empty(0)))
 
-    def add_columns(self, cost: Floats, matrix: Sparse) -> None:
-        """Add non-negative variables. `matrix` is CSR with a row for each."""
+    def add_columns(self, cost: Floats, matrix: Sparse, upper: float = np.inf) -> None:
+        """Add variables from 0 to `upper`. `matrix` is CSR with a row for each."""
         size = len(cost)
         starts, indices = matrix.indptr[:-1].astype(np.int32), matrix.indices.astype(np.int32)
-        bounds = np.zeros(size), np.full(size, np.inf)
+        bounds = np.zeros(size), np.full(size, upper)
         self._check(
             self._highs.addCols(size, cost, *bounds, matrix.nnz, starts, indices, matrix.data)
         )
@@ -61,9 +61,16 @@ class LinearProgram:
             self._highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), cost)
         )
 
-    def fix(self, column: int, value: float) -> None:
-        """Hold one variable at a value."""
-        self._check(self._highs.changeColBounds(column, value, value))
+    def set_limits(self, upper: Floats) -> None:
+        """Make the first rows at most `upper`."""
+        for row, limit in enumerate(upper):
+            self._check(self._highs.changeRowBounds(row, -np.inf, limit))
+
+    def fix(self, columns: Any, value: float) -> None:
+        """Hold one variable, or several, at a value."""
+        indices = np.atleast_1d(columns).astype(np.int32)
+        values = np.full(len(indices), value)
+        self._check(self._highs.changeColsBounds(len(indices), indices, values, values))
 
     def solve(self) -> tuple[Floats, Floats] | None:
         """The variables and the rows' duals, if HiGHS calls them optimal."""

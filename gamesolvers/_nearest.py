@@ -1,4 +1,4 @@
-"""The point of a convex hull that is nearest to the origin: a QP, through cvxpy and Clarabel."""
+"""The point of a convex hull that is nearest to the origin, through cvxpy or SciPy."""
 
 import warnings
 
@@ -8,7 +8,7 @@ from mdp._types import Floats
 
 
 def nearest_shares(points: Floats) -> Floats | None:
-    """The shares of the rows whose mixture is shortest, or None if the QP fails."""
+    """The shares of the rows whose mixture is shortest, by a QP. None if that fails."""
     import cvxpy as cp  # takes most of a second
 
     lengths = np.maximum(np.linalg.norm(points, axis=1), 1e-300)
@@ -27,3 +27,22 @@ def nearest_shares(points: Floats) -> Floats | None:
         return None
     shares: Floats = np.where(scaled.value > 1e-10 * scaled.value.max(), scaled.value, 0) / lengths
     return shares / shares.sum() if shares.sum() > 0 else None
+
+
+def least_squares_shares(points: Floats) -> Floats | None:
+    """The shares of the rows whose mixture is shortest, by an active set: quick and exact.
+
+    They are proportional to the x ≥ 0 that minimises `|Σ x_j·p_j|² + c²·(Σ x_j − 1)²`, for any c.
+    """
+    from scipy.optimize import nnls
+
+    lengths = np.linalg.norm(points, axis=1)
+    if not lengths.all():
+        return None
+    system = np.vstack([points.T, np.full(len(points), lengths.min())]) / lengths
+    try:
+        scaled, _ = nnls(system, np.eye(len(system))[-1], maxiter=30 * len(points))
+    except RuntimeError:
+        return None
+    shares: Floats = scaled / lengths
+    return shares / float(shares.sum())

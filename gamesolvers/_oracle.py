@@ -1,6 +1,6 @@
 """The oracle: weights in, best response out. Every iterative solver stands on it."""
 
-from collections import Counter
+from collections import Counter, deque
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,8 +17,9 @@ from mdp._bounds import bound_value
 from mdp._planner import Planner
 from mdp._types import Floats
 
-_SHARE_OF_GAP = 0.05  # that the error of planning, and that of evaluation, may each take
+_SHARE_OF_GAP = 0.1  # that the error of evaluation may take; that of planning takes twice that
 _SMALL = 100  # states; up to here, working to rounding costs next to nothing more
+_CHEAP = 10_000  # transitions; up to here, a loose call saves less than its errors cost
 
 
 class Dual(NamedTuple):
@@ -49,21 +50,14 @@ class Oracle:
         self.recall_error = np.inf
         self.planner = Planner(game.model)
         self._library = Library(game)
-        self._repeats: Counter[int] = Counter()
-        self._cones_built = 0
+        self._recent: deque[tuple[Floats, float, Floats]] = deque(maxlen=2)
+        self._repeats: Counter[bytes] = Counter()
+        self._cones_built, self._patience, self._was_recalled = 0, 1, True
 
     @property
     def weights(self) -> Floats:
         """The weights that prove `upper`."""
         return self.dual.weights
-
-    @property
-    def gain_tolerance(self) -> float:
-        """The gain in a feature, at no loss in another, that an exact solver may leave unclaimed.
-
-        Where the trade-off is smooth, a gap of ε hides gains of order √ε, so this is looser.
-        """
-        return self.tolerance * (1 if self.is_small else 1000)
 
     def best_response(
         self,
@@ -82,22 +76,24 @@ class Oracle:
         weights = self._checked(weights)
         size = float(np.abs(weights).sum()) or 1.0
         default = self.default_error(gap)
-        planning = default * size if planning_error is None else planning_error
+        planning = 2 * default * size if planning_error is None else planning_error
         evaluation = default if evaluation_error is None else evaluation_error
         self.calls += 1
 
         if self.remembered and planning_error is None and evaluation_error is None:
             slot = recall(*self.memory(), weights / size, self.recall_error, self.game.horizon)
             if slot >= 0:
-                known = self.remembered[slot]
+                known, self._was_recalled = self.remembered[slot], True
                 bound = weights @ known.feature_expectations + size * (
                     self.recall_error + known.error
                 )
-                self._note(Dual(weights), bound)
+                self._note(Dual(weights), float(bound))
                 return replace(known, weights=weights, bound=float(bound))
 
+        self._extrapolate(weights / size, size)
         bound = self._plan(weights, planning)
         values = frozen(self.planner.values.copy())
+        self._recent.append((weights / size, size, values))
         self._library.latest_values = weights, values
         self._note(Dual(weights, values), bound)
         key = self._library.file(self.planner.rows, self.planner.chain, evaluation)
@@ -139,7 +135,10 @@ class Oracle:
 
     def default_error(self, gap: float = 0.0) -> float:
         """The error allowed in a call with weights of L1 norm 1."""
-        return 0.0 if self.is_small else _SHARE_OF_GAP * max(0.5 * self.tolerance, gap)
+        if self.is_small:
+            return 0.0
+        is_cheap = self.game.model.transitions.nnz < _CHEAP
+        return _SHARE_OF_GAP * max(self.tolerance, 0.0 if is_cheap else 0.5 * gap)
 
     def memory(self) -> tuple[Floats, Floats, Floats, Floats, int]:
         """The arguments with which a compiled loop calls `recall` itself."""
@@ -148,7 +147,8 @@ class Oracle:
     def note_recalled(self, calls: int, weights: Floats, payoff: float) -> None:
         """Count the calls that a compiled loop answered, and take their least payoff."""
         self.calls += calls
-        bound = payoff + weights @ self.game.expert_expectations + 2 * self.recall_error
+        self._was_recalled = True
+        bound = payoff + float(weights @ self.game.expert_expectations) + 2 * self.recall_error
         self._note(Dual(weights), bound)
 
     def _checked(self, weights: Any) -> Floats:
@@ -156,6 +156,16 @@ class Oracle:
         if vector.shape != (self.game.k,) or not np.abs(vector).max() < 1e150:
             raise InputError(f"the weights must be {self.game.k} finite numbers, not {vector}")
         return frozen(vector)
+
+    def _extrapolate(self, direction: Floats, size: float) -> None:
+        """Guess the values from the last two calls: for one policy they are linear in w."""
+        if not self._recent:
+            return
+        (before, its_size, older), (last, last_size, newer) = self._recent[0], self._recent[-1]
+        step = last - before
+        ahead = min(max(float(step @ (direction - last) / (step @ step + 1e-30)), -2.0), 2.0)
+        np.multiply(newer, (1 + ahead) * size / last_size, out=self.planner.values)
+        self.planner.values -= older * (ahead * size / its_size)
 
     def _plan(self, weights: Floats, error: float) -> float:
         planner = self.planner
@@ -183,10 +193,14 @@ class Oracle:
 
     def _remember(self, key: int, weights: Floats) -> None:
         """Work out a policy's cone once planning for it again has cost about as much."""
-        self._repeats[key] += 1
-        if self._repeats[key] < 2 + self.game.k // 2:
+        # By outcome, since policies that differ only in ties are worth one cone.
+        outcome = np.rint(self._library.expectations[key] / self.tolerance).tobytes()
+        self._repeats[outcome] += 1
+        if self._repeats[outcome] < self._patience * (2 + self.game.k // 2):
             return
-        self._repeats[key] = 0
+        self._repeats[outcome] = 0
+        self._patience = 1 if self._was_recalled else 2 * self._patience
+        self._was_recalled = False
         if not self.remembered:
             self.recall_error = self.default_error() or 1e-4 * self.tolerance
         slot = self._cones_built % len(self.cones.margins)

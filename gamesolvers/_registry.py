@@ -16,6 +16,7 @@ BUILT_IN = {
     "lp": ("_lp", "LP"),
     "projection": ("_projection", "Projection"),
     "column-generation": ("_column_generation", "ColumnGeneration"),
+    "newton": ("_newton", "Newton"),
     "interior-point": ("_interior_point", "InteriorPoint"),
     "adaptive-mwal": ("_adaptive_mwal", "AdaptiveMWAL"),
     "max-margin": ("_max_margin", "MaxMargin"),

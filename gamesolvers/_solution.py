@@ -57,7 +57,7 @@ class Progress(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """The bounds over rounds and time. Long runs are thinned; the last entry is the certified one."""
+    """The bounds over rounds and time, thinned on long runs. The last entry is certified."""
 
     round: Ints
     seconds: Floats

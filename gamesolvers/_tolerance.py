@@ -7,8 +7,8 @@ from mdp._types import Floats
 
 _RELATIVE = 1e-6
 # A feature that is hardly met would ask for more digits than there are. So each counts as met at
-# least this often relative to the commonest, and at least this often per step.
-_LEAST_OF_COMMONEST = 1e-2
+# least this often relative to all of them, and at least this often per step.
+_LEAST_OF_ALL = 1e-2
 _LEAST_PER_STEP = 1e-8
 
 
@@ -17,8 +17,8 @@ def sizes_in_play(game: Game, expectations: Floats) -> Floats:
     magnitudes = game.features.magnitudes
     sizes = np.maximum(np.abs(expectations), np.abs(game.expert_expectations))
     present = magnitudes > 0
-    commonest = min((sizes[present] / magnitudes[present]).max(initial=0), game.horizon)
-    floor = max(_LEAST_OF_COMMONEST * commonest, _LEAST_PER_STEP * game.horizon)
+    met = min((sizes[present] / magnitudes[present]).sum(), game.horizon)
+    floor = max(_LEAST_OF_ALL * met, _LEAST_PER_STEP * game.horizon)
     sizes = np.maximum(sizes, floor * magnitudes)
     return np.where(sizes > 0, sizes, sizes.max() or 1.0)
 

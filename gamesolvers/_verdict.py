@@ -7,6 +7,7 @@ import numpy as np
 from gamesolvers._blend import Blend
 from gamesolvers._certificate import Certificate, certify, least_distance, possible_gain
 from gamesolvers._oracle import Dual, Oracle
+from gamesolvers._pareto import gain_tolerance
 from gamesolvers._solver import Candidate, Objective
 from mdp import Policy
 from mdp._arrays import as_distribution
@@ -38,7 +39,9 @@ def judge(candidate: Candidate, blend: Blend, oracle: Oracle, objective: Objecti
         oracle.planned(Dual(weights), looseness)
     weights, values = oracle.planned(oracle.dual, looseness)
 
-    visits = np.bincount(model.row_state, blend.occupancy)
+    # Rough visits would give a stationary policy that only resembles the mixture.
+    blend = blend.sharpened(oracle.tolerance)
+    visits = model.sum_by_state(blend.occupancy)
     if isinstance(candidate.policy, Policy):
         policy = candidate.policy
     else:
@@ -59,6 +62,6 @@ def judge(candidate: Candidate, blend: Blend, oracle: Oracle, objective: Objecti
     gain = (
         None
         if tangent is None
-        else possible_gain(game, certificate, *tangent, oracle.gain_tolerance)
+        else possible_gain(game, certificate, *tangent, 0.5 * gain_tolerance(oracle, blend))
     )
     return Verdict(policy, weights, certificate, distance, distance_lower, gap, gain)

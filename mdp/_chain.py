@@ -1,7 +1,8 @@
 """The Markov chain of one policy, and warm solves of its two linear systems.
 
 Values solve `V = r + γ·P·V` and visits solve `x = D + γ·Pᵀ·x`. Both are refined from a guess by
-corrections, which come from sweeps, or from a sparse LU once sweeps prove slow and it fits.
+corrections, which come from a band LU if the band is narrow, and otherwise from sweeps. Once those
+prove slow, a sparse LU takes over if it fits.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mdp import _sweeps
+from mdp import _band, _sweeps
 from mdp._arrays import Rows, freeze_matrix
 from mdp._model import MDP
 from mdp._residuals import imbalance
@@ -19,7 +20,8 @@ from mdp._types import EPS, Floats, Ints, Sparse
 
 _SLOW_SWEEPS = 300  # about what a sparse LU of a chain or a small grid costs
 _ALWAYS_FACTORABLE = 3_000  # states; even a full factor is then small
-_MOST_FLOPS_PER_ENTRY = 20_000
+_MOST_FACTOR_SWEEPS = 1_000  # a costlier factorisation may not fit in memory
+_BAND_COST = 40  # multiply-adds of a band factorisation that are worth one of a sweep
 _STALE_ORDER = 0.05  # the share of states whose row may change before they are reordered
 _BEST_REDUCTION = 1e-12  # of one correction; the next starts from a true residual
 
@@ -35,9 +37,15 @@ class Chain:
         self._packed = Rows(np.empty(size + 1, np.uint32), np.empty(0, np.uint32), np.empty(0))
         self._stay, self._work = np.empty(size), np.empty((7, size))
         self._changes = float(size)
-        self._direct = False
+        self._uses_lu = self._is_prepared = False
         self._factors: Any = None
-        self._is_packed = False
+        if "band" not in model.analyses:
+            model.analyses["band"] = _band.widths(model.first_row, *model.successors[:2])
+        self._down, up = model.analyses["band"]
+        is_narrow = self._down * up + 4 * (self._down + up) <= _BAND_COST * (
+            model.transitions.nnz / model.n_rows + 4
+        )
+        self._band = np.empty((size, self._down + up + 1)) if is_narrow else None
 
     def use_rows(self, rows: Ints, changes: int | None = None) -> None:
         """Take one row in each state. `changes` counts the states that differ from before."""
@@ -60,7 +68,7 @@ class Chain:
 
     def values(self, reward: Floats, guess: Floats | None = None, tol: float = 0.0) -> Floats:
         """The values of a reward per state, to within `tol` in every state or else to rounding."""
-        matrix = self._square()
+        matrix = self.square()
 
         def measure(values: Floats, residual: Floats) -> tuple[float, float]:
             residual[:] = reward + self.model.discount * (matrix @ values) - values
@@ -82,54 +90,69 @@ class Chain:
         start.flags.writeable = False  # one compiled signature serves both
 
         def measure(visits: Floats, residual: Floats) -> tuple[float, float]:
-            np.maximum(visits, 0, out=visits)
-            norm = imbalance(
+            return imbalance(
                 *self._source, self._rows, self.model.discount, start, visits, residual
             )
-            return norm, float(visits.sum())
 
         return self._refine(measure, guess, tol, forward=True)
 
     def correct(self, solution: Floats, residual: Floats, reduction: float, forward: bool) -> None:
-        """Add to `solution` a correction that shrinks its residual by about `reduction`."""
-        if not self._direct:
-            self._pack()
-            sweeps, reached = _sweeps.solve(
-                *self._packed,
-                self._stay,
-                self._position,
-                forward,
-                residual,
-                max(reduction, _BEST_REDUCTION),
-                _SLOW_SWEEPS,
-                self._work,
-                solution,
-            )
-            self.sweeps += sweeps
-            if reached > max(reduction, 1e-6):
-                self._direct = self._factors_fit()
-                if not reached < 1:
-                    solution += residual  # a plain step always contracts
-            return
-        if self._factors is None:
-            from scipy.sparse.linalg import splu
+        """Add to `solution` a correction that shrinks its residual by about `reduction`.
 
-            system = sp.eye_array(len(residual)) - self.model.discount * self._square()
-            self._factors = splu(system.T.tocsc(), diag_pivot_thresh=0)
-        solution += self._factors.solve(residual, "N" if forward else "T")
+        `forward` is for visits, and otherwise it is for values. The residual is overwritten.
+        """
+        if not (forward or self.model.may_end):
+            _sweeps.remove_mean(residual, self.model.horizon, solution)
+        if self._band is not None:
+            down = self._down
+            if not self._is_prepared:
+                _band.factorise(*self._source, self._rows, self.model.discount, down, self._band)
+            _band.solve(self._band, down, forward, residual)
+            solution += residual
+        elif self._uses_lu:
+            if not self._is_prepared:
+                from scipy.sparse.linalg import splu
+
+                system = sp.eye_array(len(residual)) - self.model.discount * self.square()
+                self._factors = splu(system.T.tocsc(), diag_pivot_thresh=0)
+            solution += self._factors.solve(residual, "N" if forward else "T")
+        else:
+            self._sweep(solution, residual, reduction, forward)
+            return
+        self._is_prepared = True
+
+    def _sweep(self, solution: Floats, residual: Floats, reduction: float, forward: bool) -> None:
+        if not self._is_prepared:
+            self._pack()
+        sweeps, reached = _sweeps.solve(
+            *self._packed,
+            self._stay,
+            self._position,
+            forward,
+            residual,
+            max(reduction, _BEST_REDUCTION),
+            _SLOW_SWEEPS,
+            self._work,
+            solution,
+        )
+        self.sweeps += sweeps
+        if reached > max(reduction, 1e-6):
+            self._uses_lu = self._factors_fit()
+            self._is_prepared = not self._uses_lu
+            if not reached < 1:
+                solution += residual  # a plain step always contracts
 
     def _hold(self, matrix: Sparse, source: Rows, rows: Ints, changes: int | None) -> None:
         self._matrix, self._source, self._rows = matrix, source, rows
         self._changes += len(rows) if changes is None else changes
-        self._factors, self._is_packed = None, False
+        self._is_prepared = False
 
-    def _square(self) -> Sparse:
+    def square(self) -> Sparse:
+        """The (S, S) transition matrix."""
         square = self._matrix.shape[0] == len(self._rows)
         return self._matrix if square else self._matrix[self._rows.view(np.int32)]
 
     def _pack(self) -> None:
-        if self._is_packed:
-            return
         source, rows, size = self._source, self._rows, len(self._rows)
         work = len(source.value) * size // (len(source.ptr) - 1) + 2 * size
         if self._changes > _STALE_ORDER * size:
@@ -143,15 +166,16 @@ class Chain:
             self._packed = Rows(ptr, np.empty(room, np.uint32), np.empty(room))
         layout = (self._position, *self._packed, self._stay)
         split(_sweeps.gather, size, work, *source, rows, self.model.discount, *layout)
-        self._is_packed = True
+        self._is_prepared = True
 
     def _factors_fit(self) -> bool:
         model = self.model
         if model.n_states <= _ALWAYS_FACTORABLE:
             return True
-        from mdp._dissection import factor_cost
+        from mdp._normal import factor_cost
 
-        return factor_cost(model) < _MOST_FLOPS_PER_ENTRY * (model.transitions.nnz + model.n_rows)
+        most = float(_MOST_FACTOR_SWEEPS * (model.transitions.nnz + model.n_rows))
+        return factor_cost(model, most) < most
 
     def _refine(
         self,
@@ -166,8 +190,7 @@ class Chain:
         while True:
             norm, magnitude = measure(solution, residual)
             goal = max(tol / horizon, 2 * EPS * magnitude)
-            stalls = 0 if norm < 0.9 * least else stalls + 1
-            least = min(least, norm)
+            least, stalls = (norm, 0) if norm < 0.9 * least else (least, stalls + 1)
             at_rounding = norm < 1e3 * EPS * magnitude
             if norm <= goal or stalls > (0 if at_rounding else 20):
                 return solution, horizon * (norm + 4 * EPS * magnitude)

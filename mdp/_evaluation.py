@@ -39,9 +39,9 @@ def evaluate(model: MDP, policy: Policy | MixedPolicy, reward: Any) -> Evaluatio
     rewards = row_reward(model, reward)
     total, error, values = np.zeros(model.n_states), 0.0, None
     for weight, probabilities, chain in _components(model, policy):
-        values = chain.values(np.bincount(model.row_state, probabilities * rewards), values)
+        values = chain.values(model.sum_by_state(probabilities * rewards), values)
         residual, rounding = (
-            np.bincount(model.row_state, probabilities * part)
+            model.sum_by_state(probabilities * part)
             for part in row_advantages(model, rewards, values)
         )
         total += weight * values

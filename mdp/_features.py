@@ -14,6 +14,7 @@ from mdp._frozen import Frozen
 from mdp._kernel import kernel
 from mdp._layouts import is_sparse_list
 from mdp._model import MDP
+from mdp._products import pull, push
 from mdp._threads import split
 from mdp._types import Floats, Ints, Sparse
 
@@ -82,6 +83,11 @@ class Features(Frozen):
         matrix = self._table[self.model.row_state]
         freeze_matrix(matrix)
         return matrix
+
+    def distinct_rows(self) -> tuple[Sparse, Ints]:
+        """The stored table, and which of its rows serves each of the model's."""
+        is_shared = self._table.shape[0] < self.model.n_rows
+        return self._table, self.model.row_state if is_shared else np.arange(self.model.n_rows)
 
     @property
     def n_entries(self) -> int:
@@ -222,7 +228,7 @@ def _pairs_to_rows(model: MDP, by_pair: Any) -> Any:
     if model.is_full and not model.terminal.any():
         return by_pair
     by_row, ended = by_pair[model.pairs], model.terminal[model.row_state]
-    if sp.issparse(by_row):
+    if not isinstance(by_row, np.ndarray):
         by_row.data[np.repeat(ended, np.diff(by_row.indptr))] = 0
         by_row.eliminate_zeros()
     else:
@@ -252,8 +258,11 @@ def _weigh(
 ) -> None:
     for i in range(np.uint32(begin), np.uint32(end)):
         total = 0.0
-        for j in range(ptr[i], ptr[i + 1]):
-            total += weights[column[j]] * (abs(value[j]) if absolute else value[j])
+        if absolute:
+            for j in range(ptr[i], ptr[i + 1]):
+                total += weights[column[j]] * abs(value[j])
+        else:
+            total = pull(column, value, ptr[i], ptr[i + 1], weights)
         for row in range(serves[i], serves[i + 1]):
             reward[row] = total
 
@@ -272,6 +281,8 @@ def _accumulate(
         mass = 0.0
         for row in range(serves[i], serves[i + 1]):
             mass += occupancy[row]
-        if mass != 0:
+        if mass != 0 and absolute:
             for j in range(ptr[i], ptr[i + 1]):
-                total[column[j]] += mass * (abs(value[j]) if absolute else value[j])
+                total[column[j]] += mass * abs(value[j])
+        elif mass != 0:
+            push(column, value, ptr[i], ptr[i + 1], mass, total)

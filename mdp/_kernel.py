@@ -26,8 +26,9 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A piece of a kernel, pasted into its callers so that it costs no call."""
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    """A piece of a kernel that costs no call. It counts no references, so it cannot allocate."""
+    options = _OPTIONS | {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def on_compile(notify: Callable[[], None]) -> None:

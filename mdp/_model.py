@@ -176,6 +176,10 @@ class MDP(Frozen):
         table[self.pairs] = np.arange(self.n_rows)
         return table
 
+    def sum_by_state(self, by_row: Floats) -> Floats:
+        """Add up a number per row over each state's rows."""
+        return np.bincount(self.row_state, by_row).astype(np.float64, copy=False)
+
     def state_label(self, state: int) -> str:
         """The state's name, or else its number."""
         return str(state) if self.state_names is None else self.state_names[state]

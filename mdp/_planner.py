@@ -62,9 +62,12 @@ class Planner:
     ) -> bool:
         """Bring `high − low` within `tol`, or to rounding. False if the iterations run out."""
         least, stalls = np.inf, 0
+        # Accuracy is relative to the values, so they would decay towards zero for ever.
+        if not (tol or reward.any()):
+            self.values[:] = 0
         reduction = 0.0 if method == "policy" else _LOOSEST_REDUCTION
         for _ in range(most_iterations):
-            changes, largest = self._improve(reward)
+            changes, largest = self._improve(reward, tol)
             error = self.high - self.low
             stalls = 0 if error < (0.5 if error < self.rounding else 1) * least else stalls + 1
             least = min(least, error)
@@ -80,11 +83,12 @@ class Planner:
                 reduction *= 0.3
             needed = 0.3 * goal / error
             settled = changes / len(self.rows)
-            self._evaluate(max(needed, min(reduction, 30 * settled)) if reduction else 0.0)
-        self._improve(reward)
+            wanted = max(needed, min(reduction, 30 * settled)) if reduction else 0.0
+            self.chain.correct(self.values, self._residual, wanted, False)
+        self._improve(reward, tol)
         return False
 
-    def _improve(self, reward: Floats) -> tuple[int, float]:
+    def _improve(self, reward: Floats, tol: float) -> tuple[int, float]:
         model = self.model
         parts = split(
             improve,
@@ -94,12 +98,15 @@ class Planner:
             *model.successors,
             model.discount,
             reward,
+            0.2 * tol / self.horizon,
             self.values,
             self.rows,
             self._residual,
         )
-        lows, highs, sizes, counts = zip(*parts, strict=True)
-        low, high, largest, changes = min(lows), max(highs), max(sizes), sum(counts)
+        low, high, largest, changes = parts[0]
+        for part in parts[1:]:
+            low, high = min(low, part[0]), max(high, part[1])
+            largest, changes = max(largest, part[2]), changes + part[3]
         if model.may_end:  # the end is a state with residual 0
             low, high = min(low, 0.0), max(high, 0.0)
         self.low, self.high = self.horizon * low, self.horizon * high
@@ -109,14 +116,6 @@ class Planner:
         if changes:
             self.chain.use_rows(self.rows, changes)
         return changes, largest
-
-    def _evaluate(self, reduction: float) -> None:
-        if not self.model.may_end:
-            # A constant residual is the slowest to fade, and its correction is known.
-            mean = self._residual.sum() / len(self._residual)
-            self._residual -= mean
-            self.values += self.horizon * mean
-        self.chain.correct(self.values, self._residual, reduction, False)
 
 
 def plan(

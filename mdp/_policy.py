@@ -21,8 +21,28 @@ from mdp._arrays import (
 )
 from mdp._errors import InputError
 from mdp._frozen import Frozen
+from mdp._kernel import kernel
 from mdp._model import MDP
 from mdp._types import Floats, Ints, Sparse
+
+
+def normalised(model: MDP, weights: Floats) -> tuple[Floats, Floats]:
+    """Weights on the rows as probabilities, uniform where a state has none, and their totals."""
+    probabilities, totals = np.array(weights), np.empty(model.n_states)
+    _normalise(model.first_row, probabilities, totals)
+    return probabilities, totals
+
+
+@kernel
+def _normalise(first_row: Ints, weights: Floats, totals: Floats) -> None:
+    for state in range(len(totals)):
+        begin, end = first_row[state], first_row[state + 1]
+        total = 0.0
+        for row in range(begin, end):
+            total += weights[row]
+        totals[state] = total
+        for row in range(begin, end):
+            weights[row] = weights[row] / total if total > 0 else 1 / (end - begin)
 
 
 class Policy(Frozen):
@@ -73,14 +93,10 @@ class Policy(Frozen):
         weights = as_floats(weights, "row weights")
         if weights.shape != (model.n_rows,) or first_improper(weights) is not None:
             raise InputError(f"row weights must be {model.n_rows} finite, non-negative numbers")
-        empty = np.bincount(model.row_state, weights) == 0
-        if empty.any():
-            weights = np.where(empty[model.row_state], 1.0, weights)
-        rows = np.flatnonzero(weights)
-        states, weights = model.row_state[rows], weights[rows]
-        chances = weights / np.bincount(states, weights)[states]
-        ptr = np.concatenate([[0], np.cumsum(np.bincount(states))])
-        return cls.__new__(cls)._build(ptr, model.row_action[rows], chances, model.n_actions)
+        chances = normalised(model, weights)[0]
+        rows = np.flatnonzero(chances > 0)
+        ptr = np.append(0, np.cumsum(np.bincount(model.row_state[rows])))
+        return cls.__new__(cls)._build(ptr, model.row_action[rows], chances[rows], model.n_actions)
 
     @property
     def sparse(self) -> Sparse:
@@ -161,7 +177,7 @@ class MixedPolicy(Frozen):
         from mdp._evaluation import row_occupancy  # evaluation imports this module
 
         occupancy = row_occupancy(model, self)
-        unvisited = (np.bincount(model.row_state, occupancy) == 0)[model.row_state]
+        unvisited = (model.sum_by_state(occupancy) == 0)[model.row_state]
         if unvisited.any():
             for policy, weight in zip(self.policies, self.weights, strict=True):
                 occupancy[unvisited] += weight * policy.row_probabilities(model)[unvisited]

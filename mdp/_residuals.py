@@ -3,6 +3,7 @@
 import numpy as np
 
 from mdp._kernel import kernel
+from mdp._products import ONE, pull, push
 from mdp._types import EPS, Floats, Ints
 
 ROUNDOFF = EPS / 2  # the relative error of one operation
@@ -18,27 +19,25 @@ def improve(
     value: Floats,
     discount: float,
     reward: Floats,
+    tie: float,
     values: Floats,
     rows: Ints,
     residual: Floats,
 ) -> tuple[float, float, float, int]:
-    """Make `rows` greedy for `values`, keeping a row that ties, and store its Bellman residual.
+    """Make `rows` greedy for `values`, keeping any row within `tie`, and store the residuals.
 
     Returns the least and the greatest residual, the largest |value| and the number of changes.
     """
     low, high, largest, changes = np.inf, -np.inf, 0.0, 0
-    for state in range(np.uint32(begin), np.uint32(end)):
-        kept = rows[state]
+    for state in range(np.uint64(begin), np.uint64(end)):
+        kept = np.uint64(rows[state])
         best_row, best, current = kept, -np.inf, 0.0
-        for row in range(first_row[state], first_row[state + 1]):
-            total = 0.0
-            for j in range(ptr[row], ptr[row + 1]):
-                total += value[j] * values[column[j]]
-            total = reward[row] + discount * total
+        for row in range(np.uint64(first_row[state]), np.uint64(first_row[state + ONE])):
+            total = reward[row] + discount * pull(column, value, ptr[row], ptr[row + ONE], values)
             current = total if row == kept else current
-            best_row = np.uint32(row) if total > best else best_row
+            best_row = row if total > best else best_row
             best = max(total, best)
-        better = best - current > 4 * EPS * abs(best)
+        better = best - current > tie + 4 * EPS * abs(best)
         rows[state] = best_row if better else kept
         changes += better
         residual[state] = (best if better else current) - values[state]
@@ -85,16 +84,21 @@ def imbalance(
     source: Floats,
     visits: Floats,
     residual: Floats,
-) -> float:
-    """Each state's `source + γ·inflow − visits` when it takes its row. Returns the L1 norm."""
+) -> tuple[float, float]:
+    """Clip `visits` at zero, and find each state's `source + γ·inflow − visits` under its row.
+
+    Returns the L1 norms of that residual and of the visits.
+    """
+    total = 0.0
     for state in range(len(rows)):
+        visits[state] = max(visits[state], 0.0)
+        total += visits[state]
         residual[state] = source[state] - visits[state]
     for state in range(len(rows)):
         flow = discount * visits[state]
         if flow != 0:
-            for j in range(ptr[rows[state]], ptr[rows[state] + 1]):
-                residual[column[j]] += flow * value[j]
+            push(column, value, ptr[rows[state]], ptr[rows[state] + ONE], flow, residual)
     norm = 0.0
     for state in range(len(rows)):
         norm += abs(residual[state])
-    return norm
+    return norm, total

@@ -7,6 +7,7 @@ values along whole paths, which takes two to five times fewer sweeps than the gi
 import numpy as np
 
 from mdp._kernel import kernel
+from mdp._products import ONE, pull, push
 from mdp._types import Floats, Ints
 
 # Smaller flows are left out of a sweep, which spares unreached states and denormal arithmetic.
@@ -95,12 +96,24 @@ def gather(
             loop += own
             column[target] = position[source_column[j]]
             value[target] = discount * (source_value[j] - own)
-            target += np.uint64(1)
+            target += ONE
         stay[state] = 1.0
         if loop != 0:
             stay[state] = 1 / (1 - discount * loop)
             for entry in range(first, target):
                 value[entry] *= stay[state]
+
+
+@kernel
+def remove_mean(residual: Floats, horizon: float, values: Floats) -> None:
+    """A constant residual is the slowest to fade, and its correction is known if nothing ends."""
+    mean = 0.0
+    for i in range(len(residual)):
+        mean += residual[i]
+    mean /= len(residual)
+    for i in range(len(residual)):
+        residual[i] -= mean
+        values[i] += horizon * mean
 
 
 @kernel
@@ -121,14 +134,10 @@ def _sweep(
             if sourced:
                 source[place] = flow
             if abs(flow) > _NEGLIGIBLE:
-                for j in range(ptr[place], ptr[place + np.uint64(1)]):
-                    x[column[j]] += value[j] * flow
+                push(column, value, ptr[place], ptr[place + ONE], flow, x)
     else:
         for i in range(size):
-            total = source[i] if sourced else 0.0
-            for j in range(ptr[i], ptr[i + 1]):
-                total += value[j] * x[column[j]]
-            x[i] = total
+            x[i] = pull(column, value, ptr[i], ptr[i + 1], x) + (source[i] if sourced else 0.0)
 
 
 @kernel

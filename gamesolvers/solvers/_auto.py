@@ -1,12 +1,29 @@
-"""The default solver: it picks the exact method that suits the game."""
+"""The default solver: it picks the exact method that suits the game, and changes course if need be.
+
+Newton's method goes first where the chain mixes fast. Then column generation gets as much work as
+the interior point method is estimated to need, and that method takes over if the gap is still open.
+The estimates come from sizes, not from a clock, so runs repeat. They are in nanoseconds.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
 
 from gamesolvers._game import Game
+from gamesolvers._hull import Hull
 from gamesolvers._oracle import Oracle
+from gamesolvers._pareto import Pareto
 from gamesolvers._solver import Candidate, Solver
 from gamesolvers.solvers._column_generation import ColumnGeneration
+from gamesolvers.solvers._interior_point import MOST_COST, InteriorPoint, solve_with
+from gamesolvers.solvers._newton import Newton, newton_steps
+from mdp import MDP
+from mdp._normal import NormalEquations
+
+_PATH_STEPS = 25
+_PER_FACTOR_COST = 1.5
 
 
 @dataclass(frozen=True)
@@ -19,4 +36,50 @@ class Auto(Solver):
     efficient = True
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
-        yield from ColumnGeneration().candidates(game, oracle)
+        hull = Hull(oracle)
+        if game.k >= 5 and game.model.n_states >= 10 * game.k**2 and _mixes_fast(game.model):
+            yield from newton_steps(hull.using(Newton.name))
+
+        call, step = _call_cost(game), _step_cost(game)
+        calls = 4 + 3 * game.k + 0.4 * game.k**2
+        # Twice the estimate, and column generation counts as going poorly.
+        for allowance in (calls, 2 * calls, 8 * calls, 64 * calls):
+            if hull.is_closed:
+                break
+            most = min((allowance * call / _PATH_STEPS - step) / _PER_FACTOR_COST, MOST_COST)
+            if most > 0 and (equations := NormalEquations(game.features, most)).cost < most:
+                yield from solve_with(equations, hull.using(InteriorPoint.name))
+                return
+            yield from islice(hull.using(ColumnGeneration.name).close_gap(), int(2 * allowance))
+        yield from (hull if hull.method else hull.using(ColumnGeneration.name)).close_gap()
+        yield from Pareto(hull).finish()
+
+
+def _call_cost(game: Game) -> float:
+    """One oracle call and one restricted game: a few greedy sweeps, and many of one policy."""
+    model = game.model
+    entries = model.transitions.nnz + model.n_rows
+    of_policy = entries * model.n_states / model.n_rows + model.n_states
+    return float(4e5 + 4 * entries + 70 * of_policy + game.features.n_entries)
+
+
+def _step_cost(game: Game) -> float:
+    """One interior point step, without its factorisation."""
+    model = game.model
+    return float(
+        7e5 + 20 * model.transitions.nnz + 120 * model.n_rows + 8 * game.features.n_entries
+    )
+
+
+def _mixes_fast(model: MDP) -> bool:
+    """Whether the states within reach of one keep multiplying, as in a random graph."""
+    ptr, successors = model.transitions.indptr, model.transitions.indices
+    reached = frontier = np.array([model.start.argmax()])
+    for _ in range(12):
+        begins, ends = ptr[model.state_ptr[frontier]], ptr[model.state_ptr[frontier + 1]]
+        following = np.concatenate([successors[b:e] for b, e in zip(begins, ends, strict=True)])
+        frontier = np.setdiff1d(following, reached)
+        if len(reached) + len(frontier) > min(model.n_states / 3, 500) or not len(frontier):
+            return len(frontier) > 0.8 * len(reached)
+        reached = np.concatenate([reached, frontier])
+    return False

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gamesolvers._game import Game
 from gamesolvers._hull import Hull
 from gamesolvers._oracle import Oracle
+from gamesolvers._pareto import Pareto
 from gamesolvers._solver import Candidate, Solver
 
 
@@ -19,4 +20,6 @@ class ColumnGeneration(Solver):
     efficient = True
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
-        yield from Hull(oracle, self.name).finish()
+        hull = Hull(oracle)
+        yield from hull.close_gap()
+        yield from Pareto(hull).finish()

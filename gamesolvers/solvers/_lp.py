@@ -20,9 +20,8 @@ from gamesolvers._game import Game
 from gamesolvers._highs import LinearProgram, Refused
 from gamesolvers._hull import Hull
 from gamesolvers._oracle import Oracle
+from gamesolvers._pareto import Pareto, feature_costs
 from gamesolvers._solver import Candidate, Solver, check_flag
-from gamesolvers._tolerance import sizes_in_play
-from mdp import Policy, row_occupancy
 from mdp._flow import flow_matrix
 from mdp._types import Floats
 
@@ -41,20 +40,24 @@ class LP(Solver):
     name = "lp"
     summary = "the worst margin, exactly, by the occupancy LP through HiGHS"
     exact = True
-    efficient = True
 
     pareto: bool = True
 
     def __post_init__(self) -> None:
         check_flag("pareto", self.pareto)
+        object.__setattr__(self, "efficient", self.pareto)
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
         found: list[Blend] = []
         tangent = None
         with suppress(Refused):
             tangent = yield from self._stages(game, oracle, found)
-        hull = Hull(oracle, self.name, found[-1:])
-        yield from hull.finish(self.pareto, tangent)
+        hull = Hull(oracle, found[-1] if found else None)
+        yield from hull.close_gap()
+        if not self.pareto:
+            yield Candidate(hull.best, claimed=hull.is_closed)
+            return
+        yield from Pareto(hull, tangent).finish()
 
     def _stages(
         self, game: Game, oracle: Oracle, found: list[Blend]
@@ -82,13 +85,12 @@ class LP(Solver):
         primal, dual = solved
         weights = np.maximum(dual[size:], 0) / units
         oracle.offer(weights, dual[:size])
-        found.append(_evaluated(game, primal[:-1]))
+        found.append(Blend.evaluated(game, primal[:-1].clip(0) / size))
         yield Candidate(found[-1], settled=False, claimed=True)
         if not self.pareto or game.k == 1:
             return None
 
-        sizes = sizes_in_play(game, found[-1].feature_expectations)
-        costs = sizes.min() / sizes
+        costs = feature_costs(game)
         reward = game.features.reward(costs)
         unit = float(np.abs(reward).max()) or 1.0
         program.set(solver="simplex", simplex_strategy=4)
@@ -96,11 +98,5 @@ class LP(Solver):
         program.set_costs(np.append(reward / unit, 0.0))
         if (solved := (yield from program.solve_in_background())) is None:
             return None
-        found.append(_evaluated(game, solved[0][:-1]))
+        found.append(Blend.evaluated(game, solved[0][:-1].clip(0) / size))
         return costs + unit * np.maximum(solved[1][size:], 0) / units
-
-
-def _evaluated(game: Game, occupancy: Floats) -> Blend:
-    """HiGHS's flows hold only to its tolerance, so its policy is evaluated afresh."""
-    policy = Policy.from_rows(game.model, np.maximum(occupancy, 0))
-    return Blend.from_occupancy(game, row_occupancy(game.model, policy))

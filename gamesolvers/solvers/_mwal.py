@@ -79,10 +79,9 @@ class MWAL(Solver):
             # The rounds after this one need no planning while a remembered policy is best.
             most = min(T - t, 1 + t // 8, _LONGEST_BATCH) if exact_steps else 1
             counts, w_best = np.zeros(len(oracle.remembered), np.int64), w.copy()
-            rounds, payoff = _play(
-                *(rate, margins, log_W, w, w_total, most, played[0, t:], played[1, t:]),
-                *(*oracle.memory(), oracle.recall_error, game.horizon, counts, w_best),
-            )
+            state = log_W, w, w_total, played[0, t:], played[1, t:]
+            memory = *oracle.memory(), oracle.recall_error, game.horizon
+            rounds, payoff = _play(rate, most, margins, *state, *memory, counts, w_best)
             latest: Response | Blend = response
             if rounds > 1:
                 oracle.note_recalled(rounds - 1, w_best, payoff)
@@ -103,11 +102,11 @@ class MWAL(Solver):
 @kernel
 def _play(
     rate: float,
+    most: int,
     margins: Floats,
     log_W: Floats,
     w: Floats,
     w_total: Floats,
-    most: int,
     played_weights: Floats,
     played_margins: Floats,
     known_margins: Floats,

@@ -4,14 +4,14 @@ Keep a point m in the hull of the responses. Best-respond to `u = μ_E − m`, a
 nearest μ_E on the segment towards the response. A final QP finds the hull's nearest point.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from gamesolvers._blend import Blend, Response, as_blend
 from gamesolvers._game import Game
-from gamesolvers._nearest import nearest_shares
+from gamesolvers._nearest import least_squares_shares, nearest_shares
 from gamesolvers._oracle import Oracle
 from gamesolvers._solver import (
     Candidate,
@@ -22,6 +22,7 @@ from gamesolvers._solver import (
     check_count,
     check_flag,
 )
+from mdp._types import Floats
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Projection(Solver):
     """Minimises the distance to the expert's feature expectations.
 
     With `rounds` it makes that many calls at most, then solves the QP. Without, it picks a budget
-    that ends in seconds, and also solves the QP now and then and goes on from its answer, which
-    only brings m nearer. `record` keeps every round in the solution's `history`.
+    that ends in seconds, and every few rounds goes on from the hull's nearest point, which only
+    brings m nearer. `record` keeps every round in the solution's `history`.
     """
 
     name = "projection"
@@ -50,16 +51,18 @@ class Projection(Solver):
         T = self.rounds or affordable_rounds(game, 4.0, 5_000)
         played = np.empty((2, T if self.record else 0, game.k))
         responses: dict[int, Response] = {}
-        u, point, next_qp = oracle.weights, None, T if self.rounds else game.k + 2
+        u, point, restart = oracle.weights, None, T if self.rounds else 3
         for t in range(1, T + 1):
             gap = 0.0 if point is None else _gap(point, oracle)
             response = oracle.best_response(u, gap=gap)
             responses[response.key] = response
             played[:, t - 1 : t] = [[u], [response.feature_expectations]]
             point = as_blend(response) if point is None else _project(point, response)
-            if t in (next_qp, T) and _gap(point, oracle) > 0.5 * oracle.tolerance:
-                point = _nearest(point, responses, oracle)
-                next_qp = t + max(2, t // 4)
+            if t in (restart, T) and _gap(point, oracle) > oracle.tolerance:
+                point = _nearest(
+                    point, responses, nearest_shares if t == T else least_squares_shares
+                )
+                restart = t + 2 + t // 32
             history = History(*played[:, :t]) if self.record else None
             yield Candidate(point, round=t, total_rounds=T, history=history)
             u = -point.margins
@@ -72,14 +75,16 @@ def _gap(point: Blend, oracle: Oracle) -> float:
 
 def _project(point: Blend, response: Response) -> Blend:
     segment = response.margins - point.margins
-    step = -(point.margins @ segment) / (segment @ segment or 1.0)
+    step = float(-(point.margins @ segment) / (segment @ segment or 1.0))
     return point.toward(response, min(max(step, 0.0), 1.0))
 
 
-def _nearest(point: Blend, responses: dict[int, Response], oracle: Oracle) -> Blend:
+def _nearest(
+    point: Blend, responses: dict[int, Response], solve: Callable[[Floats], Floats | None]
+) -> Blend:
     """The nearest point of the hull, or `point` if the QP does not beat it."""
     parts: list[Response | Blend] = [point, *responses.values()]
-    shares = nearest_shares(np.array([part.margins for part in parts]))
+    shares = solve(np.array([part.margins for part in parts]))
     if shares is None:
         return point
     return min(

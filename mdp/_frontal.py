@@ -1,0 +1,212 @@
+"""Kernels of the multifrontal Cholesky factorisation `UᵀU` of `AᵀDA`.
+
+A front is the upper triangle of a dense matrix over its p own columns, the later columns that they
+touch, and the dense tail. Its first p rows become rows of U. The rest, its *update*, is added into
+its parent. Everything lives in one array, with rows padded so that tiles may overhang.
+"""
+
+import numpy as np
+
+from mdp._kernel import kernel
+from mdp._tiles import HEIGHT, WIDTH, subtract_row, subtract_tile
+from mdp._types import Floats, Ints
+
+# The columns of the table that describes the fronts.
+FIRST, OWN, SIZE, STRIDE, MEMBERS, ROWS_FROM, ROWS_TO, CHILD, SIBLING, FACTOR, UPDATE = range(11)
+FIELDS = 11
+
+_DEPTH = 96  # rows of U applied in one pass, so that they stay in the cache
+_LEAST_PIVOT = 1e-15  # of the diagonal entry; below it only rounding is left
+
+
+@kernel
+def find_members(
+    fronts: Ints,
+    parent: Ints,
+    ptr: Ints,
+    column: Ints,
+    tail: int,
+    seen: Ints,
+    members: Ints,
+) -> int:
+    """List each front's columns, unsorted. Returns their total, or -1 if `members` is too short."""
+    size, used = len(seen), 0
+    for front in range(len(fronts)):
+        info = fronts[front]
+        if used + size + tail > len(members):
+            return -1
+        info[MEMBERS], end = used, info[FIRST] + info[OWN]
+        for j in range(info[FIRST], end):
+            members[used] = j
+            used += 1
+        source, begin, stop = column, ptr[info[ROWS_FROM]] + 0, ptr[info[ROWS_TO]] + 0
+        child = info[CHILD]
+        while True:
+            for j in range(begin, stop):
+                if source[j] >= end and seen[source[j]] != front:
+                    seen[source[j]] = front
+                    members[used] = source[j]
+                    used += 1
+            if child < 0:
+                break
+            source, begin = members, fronts[child, MEMBERS]
+            stop = begin + fronts[child, SIZE] - tail
+            child = fronts[child, SIBLING]
+        for j in range(size, size + tail):
+            members[used] = j
+            used += 1
+        info[SIZE] = used - info[MEMBERS]
+        if front + 1 < len(fronts):
+            info[SIBLING] = fronts[parent[front], CHILD]
+            fronts[parent[front], CHILD] = front
+    return used
+
+
+@kernel
+def localise(
+    fronts: Ints, members: Ints, ptr: Ints, column: Ints, place: Ints, in_parent: Ints
+) -> None:
+    """Turn the rows' columns, and each update's, into places in the front that takes them."""
+    for front in range(len(fronts)):
+        info = fronts[front]
+        for j in range(info[SIZE]):
+            place[members[info[MEMBERS] + j]] = j
+        for j in range(ptr[info[ROWS_FROM]], ptr[info[ROWS_TO]]):
+            column[j] = place[column[j]]
+        child = info[CHILD]
+        while child >= 0:
+            begin = fronts[child, MEMBERS]
+            for j in range(begin + fronts[child, OWN], begin + fronts[child, SIZE]):
+                in_parent[j] = place[members[j]]
+            child = fronts[child, SIBLING]
+
+
+@kernel
+def factorise(
+    begin: int,
+    end: int,
+    fronts: Ints,
+    in_parent: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    source_row: Ints,
+    dense: Floats,
+    dense_at: Ints,
+    tail: int,
+    weights: Floats,
+    diagonal: Floats,
+    border: Floats,
+    inverse: Floats,
+    store: Floats,
+) -> None:
+    """Assemble and eliminate a range of fronts whose other children are done."""
+    one = np.uint64(1)
+    for front in range(begin, end):
+        info = fronts[front]
+        first, own, size, stride = info[FIRST], info[OWN], info[SIZE], info[STRIDE]
+        factor, update = info[FACTOR], info[UPDATE] - own * stride  # where row 0 would be
+        for i in range(size):
+            row = (factor if i < own else update) + i * stride
+            for j in range(np.uint64(row + (i & -WIDTH)), np.uint64(row + stride)):
+                store[j] = 0.0
+
+        for r in range(info[ROWS_FROM], info[ROWS_TO]):
+            weight, stop = weights[source_row[r]], np.uint64(ptr[r + 1])
+            a = np.uint64(ptr[r])
+            while a < stop:
+                i = np.int64(column[a])
+                base = np.uint64((factor if i < own else update) + i * stride)
+                scaled, b = weight * value[a], a
+                while b < stop:
+                    store[base + column[b]] += scaled * value[b]
+                    b += one
+                subtract_row(
+                    store, np.int64(base) + size - tail, -scaled, dense, dense_at[r], tail - 1
+                )
+                a += one
+
+        child = info[CHILD]
+        while child >= 0:
+            below = fronts[child]
+            places = np.uint64(below[MEMBERS])
+            for c in range(below[OWN], below[SIZE]):
+                i = np.int64(in_parent[places + np.uint64(c)])
+                base = np.uint64((factor if i < own else update) + i * stride)
+                source = np.uint64(below[UPDATE] + (c - below[OWN]) * below[STRIDE])
+                b, stop = np.uint64(c), np.uint64(below[SIZE])
+                while b < stop:
+                    store[base + in_parent[places + b]] += store[source + b]
+                    b += one
+            child = below[SIBLING]
+
+        for i in range(own):
+            store[factor + i * stride + i] += diagonal[first + i]
+            store[factor + i * stride + size - 1] += border[first + i]
+            inverse[first + i] = store[factor + i * stride + i]
+
+        for top in range(0, own, HEIGHT):
+            left = top & -WIDTH
+            for j in range(left, size, WIDTH):
+                subtract_tile(
+                    store, factor + top * stride + j, factor + top, factor + j, stride, top
+                )
+            for i in range(top, min(top + HEIGHT, own)):
+                row = factor + i * stride
+                for t in range(top, i):
+                    above = factor + t * stride
+                    subtract_row(
+                        store, row + left, store[above + i], store, above + left, size - left
+                    )
+                # A pivot lost to rounding is replaced by one well above the noise.
+                pivot, least = store[row + i], _LEAST_PIVOT * inverse[first + i]
+                scale = 1 / np.sqrt(pivot if pivot > least else 100 * (least - pivot + least))
+                inverse[first + i] = scale
+                for j in range(row + left, row + i + 1):
+                    store[np.uint64(j)] = 0.0
+                for j in range(np.uint64(row + left), np.uint64(row + stride)):
+                    store[j] *= scale
+
+        for done in range(0, own, _DEPTH):
+            rows, count = factor + done * stride, min(_DEPTH, own - done)
+            for top in range(own, size, HEIGHT):
+                for j in range(top & -WIDTH, size, WIDTH):
+                    subtract_tile(
+                        store, update + top * stride + j, rows + top, rows + j, stride, count
+                    )
+
+
+@kernel
+def substitute(
+    fronts: Ints,
+    members: Ints,
+    inverse: Floats,
+    store: Floats,
+    backward: bool,
+    local: Floats,
+    x: Floats,
+) -> None:
+    """Solve with Uᵀ, or with U, in place. U's diagonal is held in `inverse`, as reciprocals."""
+    for step in range(len(fronts)):
+        info = fronts[len(fronts) - 1 - step if backward else step]
+        first, own, size, stride = info[FIRST], info[OWN], info[SIZE], info[STRIDE]
+        places = np.uint64(info[MEMBERS])
+        for j in range(np.uint64(size)):
+            local[j] = x[members[places + j]]
+        if backward:
+            for j in range(size, stride):
+                local[j] = 0.0
+            for i in range(own - 1, -1, -1):
+                row, total = np.uint64(info[FACTOR] + i * stride), 0.0
+                for j in range(np.uint64(i & -WIDTH), np.uint64(stride)):
+                    total += store[row + j] * local[j]
+                x[first + i] = local[i] = (local[i] - total) * inverse[first + i]
+        else:
+            for i in range(own):
+                left, known = i & -WIDTH, local[i] * inverse[first + i]
+                subtract_row(
+                    local, left, known, store, info[FACTOR] + i * stride + left, size - left
+                )
+                local[i] = known
+            for j in range(np.uint64(size)):
+                x[members[places + j]] = local[j]

@@ -100,7 +100,7 @@ class Blend:
             raise InputError("the occupancy must be finite")
         expectations = game.features.expectations(rows)
         residual = model.start + inflow(model, rows) - model.sum_by_state(rows)
-        error = game.horizon * game.features.magnitudes.max() * np.abs(residual).sum()
+        error = game.horizon * game.features.largest * np.abs(residual).sum()
         return Blend(game, expectations, float(error), lambda: rows, None)
 
     @staticmethod
@@ -109,7 +109,7 @@ class Blend:
 
         The weights are also the first guess, so an approximate occupancy is cheap to put right.
         """
-        model, largest = game.model, float(game.features.magnitudes.max())
+        model, largest = game.model, game.features.largest
         probabilities, guess = normalised(model, weights)
         chain = Chain(model)
         chain.use(probabilities)
@@ -133,10 +133,10 @@ class Blend:
         """The occupancy of each of the model's rows."""
         return self._occupancy()
 
-    @property
+    @cached_property
     def lower(self) -> float:
-        """The least that the worst margin can be."""
-        return float(self.margins.min()) - self.error
+        """The least that the worst margin can be. `error` is that of the largest feature."""
+        return float((self.margins - self.error * self.game.features.relative_magnitudes).min())
 
     def sharpened(self, error: float) -> "Blend":
         """The same mixture of responses, each evaluated to within `error`."""

@@ -146,7 +146,7 @@ class CentralPath:
             shared = residual[size:].mean()
             residual[size:] -= shared
             move = move._replace(margin=move.margin - shared) if earlier else move
-            harm = np.abs(residual[:size]).sum() * game.horizon * game.features.magnitudes.max()
+            harm = np.abs(residual[:size]).sum() * game.horizon * game.features.largest
             harm += np.abs(residual[size:]).max()
             if harm < least:
                 best, least = move, harm

@@ -62,9 +62,9 @@ def recall(
     faces: Floats,
     distances: Floats,
     filled: int,
-    weights: Floats,
     error: float,
     horizon: float,
+    weights: Floats,
 ) -> int:
     """The slot of a policy that is optimal for `weights` to within `error`, or -1."""
     k = len(weights)

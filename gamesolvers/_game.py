@@ -71,7 +71,7 @@ class Game(Frozen):
         self.has_expert = expert is not None
         self.expert = expert if _is_behaviour(expert) else None
         self.tail = tail
-        largest = float(table.magnitudes.max())
+        largest = table.largest
         self.scale = (largest or 1.0) if scale is None else as_positive(scale, "scale")
         if not largest * (1 - 1e-12) <= self.scale < np.inf:
             raise InputError(f"scale must be finite and at least max|φ| = {largest:g}, not {scale}")

@@ -25,6 +25,7 @@ class Hull:
         self.columns: list[Response | Blend] = [first]
         self.best = as_blend(first)
         self.method: str | None = None
+        self.is_exhausted = False  # no policy improves the mixture: only rounding is left
 
     def using(self, method: str) -> "Hull":
         """Note which method works on the hull next."""
@@ -84,6 +85,7 @@ class Hull:
             elif not exact:
                 exact = True
             elif not is_new:
+                self.is_exhausted = True
                 return
 
     def provisional(self) -> Candidate:

@@ -79,7 +79,7 @@ class Library:
         self._keys: dict[bytes, int] = {}
         self._solved: OrderedDict[int, tuple[Ints, Floats]] = OrderedDict()
         self._room = max(2, _CACHE_BYTES // (12 * game.model.n_states + 20_000))
-        self._largest = float(game.features.magnitudes.max())
+        self._largest = game.features.largest
         self._latest_visits: Floats | None = None
         self.latest_values: tuple[object, Floats] | None = None  # and the weights they are for
 

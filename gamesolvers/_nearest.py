@@ -23,9 +23,10 @@ def nearest_shares(points: Floats) -> Floats | None:
             problem.solve(solver=cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-12, tol_feas=1e-12)  # type: ignore[no-untyped-call,unused-ignore]
     except cp.SolverError:
         return None
-    if scaled.value is None or not np.isfinite(scaled.value).all():
+    found = np.asarray(scaled.value, dtype=np.float64)  # None becomes NaN
+    if not np.isfinite(found).all():
         return None
-    shares: Floats = np.where(scaled.value > 1e-10 * scaled.value.max(), scaled.value, 0) / lengths
+    shares: Floats = np.where(found > 1e-10 * found.max(), found, 0) / lengths
     return shares / shares.sum() if shares.sum() > 0 else None
 
 

@@ -81,7 +81,7 @@ class Oracle:
         self.calls += 1
 
         if self.remembered and planning_error is None and evaluation_error is None:
-            slot = recall(*self.memory(), weights / size, self.recall_error, self.game.horizon)
+            slot = recall(*self.memory(), weights / size)
             if slot >= 0:
                 known, self._was_recalled = self.remembered[slot], True
                 bound = weights @ known.feature_expectations + size * (
@@ -140,9 +140,9 @@ class Oracle:
         is_cheap = self.game.model.transitions.nnz < _CHEAP
         return _SHARE_OF_GAP * max(self.tolerance, 0.0 if is_cheap else 0.5 * gap)
 
-    def memory(self) -> tuple[Floats, Floats, Floats, Floats, int]:
+    def memory(self) -> tuple[Floats, Floats, Floats, Floats, int, float, float]:
         """The arguments with which a compiled loop calls `recall` itself."""
-        return *self.cones, len(self.remembered)
+        return *self.cones, len(self.remembered), self.recall_error, self.game.horizon
 
     def note_recalled(self, calls: int, weights: Floats, payoff: float) -> None:
         """Count the calls that a compiled loop answered, and take their least payoff."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gamesolvers._blend import Blend, Response
+from gamesolvers._blend import Blend, Response, as_blend
 from gamesolvers._game import Game
 from gamesolvers._hull import Hull
 from gamesolvers._oracle import Dual, Oracle
@@ -77,8 +77,7 @@ class Pareto:
         while self._probes and not self.is_proven:
             response = self.try_weights(self._probes.pop(0))
             self.hull.columns.append(response)
-            if response.margins.min() - response.error >= self._floor:
-                self.consider(Blend.of([response]))
+            self.consider(as_blend(response))
         return self.is_proven
 
     def try_weights(self, weights: Floats) -> Response:
@@ -94,7 +93,9 @@ class Pareto:
         """Propose this blend if it is still optimal, and better in sum."""
         best, oracle = self.hull.best, self.oracle
         enough = min(self._floor - 0.1 * oracle.tolerance, oracle.upper - 0.7 * oracle.tolerance)
-        if blend.lower >= enough and self.costs @ blend.margins >= self.costs @ best.margins:
+        # In a small game the errors are of rounding alone, and no reason to stay dominated.
+        lower = blend.margins.min() if oracle.is_small else blend.lower
+        if lower >= enough and self.costs @ blend.margins >= self.costs @ best.margins:
             self.hull.best = blend
 
     def finish(self) -> Iterator[Candidate]:

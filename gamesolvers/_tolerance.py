@@ -9,7 +9,7 @@ _RELATIVE = 1e-6
 # A feature that is hardly met would ask for more digits than there are. So each counts as met at
 # least this often relative to all of them, and at least this often per step.
 _LEAST_OF_ALL = 1e-2
-_LEAST_PER_STEP = 1e-8
+_LEAST_PER_STEP = 1e-7
 
 
 def sizes_in_play(game: Game, expectations: Floats) -> Floats:

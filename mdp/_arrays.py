@@ -27,6 +27,11 @@ class Rows(NamedTuple):
     value: Floats
 
 
+def is_sparse(values: Any) -> bool:
+    """Whether this is a SciPy sparse matrix or array."""
+    return bool(sp.issparse(values))
+
+
 def frozen(array: Array) -> Array:
     """The same array, read-only."""
     array.flags.writeable = False
@@ -48,7 +53,7 @@ def freeze_matrix(matrix: Sparse) -> Rows:
 def as_floats(values: Any, what: str) -> Floats:
     """Real numbers as a float array, which may share the caller's memory."""
     try:
-        array = np.asarray(values.toarray() if sp.issparse(values) else values)
+        array = np.asarray(values.toarray() if is_sparse(values) else values)
         if array.dtype.kind in "cMm":
             raise TypeError(f"the type is {array.dtype}")
         return array.astype(np.float64, copy=False)
@@ -90,13 +95,13 @@ def as_indices(values: Any, what: str, size: int | None = None) -> Ints:
 
 def as_csr(matrix: Any, what: str) -> Sparse:
     """A new canonical CSR matrix of floats: sorted, repeats added up and zeros dropped."""
-    if not sp.issparse(matrix):
+    if not is_sparse(matrix):
         matrix = as_floats(matrix, what)
     elif matrix.dtype.kind == "c":
         raise InputError(f"{what} must be real numbers")
     if matrix.ndim != 2:
         raise InputError(f"{what} must have two axes, not shape {matrix.shape}")
-    if not sp.issparse(matrix):
+    if not is_sparse(matrix):
         return _compress(matrix, what)
     limits.check(f"non-zero {what}", matrix.nnz, limits.MAX_NONZEROS)
     result = sp.csr_array(matrix, dtype=np.float64, copy=True)

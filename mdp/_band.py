@@ -18,8 +18,8 @@ def widths(first_row: Ints, ptr: Ints, column: Ints) -> tuple[int, int]:
     for state in range(len(first_row) - 1):
         for row in range(first_row[state], first_row[state + 1]):
             if ptr[row] < ptr[row + 1]:
-                down = max(down, state - np.int64(column[ptr[row]]))
-                up = max(up, np.int64(column[ptr[row + 1] - 1]) - state)
+                down = max(down, int(state - np.int64(column[ptr[row]])))
+                up = max(up, int(np.int64(column[ptr[row + 1] - 1]) - state))
     return down, up
 
 

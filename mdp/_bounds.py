@@ -67,7 +67,7 @@ def bound_expectations(
     model = features.model
     chain = Chain(model)
     chain.use(row_probabilities)
-    visits = chain.visits(guess, 0.5 * slack / max(features.magnitudes.max(), 1e-300))
+    visits = chain.visits(guess, 0.5 * slack / max(features.largest, 1e-300))
     occupancy = visits[model.row_state] * row_probabilities
     usage = features.expectations(occupancy, absolute=True)
 

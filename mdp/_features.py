@@ -8,7 +8,16 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp import limits
-from mdp._arrays import as_csr, as_floats, as_names, freeze_matrix, frozen, locate, unsigned
+from mdp._arrays import (
+    as_csr,
+    as_floats,
+    as_names,
+    freeze_matrix,
+    frozen,
+    is_sparse,
+    locate,
+    unsigned,
+)
 from mdp._errors import InputError
 from mdp._frozen import Frozen
 from mdp._kernel import kernel
@@ -70,6 +79,8 @@ class Features(Frozen):
         magnitudes = np.zeros(self.k)
         np.maximum.at(magnitudes, self._table.indices, np.abs(self._table.data))
         self.magnitudes = frozen(magnitudes)
+        self.largest = float(magnitudes.max())
+        self.relative_magnitudes = frozen(magnitudes / (self.largest or 1.0))
         self._freeze()
 
     def matrix(self) -> Sparse:
@@ -151,7 +162,7 @@ def row_reward(model: MDP, reward: Any) -> Floats:
         raise InputError(
             f"the reward is {values[bad]} at {place}: it must be a number within ±{_LARGEST:g}"
         )
-    return _states_to_rows(model, values) if on_states else np.array(values)  # type: ignore[no-any-return]
+    return _states_to_rows(model, values) if on_states else np.array(values)
 
 
 def _vector(values: Any, size: int, what: str) -> Floats:
@@ -175,7 +186,7 @@ def _read_features(model: MDP, values: Any) -> tuple[Sparse, bool]:
     if is_sparse_list(values):
         return _read_columns(model, values)
     S, A = model.n_states, model.n_actions
-    given = values if sp.issparse(values) else as_floats(values, "features")
+    given = values if is_sparse(values) else as_floats(values, "features")
     leading, k = given.shape[:-1], given.shape[-1] if given.ndim else 0
     if leading == (S,):
         return as_csr(given, "features"), True
@@ -205,7 +216,7 @@ def _read_columns(model: MDP, columns: Iterable[Any]) -> tuple[Sparse, bool]:
 def _read_reward(model: MDP, reward: Any, what: str = "the reward") -> tuple[Floats, bool]:
     """A vector with an entry per state (True) or per row (False)."""
     S, A = model.n_states, model.n_actions
-    given = reward if sp.issparse(reward) else as_floats(reward, what)
+    given = reward if is_sparse(reward) else as_floats(reward, what)
     if given.shape == (S,):
         return as_floats(given, what), True
     if given.shape in ((S, A), (S * A,)):
@@ -216,7 +227,7 @@ def _read_reward(model: MDP, reward: Any, what: str = "the reward") -> tuple[Flo
             f"or ({S}, {A}, {S}) on transitions, not {given.shape}"
         )
     table = given.reshape((S * A, S))
-    table = as_csr(table, what) if sp.issparse(table) else table
+    table = as_csr(table, what) if is_sparse(table) else table
     moves = model.transitions if model.endings is None else model.transitions + model.endings
     rows = np.repeat(np.arange(model.n_rows), np.diff(moves.indptr))
     # Only possible transitions are read, so the others may hold anything.
@@ -241,7 +252,7 @@ def _states_to_rows(model: MDP, by_state: Any) -> Any:
     if model.endings is None:
         return by_row
     total = by_row + model.discount * (model.endings @ by_state)
-    return as_csr(total, "features") if sp.issparse(total) else total
+    return as_csr(total, "features") if is_sparse(total) else total
 
 
 @kernel

@@ -115,8 +115,8 @@ def factorise(
             weight, stop = weights[source_row[r]], np.uint64(ptr[r + 1])
             a = np.uint64(ptr[r])
             while a < stop:
-                i = np.int64(column[a])
-                base = np.uint64((factor if i < own else update) + i * stride)
+                to = np.int64(column[a])
+                base = np.uint64((factor if to < own else update) + to * stride)
                 scaled, b = weight * value[a], a
                 while b < stop:
                     store[base + column[b]] += scaled * value[b]
@@ -131,8 +131,8 @@ def factorise(
             below = fronts[child]
             places = np.uint64(below[MEMBERS])
             for c in range(below[OWN], below[SIZE]):
-                i = np.int64(in_parent[places + np.uint64(c)])
-                base = np.uint64((factor if i < own else update) + i * stride)
+                to = np.int64(in_parent[places + np.uint64(c)])
+                base = np.uint64((factor if to < own else update) + to * stride)
                 source = np.uint64(below[UPDATE] + (c - below[OWN]) * below[STRIDE])
                 b, stop = np.uint64(c), np.uint64(below[SIZE])
                 while b < stop:

@@ -27,7 +27,11 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """A piece of a kernel that costs no call. It counts no references, so it cannot allocate."""
-    options = _OPTIONS | {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
+    options: dict[str, Any] = _OPTIONS | {
+        "forceinline": True,
+        "_nrt": False,
+        "no_cpython_wrapper": True,
+    }
     return cast(Function, numba.njit(**options)(function))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp import limits
-from mdp._arrays import as_csr, as_floats, as_indices, first_improper
+from mdp._arrays import as_csr, as_floats, as_indices, first_improper, is_sparse
 from mdp._errors import InputError
 from mdp._types import Ints, Sparse
 
@@ -24,7 +24,7 @@ def check_size(n_states: int, n_actions: int) -> None:
 def is_sparse_list(values: Any) -> bool:
     """Whether this is a list of matrices, some of them sparse."""
     listed = isinstance(values, list | tuple) or getattr(values, "dtype", None) == np.dtype(object)
-    return listed and any(sp.issparse(item) for item in values)
+    return listed and any(is_sparse(item) for item in values)
 
 
 def rows_of_arrays(P: Any, layout: str, available: Any) -> tuple[Sparse, Ints, int]:
@@ -54,7 +54,7 @@ def rows_of_arrays(P: Any, layout: str, available: Any) -> tuple[Sparse, Ints, i
 
 def _stack(P: Any, layout: str) -> Any:
     """One (S·A, S) matrix, dense or sparse as it came."""
-    if sp.issparse(P) and P.ndim == 2:
+    if is_sparse(P) and P.ndim == 2:
         if layout != "san":
             raise InputError('one sparse matrix has row s·A + a, which is layout "san"')
         return P
@@ -70,7 +70,7 @@ def _stack(P: Any, layout: str) -> Any:
                 )
         by_state = np.arange(len(blocks) * size).reshape(len(blocks), size).T.ravel()
         return sp.vstack(blocks, format="csr")[by_state]
-    given = P if sp.issparse(P) else as_floats(P, "transitions")
+    given = P if is_sparse(P) else as_floats(P, "transitions")
     if given.ndim != 3:
         raise InputError(f"dense transitions must have three axes, not shape {given.shape}")
     cube = given.transpose(tuple(layout.index(axis) for axis in "san"))

@@ -165,7 +165,7 @@ class MDP(Frozen):
     def rows(self, states: Any, actions: Any) -> Ints:
         """The row of each pair, or -1 if it is unavailable. Any action gives a terminal's row."""
         states = as_indices(states, "states", self.n_states)
-        wanted = states * self.n_actions + as_indices(actions, "actions", self.n_actions)
+        wanted: Ints = states * self.n_actions + as_indices(actions, "actions", self.n_actions)
         if self.is_full:
             return wanted
         return np.where(self.terminal[states], self.state_ptr[states], self._row_of_pair[wanted])

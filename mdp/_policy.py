@@ -17,6 +17,7 @@ from mdp._arrays import (
     divisors,
     first_improper,
     frozen,
+    is_sparse,
     locate,
 )
 from mdp._errors import InputError
@@ -52,7 +53,7 @@ class Policy(Frozen):
     """
 
     def __init__(self, table: Any, n_actions: int | None = None) -> None:
-        given = table if sp.issparse(table) else as_floats(table, "the policy")
+        given = table if is_sparse(table) else as_floats(table, "the policy")
         if given.ndim == 1:
             actions = as_indices(given, "the policy's actions", n_actions)
             width = n_actions or int(actions.max(initial=0)) + 1

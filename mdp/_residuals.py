@@ -35,7 +35,7 @@ def improve(
         for row in range(np.uint64(first_row[state]), np.uint64(first_row[state + ONE])):
             total = reward[row] + discount * pull(column, value, ptr[row], ptr[row + ONE], values)
             current = total if row == kept else current
-            best_row = row if total > best else best_row
+            best_row = np.uint64(row) if total > best else best_row
             best = max(total, best)
         better = best - current > tie + 4 * EPS * abs(best)
         rows[state] = best_row if better else kept

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped,unused-ignore]
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils as _cgutils
 from numba.extending import intrinsic
 
 HEIGHT, WIDTH = 4, 8  # of a tile; its 32 sums fit the registers of every vector unit
 
+cgutils: Any = _cgutils  # partly typed
 _LANES = ir.VectorType(ir.DoubleType(), WIDTH)
 _FUSED = ("contract",)
 

@@ -70,7 +70,7 @@ class MWAL(Solver):
         limit = game.horizon * game.scale
         rate = math.log(self.beta(game.k, T)) / (4 * limit)
         log_W, w, w_total = np.zeros(game.k), np.full(game.k, 1 / game.k), np.zeros(game.k)
-        played = np.empty((2, T if self.record else 0, game.k))
+        played = np.empty((T if self.record else 0, 2, game.k))
         exact_steps = self.planning_error is None and self.evaluation_error is None
         mixture, t = None, 0
         while t < T:
@@ -79,14 +79,14 @@ class MWAL(Solver):
             # The rounds after this one need no planning while a remembered policy is best.
             most = min(T - t, 1 + t // 8, _LONGEST_BATCH) if exact_steps else 1
             counts, w_best = np.zeros(len(oracle.remembered), np.int64), w.copy()
-            state = log_W, w, w_total, played[0, t:], played[1, t:]
-            memory = *oracle.memory(), oracle.recall_error, game.horizon
-            rounds, payoff = _play(rate, most, margins, *state, *memory, counts, w_best)
+            rounds, payoff = _play(
+                rate, most, margins, counts, w_best, log_W, w, w_total, played[t:], *oracle.memory()
+            )
             latest: Response | Blend = response
             if rounds > 1:
                 oracle.note_recalled(rounds - 1, w_best, payoff)
                 latest = Blend.of([response, *oracle.remembered], np.append(1, counts) / rounds)
-            played[1, t : t + rounds] += game.expert_expectations
+            played[t : t + rounds, 1] += game.expert_expectations
             t += rounds
             mixture = as_blend(latest) if mixture is None else mixture.toward(latest, rounds / t)
             yield Candidate(
@@ -95,7 +95,7 @@ class MWAL(Solver):
                 settled=self.rounds is None or t == T,
                 round=t,
                 total_rounds=T,
-                history=History(*played[:, :t]) if self.record else None,
+                history=History(played[:t, 0], played[:t, 1]) if self.record else None,
             )
 
 
@@ -104,11 +104,12 @@ def _play(
     rate: float,
     most: int,
     margins: Floats,
+    counts: Ints,
+    w_best: Floats,
     log_W: Floats,
     w: Floats,
     w_total: Floats,
-    played_weights: Floats,
-    played_margins: Floats,
+    played: Floats,
     known_margins: Floats,
     centres: Floats,
     faces: Floats,
@@ -116,8 +117,6 @@ def _play(
     known: int,
     error: float,
     horizon: float,
-    counts: Ints,
-    w_best: Floats,
 ) -> tuple[int, float]:
     """Play a round with `margins`, then up to `most − 1` more with remembered responses.
 
@@ -126,7 +125,7 @@ def _play(
     k, least = len(w), np.inf
     for t in range(most):
         if t > 0:  # lines 7 and 8
-            slot = recall(known_margins, centres, faces, distances, known, w, error, horizon)
+            slot = recall(known_margins, centres, faces, distances, known, error, horizon, w)
             if slot < 0:
                 return t, least
             counts[slot] += 1
@@ -138,9 +137,9 @@ def _play(
                 least = payoff
                 for i in range(k):
                     w_best[i] = w[i]
-        if len(played_weights):
+        if len(played):
             for i in range(k):
-                played_weights[t, i], played_margins[t, i] = w[i], margins[i]
+                played[t, 0, i], played[t, 1, i] = w[i], margins[i]
 
         largest, total = -np.inf, 0.0
         for i in range(k):  # line 9

@@ -14,7 +14,7 @@ from mdp._arrays import as_distribution, as_floats, as_number
 from mdp._bounds import inflow
 from mdp._chain import Chain
 from mdp._policy import normalised
-from mdp._types import Floats
+from mdp._types import EPS, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,8 +135,8 @@ class Blend:
 
     @cached_property
     def lower(self) -> float:
-        """The least that the worst margin can be. `error` is that of the largest feature."""
-        return float((self.margins - self.error * self.game.features.relative_magnitudes).min())
+        """The least that the worst margin can be."""
+        return float(safe_margins(self.game, self).min())
 
     def sharpened(self, error: float) -> "Blend":
         """The same mixture of responses, each evaluated to within `error`."""
@@ -158,6 +158,15 @@ class Blend:
         library, shares = self._shares
         keys = np.flatnonzero(shares)
         return MixedPolicy(Policies(library.log, keys), shares[keys] / shares.sum())
+
+
+def safe_margins(game: Game, part: Response | Blend) -> Floats:
+    """Margins less their error, and less about what the certificate will allow for rounding.
+
+    A solver that levels these keeps a feature in large units just clear of the worst margin.
+    """
+    doubt = (32 * EPS * game.horizon) * np.abs(part.feature_expectations)
+    return part.margins - doubt - part.error * game.features.relative_magnitudes
 
 
 def as_blend(part: Response | Blend) -> Blend:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from gamesolvers._blend import Blend, Response, as_blend
+from gamesolvers._blend import Blend, Response, as_blend, safe_margins
 from gamesolvers._master import Master
 from gamesolvers._oracle import Oracle
 from gamesolvers._solver import Candidate
@@ -83,7 +83,9 @@ class Hull:
             elif smoothing:
                 smoothing = 0.0 if smoothing < 0.6 else smoothing - 0.3
             elif not exact:
-                exact = True
+                # Centred on the best mixture, the restricted game resolves more digits.
+                self.columns.append(self.best)
+                master, exact = self.master(), True
             elif not is_new:
                 self.is_exhausted = True
                 return
@@ -103,12 +105,12 @@ class Hull:
     def master(self, costs: Floats | None = None, floor: float = 0.0) -> Master:
         """The restricted game over the columns so far."""
         master = Master(sizes_in_play(self.game, self.best.feature_expectations), costs, floor)
-        master.columns = [column.margins for column in self.columns]
+        master.columns = [safe_margins(self.game, column) for column in self.columns]
         return master
 
     def add(self, master: Master, response: Response) -> bool:
         """Add a column. False if its policy is there already, as exactly evaluated."""
-        margins = response.margins
+        margins = safe_margins(self.game, response)
         for index, column in enumerate(self.columns):
             if isinstance(column, Response) and column.key == response.key:
                 if response.error >= column.error:
@@ -129,5 +131,5 @@ class Hull:
                 sharper = self.oracle.sharpened(column, gap)
                 if sharper.error < 0.5 * column.error:
                     self.columns[index], changed = sharper, True
-                    master.replace(index, sharper.margins)
+                    master.replace(index, safe_margins(self.game, sharper))
         return changed

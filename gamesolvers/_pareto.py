@@ -93,9 +93,7 @@ class Pareto:
         """Propose this blend if it is still optimal, and better in sum."""
         best, oracle = self.hull.best, self.oracle
         enough = min(self._floor - 0.1 * oracle.tolerance, oracle.upper - 0.7 * oracle.tolerance)
-        # In a small game the errors are of rounding alone, and no reason to stay dominated.
-        lower = blend.margins.min() if oracle.is_small else blend.lower
-        if lower >= enough and self.costs @ blend.margins >= self.costs @ best.margins:
+        if blend.lower >= enough and self.costs @ blend.margins >= self.costs @ best.margins:
             self.hull.best = blend
 
     def finish(self) -> Iterator[Candidate]:

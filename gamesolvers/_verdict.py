@@ -43,7 +43,7 @@ def judge(candidate: Candidate, blend: Blend, oracle: Oracle, objective: Objecti
     blend = blend.sharpened(oracle.tolerance)
     visits = model.sum_by_state(blend.occupancy)
     if isinstance(candidate.policy, Policy):
-        policy = candidate.policy
+        policy = Policy.from_rows(model, candidate.policy.row_probabilities(model))
     else:
         # A state that is never visited takes the best response to the final weights.
         occupancy = blend.occupancy.copy()

@@ -136,7 +136,7 @@ class Chain:
             solution,
         )
         self.sweeps += sweeps
-        if reached > max(reduction, 1e-6):
+        if reached > max(reduction, min(1e-6, 0.01 / self.model.horizon), _BEST_REDUCTION):
             self._uses_lu = self._factors_fit()
             self._is_prepared = not self._uses_lu
             if not reached < 1:

@@ -16,13 +16,15 @@ from mdp._errors import InputError, suggestion
 from mdp._features import row_reward
 from mdp._model import MDP
 from mdp._policy import Policy
-from mdp._residuals import improve
+from mdp._residuals import improve, relax
 from mdp._threads import split
 from mdp._types import EPS, Floats
 
 Method = Literal["auto", "value", "policy", "modified"]
 
 _LOOSEST_REDUCTION = 0.1
+_SLOW_STEPS = 6
+_LONG_ROW = 64  # with rows this long, chains mix fast and greedy sweeps are the main cost
 _PATIENCE = 8  # iterations without a smaller residual before evaluation is made more exact
 
 
@@ -66,7 +68,7 @@ class Planner:
         if not (tol or reward.any()):
             self.values[:] = 0
         reduction = 0.0 if method == "policy" else _LOOSEST_REDUCTION
-        for _ in range(most_iterations):
+        for step in range(most_iterations):
             changes, largest = self._improve(reward, tol)
             error = self.high - self.low
             stalls = 0 if error < (0.5 if error < self.rounding else 1) * least else stalls + 1
@@ -80,11 +82,20 @@ class Planner:
                 self.values += self._residual
                 continue
             if stalls and stalls % _PATIENCE == 0:
-                reduction *= 0.3
+                reduction *= 0.1
+            if stalls and reduction and largest > 4 * self.horizon * np.abs(reward).max():
+                # Rough evaluation has led beyond any possible value. Exact evaluation cannot.
+                self.values[:], reduction = 0, 0.0
+                continue
             needed = 0.3 * goal / error
-            settled = changes / len(self.rows)
-            wanted = max(needed, min(reduction, 30 * settled)) if reduction else 0.0
+            moved = changes / len(self.rows)
+            wanted = max(needed, min(reduction, 30 * moved)) if reduction else 0.0
             self.chain.correct(self.values, self._residual, wanted, False)
+            # A policy that is slow to settle is passing news along one state an iteration.
+            is_spreading = step >= _SLOW_STEPS or (moved > 0.01 and self._terms < _LONG_ROW)
+            if method == "auto" and changes and is_spreading:
+                model = self.model
+                relax(model.first_row, *model.successors, model.discount, reward, self.values)
         self._improve(reward, tol)
         return False
 
@@ -130,8 +141,8 @@ def plan(
     """Find an optimal policy for a reward on states (S,), pairs (S, A) or transitions (S, A, S).
 
     `tol` is an absolute error; by default the answer is as exact as rounding allows. `method` is
-    "value", "policy" or "modified" iteration; "auto" is the last, whose evaluations adapt to the
-    model. `warm_start` is an earlier plan or a vector of values.
+    "value", "policy" or "modified" iteration; "auto" is the last with Gauss-Seidel sweeps added
+    where they help. `warm_start` is an earlier plan or a vector of values.
     """
     if method not in get_args(Method):
         raise InputError(f"unknown method {method!r}: {suggestion(method, get_args(Method))}")

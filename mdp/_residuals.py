@@ -102,3 +102,23 @@ def imbalance(
     for state in range(len(rows)):
         norm += abs(residual[state])
     return norm, total
+
+
+@kernel
+def relax(
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    discount: float,
+    reward: Floats,
+    values: Floats,
+) -> None:
+    """Greedy sweeps in place, up the states and down again, which carry a gain a long way."""
+    size = len(values)
+    for step in range(2 * size):
+        state, best = np.uint64(min(step, 2 * size - 1 - step)), -np.inf
+        for row in range(np.uint64(first_row[state]), np.uint64(first_row[state + ONE])):
+            total = reward[row] + discount * pull(column, value, ptr[row], ptr[row + ONE], values)
+            best = max(total, best)
+        values[state] = best

@@ -15,7 +15,7 @@ from mdp._errors import InputError
 Result = TypeVar("Result")
 
 # Waking a thread costs about as much as this many multiply-adds on sparse data.
-_WORTH_A_THREAD = 120_000
+_WORTH_A_THREAD = 250_000
 _MOST_BY_DEFAULT = 8  # the kernels are bound by memory beyond this
 
 _limit: int | None = None

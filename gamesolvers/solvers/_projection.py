@@ -59,9 +59,8 @@ class Projection(Solver):
             played[:, t - 1 : t] = [[u], [response.feature_expectations]]
             point = as_blend(response) if point is None else _project(point, response)
             if t in (restart, T) and _gap(point, oracle) > oracle.tolerance:
-                point = _nearest(
-                    point, responses, nearest_shares if t == T else least_squares_shares
-                )
+                solve = nearest_shares if t == T else least_squares_shares
+                point = _nearest(point, responses, oracle, solve)
                 restart = t + 2 + t // 32
             history = History(*played[:, :t]) if self.record else None
             yield Candidate(point, round=t, total_rounds=T, history=history)
@@ -80,13 +79,20 @@ def _project(point: Blend, response: Response) -> Blend:
 
 
 def _nearest(
-    point: Blend, responses: dict[int, Response], solve: Callable[[Floats], Floats | None]
+    point: Blend,
+    responses: dict[int, Response],
+    oracle: Oracle,
+    solve: Callable[[Floats], Floats | None],
 ) -> Blend:
-    """The nearest point of the hull, or `point` if the QP does not beat it."""
-    parts: list[Response | Blend] = [point, *responses.values()]
-    shares = solve(np.array([part.margins for part in parts]))
-    if shares is None:
-        return point
-    return min(
-        point, Blend.of(parts, shares), key=lambda blend: float(np.linalg.norm(blend.margins))
-    )
+    """The nearest point of the hull, or `point` if that is no nearer."""
+    while (shares := solve(np.array([part.margins for part in responses.values()]))) is not None:
+        parts = list(responses.values())
+        nearest = Blend.of(parts, shares)
+        # Early responses were evaluated roughly, which now may matter.
+        gap = _gap(nearest, oracle)
+        used = [parts[i] for i in np.flatnonzero(shares).tolist()]
+        if nearest.error > 4 * oracle.default_error(gap):
+            responses |= {part.key: oracle.sharpened(part, 0.1 * gap) for part in used}
+        if all(responses[part.key].error >= part.error for part in used):
+            return min(point, nearest, key=lambda b: float(np.linalg.norm(b.margins)) + b.error)
+    return point

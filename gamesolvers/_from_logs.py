@@ -83,7 +83,7 @@ def game_from_logs(
         shape[0],
         as_count(n_actions, "n_actions"),
         discount,
-        None if mask is None else [(np.nonzero(mask)[0], np.nonzero(mask)[1])],
+        None if mask is None else mask != 0,
         terminal=terminal,
         state_names=state_names,
         action_names=action_names,

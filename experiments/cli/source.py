@@ -68,8 +68,9 @@ class Source:
         int | None,
         _option("N", "With no transitions, the fewest visits for a pair to be modelled."),
     ] = None
-    allow_impossible: Annotated[
-        bool, typer.Option("--allow-impossible", help="Accept logged moves of probability 0.")
+    lenient: Annotated[
+        bool,
+        typer.Option("--lenient", help="Accept logged moves of probability 0, and late starts."),
     ] = False
     unknown_sign: Annotated[
         list[str] | None, _option("FEATURE", "A feature that may be good or bad.")
@@ -98,7 +99,7 @@ class Source:
             )
         if self.seed is not None or self.settings:
             raise gs.InputError("--seed and --set go with a built-in problem, and not with tables")
-        tables["strict"] = not tables.pop("allow_impossible", False)
+        tables["strict"] = not tables.pop("lenient", False)
         tables["columns"] = _read_columns(self.columns or [])
         tables["tail"] = (self.tail or Tail.COMPLETE).value
         return gs.game_from_tables(discount=self.discount, **tables)

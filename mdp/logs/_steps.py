@@ -19,6 +19,7 @@ LEFT = 2  # it ended with the next move, which was not logged
 ABSORBED = 3  # it was called terminated in a state that the model never leaves
 
 _UNAVAILABLE, _NO_CHANCE, _GOES_ON, _NO_END = range(1, 5)
+_LENIENT = " (to accept such steps, give --lenient; in Python, strict=False)"
 _SHORT = 16  # entries, beyond which a search beats a scan
 _NO_ENDINGS = freeze_matrix(sp.csr_array((1, 1)))
 
@@ -45,7 +46,7 @@ def match(logs: Demonstrations, model: MDP) -> Steps:
     actions = logs.step_actions
     firsts = logs.step_states[logs.ptr[:-1]]
     if logs.strict and (unlikely := np.flatnonzero(model.start[firsts] == 0)).size:
-        reason = f"the model never starts in {model.describe(firsts[unlikely[0]])}"
+        reason = f"the model never starts in {model.describe(firsts[unlikely[0]])}{_LENIENT}"
         raise BadStep(logs, int(logs.ptr[unlikely[0]]), reason)
 
     stops = model.terminal | _absorbing(model) if logs.terminated.any() else model.terminal.copy()
@@ -115,7 +116,7 @@ def _explain(fault: int, logs: Demonstrations, model: MDP, position: int) -> str
     following = model.describe(logs.step_states[position + 1])
     if fault == _GOES_ON:
         return f"the model ends the episode after {place}, but the log goes on from {following}"
-    return f"the model gives {place} no chance of leading to {following}"
+    return f"the model gives {place} no chance of leading to {following}{_LENIENT}"
 
 
 # These two scan short stretches with no branch, so that many steps wait on memory at once.

@@ -32,23 +32,19 @@ def outline(
     n_states: int,
     n_actions: int,
     discount: float,
-    pairs: Sequence[tuple[Ints, Ints]] | None = None,
+    available: Bools | None = None,
     **options: Any,
 ) -> MDP:
-    """States and available actions to hang features on. Its moves and start mean nothing.
-
-    `pairs` holds arrays of states and of their actions; by default every pair is available.
-    """
+    """States and available actions to hang features on. Its moves and start mean nothing."""
     if discount == 1:
         raise InputError(
             "with no model the discount must be below 1: nothing bounds how long an episode "
             "lasts after an action that was never logged"
         )
     check_size(n_states, n_actions)
-    available = np.full((n_states, n_actions), pairs is None)
-    for states, actions in pairs or ():
-        available[states, actions] = True
-    state, action = np.nonzero(available)
+    state, action = np.nonzero(
+        np.ones((n_states, n_actions), bool) if available is None else available
+    )
     stays = sp.csr_array(
         (np.ones(len(state)), state, np.arange(len(state) + 1)), (len(state), n_states)
     )

@@ -14,7 +14,7 @@ from mdp._model import MDP
 from mdp._types import Ints, Sparse
 from mdp.tables._columns import Kind, is_row_number, key
 from mdp.tables._labels import Coded, Labels
-from mdp.tables._numbers import numbers
+from mdp.tables._numbers import is_prose, numbers
 from mdp.tables._table import Table, is_blank
 
 FEATURES = Kind("features", ("state",), ("action",))
@@ -35,9 +35,13 @@ def feature_columns(table: Table, candidates: Sequence[pl.Series]) -> list[pl.Se
         if key(name) in ("index", "id", "row", "rowid", "nextstate", "probability"):
             raise InputError(
                 f"{table.name}: column {name!r} would count as a feature; rename it if it is one, "
-                f"or leave it out with --column ignore={name} (in Python, columns=)"
+                f"or else {_omit(name)}"
             )
     return columns
+
+
+def _omit(name: str) -> str:
+    return f"leave it out with --column {f'ignore={name}'!r} (in Python, columns=)"
 
 
 def _counts_rows(table: Table, column: pl.Series) -> bool:
@@ -51,12 +55,16 @@ class FeatureTable:
     """One row for each state, or for each state and action."""
 
     def __init__(self, table: Table) -> None:
-        self._table = table
+        self._table, self.name = table, table.name
         self.state = Coded(table, "state")
         self.action = Coded(table, "action") if "action" in table else None
         self._columns = feature_columns(table, table.others)
         if not self._columns:
             raise InputError(f"{table.name} has no column for a feature")
+        for column in filter(is_prose, self._columns):
+            raise InputError(
+                f"{table.name}: column {column.name!r} holds no numbers; {_omit(column.name)}"
+            )
 
     def features(self, model: MDP, states: Labels, actions: Labels) -> Features:
         """The features. Every state, or every available pair, must be listed once."""

@@ -25,7 +25,7 @@ class Coded:
         self.table, self.column = table, table[role]
         distinct, self.codes = factorise(_as_labels(table, self.column))
         if distinct.dtype == pl.String:
-            distinct = distinct.str.strip_chars().replace("", None)
+            distinct = _tidy(distinct).replace("", None)
         self.distinct = _as_integers_if_exact(distinct)
         if self.distinct.has_nulls() and not blank_allowed:
             index = int(is_blank(self.column).to_numpy().argmax())
@@ -62,7 +62,12 @@ class Labels:
     @classmethod
     def named(cls, names: Sequence[str] | None, size: int, what: str) -> "Labels":
         """A model's names, or else its numbers."""
-        return cls(pl.Series(np.arange(size) if names is None else names), what)
+        if names is None:
+            return cls(pl.Series(np.arange(size)), what)
+        tidy = _tidy(pl.Series(names))
+        return cls(
+            _as_integers_if_exact(tidy if tidy.n_unique() == size else pl.Series(names)), what
+        )
 
     def __len__(self) -> int:
         return len(self.values)
@@ -77,7 +82,7 @@ class Labels:
 
     def numbers(self, labels: Iterable[Any], where: str) -> Ints:
         """The numbers of labels that the user typed."""
-        typed = pl.Series([str(label).strip() for label in labels], dtype=pl.String)
+        typed = _tidy(pl.Series([str(label) for label in labels], dtype=pl.String))
         numbers = self._look_up(_as_integers_if_exact(typed))
         if (numbers < 0).any():
             raise InputError(f"{where}: {self._unknown(typed[int(numbers.argmin())])}")
@@ -122,6 +127,11 @@ class Labels:
     def _unknown(self, label: object) -> str:
         known = self.values.head(_MOST_COMPARED).cast(pl.String).str.head(60)
         return f"the model has no {self.what} {shown(label)}: {suggestion(str(label)[:60], known)}"
+
+
+def _tidy(labels: pl.Series) -> pl.Series:
+    """Labels that look the same are the same: spaces around them go, and accents are composed."""
+    return labels.str.strip_chars().str.normalize("NFC")
 
 
 def _alike(parts: list[pl.Series]) -> list[pl.Series]:

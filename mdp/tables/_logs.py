@@ -21,7 +21,7 @@ DEMOS = Kind("demonstrations", ("episode", "step", "state"), ("action", "termina
 
 
 class LogTable:
-    """One row for each step, in any order. An episode's steps count up by one from any number."""
+    """One row for each step, in any order. An episode's steps count up by one."""
 
     def __init__(self, table: Table) -> None:
         table.refuse_unclear_ending()
@@ -43,6 +43,8 @@ class LogTable:
 
     def demonstrations(self, states: Labels, actions: Labels, strict: bool) -> Demonstrations:
         """The episodes, in the order of their labels."""
+        if strict:
+            self._refuse_late_starts()
         state = self._in_order(states.encode(self.state))
         action = None if self.action is None else self._in_order(actions.encode(self.action))
         lengths = self._lengths
@@ -101,6 +103,17 @@ class LogTable:
         else:
             reason = f"step {step[before] + 1} is missing; steps must count up by one"
         raise self._error(index, "step", reason)
+
+    def _refuse_late_starts(self) -> None:
+        """They are the only trace of lost first rows, or of a slip in an episode's label."""
+        rows = self._rows(self._last + 1 - self._lengths)
+        firsts = self._step[rows]
+        if firsts.min() != firsts.max():
+            reason = (
+                f"the episode starts here, but others start at step {firsts.min()}; if no rows "
+                "are missing, renumber the steps or give --lenient (in Python, strict=False)"
+            )
+            raise self._error(int(rows[np.argmax(firsts != firsts.min())]), "step", reason)
 
     def _read_endings(self) -> Bools:
         """The flag is on the last row, on the last action, or on every row of the episode."""

@@ -1,5 +1,7 @@
 """Read a column as numbers or as flags. Nothing ambiguous is guessed."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -53,7 +55,7 @@ def is_prose(column: pl.Series) -> bool:
     """Whether a column is empty or plainly holds no quantities, as one of notes or dates does."""
     if column.dtype != pl.String:
         return not _is_quantity(column) or bool(is_blank(column).all())
-    quantity = r"(?i)^\W*(\d[\d.,'\s]*(e[-+]?\d+)?\W*[a-z]{0,3}|true|false|yes|no)\W*$"
+    quantity = r"(?i)^\W*((\pL{1,3}\s)?\d[\d.,'\s]*(e[-+]?\d+)?\W*\pL*|true|false|yes|no)\W*$"
     return not (
         column.head(100).str.contains(quantity).any() or column.str.contains(quantity).any()
     )
@@ -67,7 +69,9 @@ def _refuse(table: Table, column: pl.Series, wrong: Bools, wanted: str) -> Input
     index = int(wrong.argmax())
     if is_blank(column[index : index + 1]).all():
         return table.error(index, column, f"the cell is empty, and must be {wanted}")
-    return table.error(index, column, f"{shown(column[index])} is not {wanted}")
+    grouped = re.search(r"\d[.,'\s]\d{3}\b", str(column[index])) and "finite" in wanted
+    hint = "; write it with no mark between thousands" if grouped else ""
+    return table.error(index, column, f"{shown(column[index])} is not {wanted}{hint}")
 
 
 def _parse(table: Table, column: pl.Series) -> pl.Series:

@@ -52,8 +52,8 @@ def policy_frame(model: MDP, policy: Policy, visits: Ints | None = None) -> pl.D
         raise InputError("a table holds a stationary policy: give solution.policy")
     chances = policy.row_probabilities(model) * ~model.terminal[model.row_state]
     rows = np.flatnonzero(chances if visits is None else chances[: len(visits)])
-    states = Labels.named(model.state_names, model.n_states, "state").values
-    actions = Labels.named(model.action_names, model.n_actions, "action").values
+    states = pl.Series(model.state_names or np.arange(model.n_states))
+    actions = pl.Series(model.action_names or np.arange(model.n_actions))
     frame = pl.DataFrame(
         {
             "state": states.gather(model.row_state[rows]),

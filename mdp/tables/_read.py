@@ -10,9 +10,11 @@ import numpy as np
 
 from mdp._errors import InputError
 from mdp._features import Features
+from mdp._layouts import check_size
 from mdp._model import MDP
 from mdp._policy import Policy
 from mdp.logs import Demonstrations
+from mdp.logs._demonstrations import BadStep
 from mdp.logs._unknown import outline
 from mdp.tables._columns import Columns, Kind
 from mdp.tables._features import FEATURES, FeatureTable, joined
@@ -96,8 +98,9 @@ def read(
         assert discount is not None
         model = moves.model(first, discount, terminal)
     else:
-        assert discount is not None and logs is not None
-        model = _outline(states, actions, listed, logs, discount, terminal)
+        assert discount is not None and log and logs
+        with log.naming_rows():
+            model = _outline(states, actions, listed, logs, discount, terminal)
 
     parts = [part.features(model, states, actions) for part in listed]
     if moves and (own := moves.features(model)):
@@ -162,23 +165,31 @@ def _outline(
     discount: float,
     terminal: list[Any],
 ) -> MDP:
-    """The pairs that have features are available. So are logged ones, which must have them too."""
+    """The pairs that have features are available. States with none can only end an episode."""
     ended = np.zeros(len(states), bool)
     ended[states.numbers(terminal, "terminal")] = True
-    labels: dict[str, Any] = {"state_names": states.names(), "action_names": actions.names()}
-    on_pairs = [(part.state, part.action) for part in listed if part.action]
-    if not on_pairs:
-        return outline(len(states), len(actions), discount, terminal=ended, **labels)
-    assert logs.step_actions is not None
-    acted = logs.step_actions != BLANK
-    pairs = [(states.encode(state), actions.encode(action)) for state, action in on_pairs]
-    pairs.append((logs.step_states[acted], logs.step_actions[acted]))
-    last = logs.step_states[logs.ptr[1:] - 1]
-    idle = np.ones(len(states), bool)
-    for state, _ in pairs:
-        idle[state] = False
-    # An episode was cut off there, so the state needs features, which the table will ask for.
-    waiting = last[idle[last] & ~logs.terminated & ~ended[last]]
-    pairs.append((waiting, np.zeros_like(waiting)))
-    idle[waiting] = False
-    return outline(len(states), len(actions), discount, pairs, terminal=ended | idle, **labels)
+    check_size(len(states), len(actions))
+    state, action, last = logs.step_states, logs.step_actions, logs.ptr[1:] - 1
+    assert action is not None
+    available = None
+    for part in listed:
+        known = np.zeros((len(states), len(actions) if part.action else 1), bool)
+        known[states.encode(part.state), actions.encode(part.action) if part.action else 0] = True
+        covered = np.any(known, axis=1)[state]
+        if part.action:
+            available = known if available is None else known & available
+            covered[last[logs.terminated]] = True
+            covered = ended[state] | np.where(action == BLANK, covered, known[state, action])
+        if not covered.all():
+            i = int(covered.argmin())
+            taken = f", {actions.describe(action[i])}" if part.action and action[i] >= 0 else ""
+            raise BadStep(logs, i, f"{part.name} has no row for {states.describe(state[i])}{taken}")
+    return outline(
+        len(states),
+        len(actions),
+        discount,
+        available,
+        terminal=ended if available is None else ended | ~available.any(axis=1),
+        state_names=states.names(),
+        action_names=actions.names(),
+    )

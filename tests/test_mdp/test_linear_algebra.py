@@ -1,0 +1,117 @@
+"""The kernels' linear solves, against LAPACK, on a model for each path that they can take."""
+
+import numpy as np
+import pytest
+
+import mdp
+from experiments.environments import gridworld_task, queue_task, random_task, smooth_grid_task
+from mdp._chain import Chain
+from mdp._flow import flow_matrix
+from mdp._normal import NormalEquations
+
+
+def ring(size=400, discount=0.99999):
+    """A slow random walk with shuffled states: no band, and too slow for sweeps."""
+    name = np.random.default_rng(0).permutation(size)
+    state = np.repeat(np.arange(size), 2)
+    successor = (state + np.tile([-1, 1], size)) % size
+    model = mdp.MDP.from_transitions(
+        name[state], 0 * state, name[successor], np.full(2 * size, 0.5), start=0, discount=discount
+    )
+    return mdp.Features(model, np.cos(np.arange(2 * size)).reshape(size, 2))
+
+
+def islands_with_a_hub(size=600):
+    """Separate paths, whose states can all jump to state 0 or end the episode."""
+    state = np.arange(size)
+    onward = np.where(state % 50 == 49, state, state + 1)
+    model = mdp.MDP.from_transitions(
+        np.tile(state, 3),
+        np.repeat([0, 1, 1], size),
+        np.concatenate([onward, 0 * state, state]),
+        np.repeat([1, 0.5, 0.5], size),
+        ends=np.repeat([False, False, True], size),
+        start=np.full(size, 1 / size),
+        discount=0.95,
+    )
+    return mdp.Features(model, np.eye(12)[state // 50])
+
+
+MODELS = {
+    "band": lambda: queue_task(300, 0.999).features,
+    "sweeps": lambda: random_task(300, features=3).features,
+    "sparse features": lambda: gridworld_task(20, 25, 0.99).features,
+    "dense features": lambda: smooth_grid_task(17, 9).features,
+    "sparse LU": ring,
+    "hub": islands_with_a_hub,
+}
+
+
+@pytest.fixture(params=MODELS)
+def features(request):
+    return MODELS[request.param]()
+
+
+@pytest.mark.parametrize("stochastic", [False, True])
+def test_values_and_visits(features, stochastic):
+    model, rng = features.model, np.random.default_rng(1)
+    weights = rng.random(model.n_rows)
+    policy = mdp.Policy.from_rows(model, weights)
+    rows = (policy if stochastic else mdp.Policy(policy.actions)).row_probabilities(model)
+    chain = Chain(model)
+    chain.use(rows)
+    moves = np.zeros((model.n_states, model.n_states))
+    np.add.at(moves, model.row_state, rows[:, None] * model.transitions.toarray())
+    system, reward = np.eye(model.n_states) - model.discount * moves, rng.random(model.n_states)
+
+    assert chain.values(reward) == pytest.approx(np.linalg.solve(system, reward), rel=1e-9)
+    exact = np.linalg.solve(system.T, model.start)
+    assert chain.visits() == pytest.approx(exact, abs=1e-10 * model.horizon)
+    rough, error = chain.visits_and_error(None, 1e-2)
+    assert np.abs(rough - exact).sum() <= error + 1e-10 * model.horizon <= 1e-2 + 1e-4
+
+
+def test_slow_sweeps_give_way_to_a_factorisation():
+    model = ring().model
+    chain = Chain(model)
+    chain.use(np.ones(model.n_rows))
+    chain.values(np.arange(model.n_states, dtype=float))
+    assert 0 < chain.sweeps < 1000
+
+
+def test_normal_equations(features):
+    model, k, rng = features.model, features.k, np.random.default_rng(2)
+    A = np.hstack([flow_matrix(model).toarray(), -features.matrix().toarray()])
+    equations, size = NormalEquations(features), model.n_states + k
+    for _ in range(2):  # the second factorisation reuses the memory of the first
+        rows, slacks = 0.1 + rng.random(model.n_rows), 0.1 + rng.random(k)
+        system = np.zeros((size + 1, size + 1))
+        system[:size, :size] = A.T @ (rows[:, None] * A) + np.diag(np.r_[0 * model.start, slacks])
+        system[size, -k - 1 : -1] = system[-k - 1 : -1, size] = 1
+        wanted = rng.standard_normal(size + 1)
+        equations.factorise(rows, slacks)
+        found = np.hstack(
+            equations.solve(wanted[: model.n_states], wanted[-k - 1 : -1], wanted[-1])
+        )
+        backward_error = np.abs(system @ found - wanted) / (np.abs(system) @ np.abs(found) + 1)
+        assert backward_error.max() < 1e-10
+
+
+def test_a_factor_that_fills_in_is_refused_before_it_is_built():
+    assert NormalEquations(random_task(20_000).features, most=1e8).cost == np.inf
+    assert NormalEquations(gridworld_task(140, 49).features, most=1e8).cost < 1e8
+
+
+def test_results_do_not_depend_on_the_number_of_threads():
+    task, grid = random_task(60_000, features=2), gridworld_task(64, 16).features
+    results = []
+    try:
+        for count in (1, 3):
+            mdp.set_threads(count)
+            equations = NormalEquations(grid)
+            equations.factorise(np.ones(grid.model.n_rows), np.ones(16))
+            solved = equations.solve(grid.model.start, np.ones(16), 1.0)[0]
+            results.append(np.append(mdp.plan(task.model, task.true_reward).values, solved))
+    finally:
+        mdp.set_threads(None)
+    assert np.array_equal(*results)

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -63,13 +64,18 @@ class Answer:
 Run = Callable[[], Answer]
 
 
+class Role(IntEnum):
+    """When a baseline is tried, and in what order."""
+
+    MAIN = 0
+    SMALL = 1  # a setting that wins only on small games: once another has finished quickly
+    RESERVE = 2  # a slower, safer setting: once another has failed
+
+
 @dataclass(frozen=True)
 class Contender:
-    """`prepare` builds the inputs, off the clock, and returns what is timed.
-
-    A reserve is a slower, safer setting, run only once another baseline has gone wrong.
-    """
+    """`prepare` builds the inputs, off the clock, and returns what is timed."""
 
     name: str
     prepare: Callable[[Case], Run]
-    is_reserve: bool = False
+    role: Role = Role.MAIN

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from experiments.bench import _checks, _lp, _ours, _planners, _textbook
-from experiments.bench._case import Answer, Case, Contender, Run
+from experiments.bench._case import Answer, Case, Contender, Role, Run
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,24 @@ class Job:
     stretch: float = 1.0
 
 
-def _clarabel(form: str, linear_solver: str, refine: bool = False) -> Contender:
+def _clarabel(form: str, linear_solver: str, role: Role = Role.MAIN, threads: int = 0) -> Contender:
     """Iterative refinement costs a third of the time, and the answer seldom needs it."""
-    options: dict[str, Any] = {
-        "direct_solve_method": linear_solver,
-        "iterative_refinement_enable": refine,
-    }
-    name = f"Clarabel {linear_solver}, {form}" + ", refined" * refine
-    return Contender(name, partial(_lp.clarabel, dual=form == "dual", **options), is_reserve=refine)
+    refine = role is Role.RESERVE
+    name = f"Clarabel {linear_solver}, {form}" + ", refined" * refine + ", 1 thread" * threads
+    prepare = partial(
+        _lp.clarabel,
+        dual=form == "dual",
+        direct_solve_method=linear_solver,
+        iterative_refinement_enable=refine,
+        max_threads=threads,
+    )
+    return Contender(name, prepare, role)
+
+
+def _highs(method: str, role: Role = Role.MAIN, *, presolve: bool) -> Contender:
+    options = _HIGHS_METHODS[method] | {"presolve": "on" if presolve else "off"}
+    name = f"HiGHS {method}" + ", no presolve" * (not presolve)
+    return Contender(name, partial(_lp.highs, **options), role)
 
 
 def _quantecon_mpi(steps: int) -> Contender:
@@ -51,14 +61,23 @@ def _textbook_loops(loop: Callable[..., Run]) -> tuple[Contender, ...]:
     return tuple(Contender(f"textbook {name}", partial(loop, **o)) for name, o in settings.items())
 
 
+_HIGHS_METHODS: dict[str, dict[str, Any]] = {
+    "interior point": {"solver": "ipm", "run_crossover": "off"},
+    "dual simplex": {"solver": "simplex", "simplex_strategy": 1},
+    "primal simplex": {"solver": "simplex", "simplex_strategy": 4},
+}
 _LP_SOLVERS = (
-    _clarabel("dual", "faer"),
+    _clarabel("primal", "faer"),
     _clarabel("primal", "qdldl"),
-    _clarabel("dual", "qdldl"),
-    _clarabel("primal", "faer", refine=True),
-    _clarabel("primal", "qdldl", refine=True),
-    Contender("HiGHS interior point", partial(_lp.highs, solver="ipm", run_crossover="off")),
-    Contender("HiGHS simplex", partial(_lp.highs, solver="simplex")),
+    _clarabel("dual", "faer", threads=1),
+    _highs("interior point", presolve=True),
+    _highs("dual simplex", presolve=False),
+    _clarabel("dual", "qdldl", Role.SMALL),
+    _highs("interior point", Role.SMALL, presolve=False),
+    _highs("dual simplex", Role.SMALL, presolve=True),
+    _highs("primal simplex", Role.SMALL, presolve=False),
+    _clarabel("primal", "faer", Role.RESERVE),
+    _clarabel("primal", "qdldl", Role.RESERVE),
 )
 _PLANNERS = (
     *map(_quantecon_mpi, (20, 8, 60)),

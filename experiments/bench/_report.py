@@ -1,6 +1,7 @@
 """Tables and a plot, made from stored rows and nothing else."""
 
 from dataclasses import astuple, fields
+from itertools import chain
 from pathlib import Path
 from statistics import geometric_mean
 from typing import TYPE_CHECKING, NamedTuple
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from experiments.bench._jobs import JOBS
 from experiments.bench._rows import Results, Row
 from experiments.csv_files import make_folder, write_csv
+from experiments.plots._solvers import _whole_decades
 from experiments.plots.style import COLOURS, FAINT, new_figure, prepared, share_legend
 from mdp import atomic_write
 
@@ -152,7 +154,12 @@ def plot_times(results: Results, job: str, ax: "Axes | None" = None) -> "Axes":
         states, seconds = zip(*group, strict=True)
         ax.scatter(states, seconds, s=24, color=colour, marker=marker, label=label)
     ax.set(xscale="log", yscale="log", title=job)
-    ax.legend(frameon=False)
+    ax.minorticks_off()
+    if points:
+        states, seconds = zip(*chain.from_iterable(points.values()), strict=True)
+        ax.set_xlim(_whole_decades(min(states), max(states)))
+        ax.set_ylim(_whole_decades(min(seconds), max(seconds)))
+        ax.legend(frameon=False)
     return ax
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 import gamesolvers as gs
 import mdp
-from experiments.bench._case import Answer, Case, Contender
+from experiments.bench._case import Answer, Case, Contender, Role
 from experiments.bench._instances import Instance, Unavailable
 from experiments.bench._jobs import JOBS, Job
 from experiments.bench._process import Measurement, measure
@@ -26,6 +26,7 @@ from mdp._arrays import as_positive
 RESULTS_FILE = "bench.json"
 
 _OUR_PATIENCE = 4  # caps; a slow answer of ours says more than none
+_QUICK_SECONDS = 0.5
 _HEAD_ROOM, _LEAST_CAP = 1.25, 0.1  # for a baseline that has another's time to beat
 
 
@@ -122,12 +123,11 @@ class _Runner:
 
         # Trying the family's last winner first only saves time: it lowers the others' cap.
         favourite = self.winners.get((name, family))
-        rivals = sorted(
-            job.baselines, key=lambda rival: (rival.is_reserve, rival.name != favourite)
-        )
+        rivals = sorted(job.baselines, key=lambda rival: (rival.role, rival.name != favourite))
         best, has_gone_wrong = math.inf, False
         for rival in rivals if self.baselines else ():
-            if rival.is_reserve and not has_gone_wrong:
+            due = {Role.SMALL: best < _QUICK_SECONDS, Role.RESERVE: has_gone_wrong}
+            if not due.get(rival.role, True):
                 continue
             measured = measure(rival, case, self.warm_up, cap)
             status, detail = _verdict(job, case, ours, measured)

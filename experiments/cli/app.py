@@ -9,6 +9,7 @@ import typer
 from experiments.cli.bench import bench
 from experiments.cli.compare import compare
 from experiments.cli.output import BAD_INPUT, INTERRUPTED, note
+from experiments.cli.reproduce import reproduce
 from experiments.cli.run import run
 from experiments.cli.solve import solve
 from experiments.cli.solvers import solvers
@@ -48,7 +49,7 @@ def gamesolvers(
 def _announce_compilation() -> None:
     from mdp._kernel import on_compile
 
-    on_compile(lambda: note("Compiling kernels for this machine. Later runs reuse them."))
+    on_compile(lambda: note("Compiling kernels, so this run is slow. Later runs reuse them."))
 
 
 def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
@@ -72,5 +73,5 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
-for _command in (solve, compare, verify, run, solvers, bench):
+for _command in (solve, compare, verify, run, reproduce, solvers, bench):
     app.command()(_with_exit_codes(_command))

@@ -59,6 +59,7 @@ def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
     names = list({name: None for _, rows in solvers for row in rows for name in row.margins})
     named = len(names) <= _MOST_NAMED_FEATURES
     ax = prepared(ax, "" if named else "features, from the worst margin to the best", "margin")
+    ax.use_sticky_edges = False
     width = 0.8 / max(len(solvers), 1)
     for index, (style, rows) in enumerate(solvers):
         if named:
@@ -85,7 +86,6 @@ def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
         ax.set_xticks(range(len(names)), [plain(name) for name in names], **slanted)
         ax.grid(False, axis="x")
     ax.axhline(0, color=INK, linewidth=0.7, zorder=1)
-    ax.use_sticky_edges = False
     return _with_legend(ax)
 
 

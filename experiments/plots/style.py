@@ -62,7 +62,8 @@ def share_legend(figure: "Figure") -> None:
         if legend := ax.get_legend():
             legend.remove()
     if entries:
-        columns = max(int(figure.get_figwidth() / (0.7 + 0.08 * max(map(len, entries)))), 1)
+        inches, room = [0.7 + 0.08 * len(label) for label in entries], figure.get_figwidth()
+        columns = len(inches) if sum(inches) <= room else max(int(room / max(inches)), 1)
         handles, labels = list(entries.values()), list(entries)
         figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
 

@@ -29,7 +29,8 @@ def digest_of_file(path: Path) -> str:
 
 def sources(folder: Path, package: str) -> list[Path]:
     """The Python files of a top-level module or package in `folder`, if it is there."""
-    files = [folder / f"{package}.py", *sorted((folder / package).rglob("*.py"))]
+    inside = (folder / package).rglob("*.py") if os.path.isdir(folder / package) else ()
+    files = [folder / f"{package}.py", *sorted(inside)]
     return [path for path in files if os.path.isfile(path)]
 
 

@@ -2,8 +2,7 @@
 
 import os
 import platform
-from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from experiments.machine import available_cores, versions
 from experiments.results import Outcome, Results, Row
 from experiments.sweeps._inputs import Inputs, Workspace, code_version, digest
 from experiments.sweeps._job import Choice, Job
+from experiments.sweeps._local import run_locally
 from experiments.sweeps._spec import SpecSource, read_spec
 from experiments.sweeps._store import Store
 from experiments.sweeps._workers import Workers
@@ -68,7 +68,7 @@ def run(
             place = digest([platform.node(), str(store.folder.resolve())])
             finished = run_on_cluster(missing, scheduler, inputs, threads, place)
         else:
-            finished = _run_locally(missing, local, count)
+            finished = run_locally(missing, local, count)
         notify = progress or (lambda done, total: None)
         notify(len(done), len(wanted))
         with closing(finished):
@@ -101,18 +101,6 @@ def _check_where(workers: int | None, scheduler: str | None) -> None:
         if workers is not None:
             raise InputError("give workers or a scheduler, not both: a cluster has its own workers")
         require("distributed", extra="cluster")
-
-
-def _run_locally(
-    jobs: Mapping[str, Job], workers: Workers, count: int
-) -> Generator[tuple[str, Outcome], None, None]:
-    threads = ThreadPoolExecutor(count, thread_name_prefix="sweep")
-    try:
-        keys = {threads.submit(workers.run, job): key for key, job in jobs.items()}
-        for future in as_completed(keys):
-            yield keys[future], future.result()
-    finally:
-        threads.shutdown(wait=False, cancel_futures=True)
 
 
 def _row(job: Job, key: str, outcome: Outcome) -> Row:

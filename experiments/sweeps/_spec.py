@@ -71,7 +71,7 @@ def read_spec(source: SpecSource) -> Spec:
 def _parse(table: Mapping[str, Any], folder: Path, title: str) -> Spec:
     for key in table:
         if key not in _KEYS:
-            raise InputError(f"unknown key {key!r}: {suggestion(key, _KEYS)}")
+            raise InputError(f"unknown key {key!r:.80}: {suggestion(key, _KEYS)}")
     problems, solvers = _entries(table, "problems"), _entries(table, "solvers")
     seeds = _seeds(table.get("seeds", 1))
     count = sum(map(_grid_size, problems)) * sum(map(_grid_size, solvers)) * len(seeds)
@@ -146,7 +146,9 @@ def _is_plain(value: Any, depth: int = 0) -> bool:
     if isinstance(value, list | tuple | range):
         fits = depth < _MAX_NESTING and len(value) <= MAX_JOBS
         return fits and all(_is_plain(item, depth + 1) for item in value)
-    return value is None or isinstance(value, str | int | float)
+    if isinstance(value, int):
+        return value.bit_length() < 64  # as TOML requires
+    return value is None or isinstance(value, str | float)
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -197,7 +199,7 @@ def _positive(table: Mapping[str, Any], key: str, most: float) -> float | None:
     if value is None:
         return None
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= most:
-        raise InputError(f"{key} must be a number above 0 and up to {most:g}, not {value!r}")
+        raise InputError(f"{key} must be a number above 0 and up to {most:g}, not {value!r:.80}")
     return float(value)
 
 
@@ -209,7 +211,7 @@ def _seeds(value: Any) -> range | list[int]:
         return list(value)
     raise InputError(
         f"seeds must be a count from 1 to {MAX_JOBS:,}, "
-        f"or a list of whole numbers from 0 to {_MAX_SEED:,}"
+        f"or a list of whole numbers from 0 to {_MAX_SEED:,}, not {value!r:.80}"
     )
 
 

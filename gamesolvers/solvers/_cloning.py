@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
+from gamesolvers._from_logs import EstimatedGame
 from gamesolvers._game import Game
 from gamesolvers._oracle import Oracle
 from gamesolvers._solver import Candidate, Declined, Solver
-from mdp import Demonstrations, Policy
+from mdp import Demonstrations, MixedPolicy, Policy
 from mdp.logs import Estimator
+from mdp.logs._behaviour import behaviour_from_counts
 
 
 @dataclass(frozen=True)
@@ -23,9 +27,18 @@ class BehaviourCloning(Solver):
     objective = "distance"
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
-        expert = game.expert
-        if expert is None:
+        expert, model = game.expert, game.model
+        if isinstance(game, EstimatedGame):
+            visits = game.evidence.visits  # the model's further rows are those of the dead state
+            rows = behaviour_from_counts(
+                model, np.append(visits, np.zeros(model.n_rows - len(visits)))
+            )
+        elif isinstance(expert, Demonstrations):
+            rows = Estimator(expert, game.features).behaviour()
+        elif isinstance(expert, MixedPolicy):
+            rows = expert.stationary(model).row_probabilities(model)
+        elif isinstance(expert, Policy):
+            rows = expert.row_probabilities(model)
+        else:
             raise Declined("there is no behaviour to copy: it needs logs or the expert's policy")
-        if isinstance(expert, Demonstrations):
-            expert = Policy.from_rows(game.model, Estimator(expert, game.features).behaviour())
-        yield Candidate(expert)
+        yield Candidate(Policy.from_rows(model, rows))

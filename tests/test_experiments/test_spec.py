@@ -58,6 +58,7 @@ def test_python_objects_stand_for_their_entries():
         ({"solvers": [{"name": "mwal", "seeds": 3}]}, "top of the spec"),
         ({"problems": [lambda: None]}, "cannot import"),
         ({"problems": [{"name": "x", "a": range(10**5), "b": range(10**5)}]}, "limit"),
+        ({"problems": [{"name": "x", "a": 16**5000}]}, "must hold text, numbers"),
         ({"seeds": 0}, "seeds must be"),
         ({"seeds": [1, 1]}, "listed 2 times"),
         ({"seeds": True}, "seeds must be"),

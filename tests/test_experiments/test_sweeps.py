@@ -176,6 +176,7 @@ def test_modules_that_the_users_code_imports_are_inputs(tmp_path):
     inputs = Inputs(tmp_path, ["extra.txt"])
     paths = inputs.of(Choice("own:make", {}, ""))
     assert {path.name for path in paths} == {"own.py", "grid.py", "constants.py", "extra.txt"}
+    assert len(inputs.of(Choice(f"{'too_long_for_a_file' * 50}:make", {}, ""))) == 1
 
     for path in paths:
         inputs.content(path)

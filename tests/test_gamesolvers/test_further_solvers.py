@@ -100,6 +100,17 @@ def test_cloning_takes_the_logged_shares(actions):
     assert solution.policy.probabilities[0] == pytest.approx([0.25, 0.75])
 
 
+def test_cloning_needs_no_model():
+    logs = mdp.Demonstrations([[0, 1], [0, 2], [0, 2], [0, 2]], [[0], [1], [1], [1]])
+    solution = gs.solve(gs.game_from_logs(logs, np.eye(3), discount=0.5), "cloning")
+    assert solution.policy.probabilities[0] == pytest.approx([0.25, 0.75])
+
+
+def test_cloning_widens_a_policy_that_never_names_the_last_action():
+    game = fork((1, 0), (0, 1), expert=mdp.Policy([0, 0, 0]))
+    assert gs.solve(game, "cloning").policy.probabilities[0].tolist() == [1, 0]
+
+
 def test_solvers_that_imitate_decline_when_there_is_nothing_to_imitate():
     names = ["corrective-projection", "max-margin", "max-entropy", "cloning"]
     assert list(gs.compare(fork((1, 0), (0, 1)), [*names, "lp"]).declined) == names

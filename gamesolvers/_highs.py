@@ -16,6 +16,10 @@ _EXACTING = {
 }
 
 
+# For the small programs that run between two looks at the clock: a cycle must not hang them.
+QUICK = {"presolve": "off", "simplex_iteration_limit": 100_000}
+
+
 class Refused(ArithmeticError):
     """HiGHS rejected a model or a change. Running it anyway could end the process."""
 

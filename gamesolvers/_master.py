@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from gamesolvers._highs import LinearProgram, Refused
+from gamesolvers._highs import QUICK, LinearProgram, Refused
 from mdp._types import Floats
 
 _RESCALE_BEYOND = 1e3
@@ -65,7 +65,7 @@ class Master:
         self._unit = float(self._spread.min())
         base = float(self._reference.min()) if self._costs is None else self._floor
         # The primal simplex suits added columns; the dual one is the second opinion.
-        program = LinearProgram(presolve="off", simplex_strategy=1 if fresh else 4)
+        program = LinearProgram(**QUICK, simplex_strategy=1 if fresh else 4)
         upper = np.append((self._reference - base) / self._spread, 1.0)
         program.add_rows(np.append(np.full(len(self._sizes), -np.inf), 1.0), upper)
         program.add_column(1.0, np.append(self._unit / self._spread, 0.0), lower=-np.inf)

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gamesolvers._blend import Blend, Response
-from gamesolvers._highs import LinearProgram
+from gamesolvers._highs import QUICK, LinearProgram
 from gamesolvers._oracle import Oracle
 from mdp._bounds import row_advantages
 from mdp._types import Floats, Ints
@@ -77,6 +77,7 @@ class Switches:
         self._moves = moves * (self._counts * self._visits[states])[:, None]
         self._margins = response.margins
         self._program = self._build()
+        self._trials: list[tuple[Floats, Floats]] = []
         self.taken = np.zeros(len(rows))
 
     def solve(self) -> tuple[Floats, float] | None:
@@ -100,7 +101,11 @@ class Switches:
         occupancy[self._rows] = flows
         np.subtract.at(occupancy, self._chosen[self._states], flows)
         blend = Blend.evaluated(self._game, occupancy.clip(0), error)
-        self._margins = self._margins + blend.margins - self._predicted()
+        # Anderson's acceleration: aim where the errors so far combine to nothing.
+        self._trials.append((self._margins, blend.margins - self._predicted()))
+        aims, errors = map(np.array, zip(*self._trials, strict=True))
+        mix = np.linalg.lstsq((errors[:-1] - errors[-1]).T, -errors[-1], rcond=1e-6)[0]
+        self._margins = np.append(mix, 1 - mix.sum()) @ (aims + errors)
         return blend
 
     def _predicted(self) -> Floats:
@@ -120,7 +125,7 @@ class Switches:
             (entries.ravel(), columns.ravel(), ptr), shape=(size, k + len(shared) + 1)
         )
         matrix.eliminate_zeros()
-        program = LinearProgram(presolve="off", simplex_scale_strategy=0)
+        program = LinearProgram(**QUICK, simplex_scale_strategy=0)
         program.add_rows(np.full(k + len(shared), -np.inf), np.ones(k + len(shared)))
         program.add_columns(np.zeros(size), matrix, upper=1.0)
         program.add_column(1.0, np.ones(k), lower=-np.inf)

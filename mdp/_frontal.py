@@ -7,7 +7,7 @@ its parent. Everything lives in one array, with rows padded so that tiles may ov
 
 import numpy as np
 
-from mdp._kernel import kernel
+from mdp._kernel import inline, kernel
 from mdp._tiles import HEIGHT, WIDTH, subtract_row, subtract_tile
 from mdp._types import Floats, Ints
 
@@ -15,7 +15,7 @@ from mdp._types import Floats, Ints
 FIRST, OWN, SIZE, STRIDE, MEMBERS, ROWS_FROM, ROWS_TO, CHILD, SIBLING, FACTOR, UPDATE = range(11)
 FIELDS = 11
 
-_DEPTH = 96  # rows of U applied in one pass, so that they stay in the cache
+_DEPTH, _BREADTH = 48, 512  # the block of U that is applied in one pass stays in the cache
 _LEAST_PIVOT = 1e-15  # of the diagonal entry; below it only rounding is left
 
 
@@ -145,35 +145,48 @@ def factorise(
             store[factor + i * stride + size - 1] += border[first + i]
             inverse[first + i] = store[factor + i * stride + i]
 
-        for top in range(0, own, HEIGHT):
-            left = top & -WIDTH
-            for j in range(left, size, WIDTH):
-                subtract_tile(
-                    store, factor + top * stride + j, factor + top, factor + j, stride, top
-                )
-            for i in range(top, min(top + HEIGHT, own)):
-                row = factor + i * stride
-                for t in range(top, i):
-                    above = factor + t * stride
-                    subtract_row(
-                        store, row + left, store[above + i], store, above + left, size - left
-                    )
-                # A pivot lost to rounding is replaced by one well above the noise.
-                pivot, least = store[row + i], _LEAST_PIVOT * inverse[first + i]
-                scale = 1 / np.sqrt(pivot if pivot > least else 100 * (least - pivot + least))
-                inverse[first + i] = scale
-                for j in range(row + left, row + i + 1):
-                    store[np.uint64(j)] = 0.0
-                for j in range(np.uint64(row + left), np.uint64(row + stride)):
-                    store[j] *= scale
-
         for done in range(0, own, _DEPTH):
-            rows, count = factor + done * stride, min(_DEPTH, own - done)
-            for top in range(own, size, HEIGHT):
-                for j in range(top & -WIDTH, size, WIDTH):
-                    subtract_tile(
-                        store, update + top * stride + j, rows + top, rows + j, stride, count
-                    )
+            count, rows = min(_DEPTH, own - done), factor + done * stride
+            _eliminate(store, factor, stride, size, done, done + count, inverse[first:])
+            _update(store, factor, rows, count, stride, size, done + _DEPTH, own)
+            _update(store, update, rows, count, stride, size, own, size)
+
+
+@inline
+def _eliminate(
+    store: Floats, factor: int, stride: int, size: int, begin: int, end: int, inverse: Floats
+) -> None:
+    """Turn a front's rows from `begin` to `end` into rows of U. `inverse` holds their diagonal."""
+    rows = factor + begin * stride
+    for top in range(begin, end, HEIGHT):
+        left = top & -WIDTH
+        for j in range(left, size, WIDTH):
+            subtract_tile(
+                store, factor + top * stride + j, rows + top, rows + j, stride, top - begin
+            )
+        for i in range(top, min(top + HEIGHT, end)):
+            row = factor + i * stride
+            for above in range(factor + top * stride, row, stride):
+                subtract_row(store, row + left, store[above + i], store, above + left, size - left)
+            # A pivot lost to rounding is replaced by one well above the noise.
+            pivot, least = store[row + i], _LEAST_PIVOT * inverse[i]
+            inverse[i] = scale = 1 / np.sqrt(pivot if pivot > least else 100 * (2 * least - pivot))
+            for j in range(row + left, row + i + 1):
+                store[np.uint64(j)] = 0.0
+            for j in range(np.uint64(row + left), np.uint64(row + stride)):
+                store[j] *= scale
+
+
+@inline
+def _update(
+    store: Floats, target: int, rows: int, count: int, stride: int, size: int, begin: int, end: int
+) -> None:
+    """Apply `count` rows of U to the front's rows from `begin` to `end`."""
+    for left in range(begin & -WIDTH, size, _BREADTH):
+        right = min(left + _BREADTH, size)
+        for top in range(begin, min(end, right), HEIGHT):
+            for j in range(max(top & -WIDTH, left), right, WIDTH):
+                subtract_tile(store, target + top * stride + j, rows + top, rows + j, stride, count)
 
 
 @kernel

@@ -37,7 +37,7 @@ class Auto(Solver):
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
         hull = Hull(oracle)
-        if game.k >= 5 and game.model.n_states >= 10 * game.k**2 and _mixes_fast(game.model):
+        if game.k >= 5 and game.model.n_states >= 50 * game.k and _mixes_fast(game.model):
             yield from newton_steps(hull.using(Newton.name))
 
         call, step = _call_cost(game), _step_cost(game)

@@ -23,7 +23,7 @@ from gamesolvers.solvers._column_generation import ColumnGeneration
 
 _MOST_STEPS = 30
 _MOST_SETBACKS = 3
-_MOST_BALANCING = 6
+_MOST_BALANCING = 12
 _VALUES_REDUCTION = 0.05
 
 
@@ -56,7 +56,7 @@ def _steps(hull: Hull, response: Response) -> Iterator[Candidate]:
     game, oracle = hull.game, hull.oracle
     values = FeatureValues(oracle)
     luck = 1 / (1 - np.random.default_rng(0).random(game.model.n_rows))
-    sample_size = 60 * game.k + game.model.n_states // 100
+    sample_size = 300 + 20 * game.k + game.model.n_states // 100
     least, setbacks = np.inf, 0
     for _ in range(_MOST_STEPS):
         yield hull.provisional()
@@ -91,6 +91,6 @@ def _balance(hull: Hull, switches: Switches) -> Iterator[Candidate]:
         hull.consider(blend)
         yield hull.provisional()
         gap = hull.oracle.upper - blend.lower
-        if hull.is_closed or gap > 0.5 * previous:
+        if hull.is_closed or gap > 0.8 * previous:
             return
         previous = gap

@@ -1,6 +1,6 @@
 """How often the statement of confidence holds, on games whose true expert is known.
 
-python -m experiments.measure_coverage [--trials N] [--delta CHANCE]
+python -m experiments.measure_coverage [--trials N] [--delta CHANCE] [--resamples N]
 """
 
 from dataclasses import dataclass
@@ -74,6 +74,7 @@ def trial(case: Case, seed: int, delta: float, resamples: int | None = None) -> 
 def main(
     trials: Annotated[int, typer.Option(min=1)] = 200,
     delta: Annotated[float, typer.Option(min=1e-9, max=0.99)] = 0.05,
+    resamples: Annotated[int, typer.Option(min=2)] = 20,
 ) -> None:
     """Print the share of trials in which the bound held and the interval covered the truth."""
     table = [["logs", "episodes", "bound held", "median slack", "interval covered", "median width"]]
@@ -81,7 +82,7 @@ def main(
         truth, bound, low, high = np.array(
             [
                 (truth, said.margin, *(said.interval or ()))
-                for truth, said in (trial(case, seed, delta) for seed in range(trials))
+                for truth, said in (trial(case, seed, delta, resamples) for seed in range(trials))
             ]
         ).T
         covered = (low - 1e-12 <= truth) & (truth <= high + 1e-12)

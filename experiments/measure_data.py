@@ -4,6 +4,7 @@ python -m experiments.measure_data [--rows N]... [--job PATTERN]
 """
 
 import multiprocessing
+import operator
 import resource
 import sys
 import tempfile
@@ -30,6 +31,7 @@ _LIBRARY_JOBS = (
     *("sample", "estimate", "estimate, no actions", "confidence", "model from logs"),
     *("save game", "load game", "write policy"),
 )
+JOBS = (*(f"{kind}: {form}" for kind in ("logs", "transitions") for form in _FORMS), *_LIBRARY_JOBS)
 Call = Callable[[], Any]
 
 
@@ -143,22 +145,23 @@ def _in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.apply(function, arguments)
 
 
+def measure(job: str, rows: int, folder: Path, *, isolated: bool = True) -> list[str]:
+    """One job's seconds and, for a table, Polars' seconds, the ratio and our peak memory."""
+    run: Callable[..., Any] = _in_new_process if isolated else operator.call
+    path = None if job in _LIBRARY_JOBS else run(_write, *job.split(": "), rows, folder)
+    return list(run(_measure, job, rows, folder, path))
+
+
 def main(
     rows: Annotated[list[int] | None, typer.Option(min=10_000, help="Default: 1e6, 1e7.")] = None,
     job: Annotated[str, typer.Option(help="A pattern, as in 'logs: *'.")] = "*",
 ) -> None:
     """Print the best of three warm runs of each job."""
-    jobs = [f"{kind}: {form}" for kind in ("logs", "transitions") for form in _FORMS]
     table = [["job", "rows", "seconds", "Polars alone", "ratio", "peak MB"]]
-    for name in (name for name in (*jobs, *_LIBRARY_JOBS) if fnmatch(name, job)):
+    for name in (name for name in JOBS if fnmatch(name, job)):
         for count in (n - n % _EPISODE for n in rows or (10**6, 10**7)):
-            with tempfile.TemporaryDirectory() as scratch:
-                folder, path = Path(scratch), None
-                if name in jobs:
-                    path = _in_new_process(_write, *name.split(": "), count, folder)
-                table.append(
-                    [name, f"{count:,}", *_in_new_process(_measure, name, count, folder, path)]
-                )
+            with tempfile.TemporaryDirectory() as folder:
+                table.append([name, f"{count:,}", *measure(name, count, Path(folder))])
     print_table(table)
 
 

@@ -24,7 +24,6 @@ from mdp._types import Sparse
 
 FORMAT, VERSION = "gamesolvers", 1
 
-_MOST_DEFLATION = 1032  # the best that the zip format's usual method can do
 _LARGEST_HEADER = 2**31  # bytes, nearly all of them labels
 _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, TokenError, SyntaxError, RuntimeError, OSError),
@@ -111,31 +110,33 @@ def opened(path: FilePath, kind: str) -> Iterator[Archive]:
         raise InputError(f"there is no file {name!r}")
     if not os.access(name, os.R_OK):
         raise InputError(f"cannot read {name}: permission denied")
-    refusal = None
+    size = os.path.getsize(name)
+    with _blaming(name, kind):
+        file = zipfile.ZipFile(name)
+    with file:
+        limits.check_unpacked(name, sum(member.file_size for member in file.infolist()), size)
+        archive = Archive(file)
+        with _blaming(name, kind):
+            refusal = _refusal(archive, file, kind)
+        if refusal is not None:
+            raise InputError(f"{name} {refusal}")
+        with _blaming(name, kind):
+            yield archive
+
+
+@contextmanager
+def _blaming(name: str, kind: str) -> Iterator[None]:
     try:
-        with zipfile.ZipFile(name) as file:
-            archive = Archive(file)
-            refusal = _refusal(archive, file, os.path.getsize(name), kind)
-            if refusal is None:
-                yield archive
+        yield
     except _DAMAGE as error:
         detail = str(error)[:200] or type(error).__name__
         raise InputError(f"{name} is damaged, or is not a saved {kind} ({detail})") from error
-    if refusal is not None:
-        raise InputError(f"{name} {refusal}")
 
 
-def _refusal(archive: Archive, file: zipfile.ZipFile, size: int, kind: str) -> str | None:
+def _refusal(archive: Archive, file: zipfile.ZipFile, kind: str) -> str | None:
     """Read the header, and say why a file that is not damaged still cannot be used."""
-    members = file.infolist()
-    if (unpacked := sum(member.file_size for member in members)) > limits.MAX_FILE_BYTES:
-        return f"unpacks to {unpacked:,} bytes, past the limit of {limits.MAX_FILE_BYTES:,}"
-    growth = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: _MOST_DEFLATION}
-    if sum(member.compress_size for member in members) > size or any(
-        member.file_size > member.compress_size * growth.get(member.compress_type, -1)
-        for member in members
-    ):
-        raise ValueError("its sizes do not add up")
+    if {m.compress_type for m in file.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise ValueError("it is compressed in a way that NumPy does not use")
     if "header" not in archive:
         return f"is not a saved {kind}: it is an archive of other things"
     limits.check("bytes of header", file.getinfo("header.npy").file_size, _LARGEST_HEADER + 128)

@@ -9,9 +9,20 @@ MAX_FEATURES = 100_000
 MAX_ROWS = 1_000_000_000  # of a table, and the steps of demonstrations
 MAX_CELLS = 4_000_000_000  # of a table: rows × columns
 MAX_FILE_BYTES = 64 * 2**30  # of a table or a saved file, unpacked
+MAX_GROWTH = 100  # of a compressed file, if it unpacks to more than _ALWAYS_UNPACKED
+_ALWAYS_UNPACKED = 2**29
 
 
 def check(what: str, count: int, limit: int) -> None:
     """Refuse a count that is past its limit."""
     if count > limit:
         raise InputError(f"{count:,} {what} is past the limit of {limit:,}")
+
+
+def check_unpacked(name: str, unpacked: int, size: int) -> None:
+    """Refuse a file of `size` bytes that would unpack to too many."""
+    limit = min(max(_ALWAYS_UNPACKED, MAX_GROWTH * size), MAX_FILE_BYTES)
+    if unpacked > limit:
+        raise InputError(
+            f"{name} unpacks to {unpacked:,} bytes, past the limit of {limit:,} for its size"
+        )

@@ -17,6 +17,8 @@ from mdp._kernel import kernel
 from mdp._threads import split
 from mdp._types import Ints
 
+GROUPED = r"^[-+−]?[1-9]\d{0,2}([.,]\d{3})+$"  # the marks may separate thousands
+
 _SEPARATORS = ",;\t|"
 _MOST_LINES_ABOVE = 50
 _LONGEST_LINE = 1 << 24
@@ -58,7 +60,7 @@ def find_layout(path: Path, source: str, score: Callable[[Sequence[str]], float]
     return Layout(separator, newline, above, headers, list(islice(rows, _SAMPLE_ROWS)))
 
 
-def read_rows(path: Path, source: str, layout: Layout, labels: set[int]) -> pl.DataFrame:
+def read_rows(path: Path, source: str, layout: Layout, labels: set[int], mark: str) -> pl.DataFrame:
     """Every row under the header, blank ones too. Columns that are not plainly numbers are text."""
     width, size = len(layout.headers), path.stat().st_size
     # Short rows are filled with nulls, so a small file could unpack to a vast table.
@@ -89,7 +91,9 @@ def read_rows(path: Path, source: str, layout: Layout, labels: set[int]) -> pl.D
 
     text = [pl.String] * width
     guessed = [
-        pl.String if padded and position in labels else _guess(layout, position, position in labels)
+        pl.String
+        if padded and position in labels
+        else _guess(layout, position, position in labels, mark)
         for position in range(width)
     ]
     try:
@@ -128,19 +132,31 @@ def _rows(lines: Sequence[str], separator: str) -> Iterator[list[str]]:
         return
 
 
-def _guess(layout: Layout, position: int, is_label: bool) -> type[pl.DataType]:
+def usual_mark(layout: Layout, labels: set[int]) -> str:
+    """The decimal mark that the first rows clearly use, or else the separator's usual one."""
+    cells = [cell.strip() for row in layout.sample for i, cell in enumerate(row) if i not in labels]
+    clear = "".join(
+        cell
+        for cell in cells
+        if re.fullmatch(r"[-+−]?\d+[.,]\d+", cell) and not re.match(GROUPED, cell)
+    )
+    if ("," in clear) != ("." in clear):
+        return "," if "," in clear else "."
+    return "," if layout.separator == ";" else "."
+
+
+def _guess(layout: Layout, position: int, is_label: bool, mark: str) -> type[pl.DataType]:
     cells = [row[position] for row in layout.sample if len(row) > position and row[position]]
-    if cells and all(re.fullmatch(r"-?[0-9]{1,18}", cell) for cell in cells):
-        if is_label:
-            return pl.Int32 if max(map(len, cells)) < 9 else pl.Int64
-        if max(map(len, cells)) > 15:
-            return pl.Int64
-    # With semicolons a point may group thousands, so those numbers are looked at as text.
-    if is_label or not cells or not all(re.fullmatch(r"[-+.eE0-9]+", cell) for cell in cells):
+    # Where the decimal mark is a comma, a point may group thousands, and is looked at as text.
+    if mark == "." and not is_label:
+        return (
+            pl.Float64
+            if cells and all(re.fullmatch(r"[-+.eE0-9]+", c) for c in cells)
+            else pl.String
+        )
+    if not (cells and all(re.fullmatch(r"-?[0-9]{1,18}", cell) for cell in cells)):
         return pl.String
-    if layout.separator != ";":
-        return pl.Float64
-    return pl.Int64 if all(cell.isdigit() for cell in cells) else pl.String
+    return pl.Int32 if max(map(len, cells)) < 9 else pl.Int64
 
 
 def _explain(path: Path, source: str, layout: Layout, error: Exception) -> InputError:

@@ -40,7 +40,8 @@ def _count_small_integers(column: pl.Series) -> tuple[pl.Series, Ints] | None:
     distinct = pl.Series(np.flatnonzero(present)).replace(most + 1, None)
     if present[:-1].all():
         return distinct, codes
-    return distinct, take(np.cumsum(present, dtype=np.int32) - 1, codes)
+    # Not `take`: columns are already on the pool's threads, which must not wait for each other.
+    return distinct, (np.cumsum(present, dtype=np.int32) - 1)[codes]
 
 
 def take(values: Ints, positions: Ints) -> Ints:

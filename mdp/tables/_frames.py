@@ -17,7 +17,9 @@ def read_parquet(path: Path, source: str) -> list[pl.Series]:
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         rows = scan.select(pl.len()).collect().item()
         limits.check(f"rows in {source}", rows, limits.MAX_ROWS)
-        limits.check(f"cells in {source}", rows * scan.collect_schema().len(), limits.MAX_CELLS)
+        cells = rows * scan.collect_schema().len()
+        limits.check(f"cells in {source}", cells, limits.MAX_CELLS)
+        limits.check_unpacked(source, 8 * cells, path.stat().st_size)
         return scan.collect().get_columns()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         detail = str(error).partition("\n")[0][:120]

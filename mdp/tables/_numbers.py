@@ -7,6 +7,7 @@ import polars as pl
 
 from mdp._errors import InputError
 from mdp._types import Bools, Floats, Ints
+from mdp.tables._delimited import GROUPED
 from mdp.tables._table import Table, is_blank, shown
 
 _WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
@@ -80,7 +81,7 @@ def _parse(table: Table, column: pl.Series) -> pl.Series:
         return column.cast(pl.Float64)
     if column.dtype != pl.String:
         raise InputError(f"{table.name}: column {column.name!r} holds {column.dtype}, not numbers")
-    usual = table.decimal or ("," if table.separator == ";" else ".")
+    usual = table.usual_mark
     if usual == ".":
         values = column.cast(pl.Float64, strict=False)
         if not values.has_nulls():
@@ -103,12 +104,12 @@ def _meaning(words: pl.Series) -> pl.Series:
 
 
 def _decimal_mark(table: Table, text: pl.Series, usual: str) -> str:
-    """The usual mark for the separator, unless the column clearly uses the other one."""
+    """The table's usual mark, unless the column clearly uses the other one."""
     other = "," if usual == "." else "."
     with_other = text.str.contains(other, literal=True).fill_null(False)
     if not with_other.any() or text.str.contains(usual, literal=True).any():
         return usual
-    if not text.filter(with_other).str.contains(r"^[-+]?[1-9]\d{0,2}([.,]\d{3})+$").all():
+    if not text.filter(with_other).str.contains(GROUPED).all():
         return other
     index = int(with_other.to_numpy().argmax())
     raise table.error(

@@ -13,7 +13,7 @@ from mdp import limits
 from mdp._errors import InputError
 from mdp._types import Ints
 from mdp.tables._columns import LABEL_ROLES, Columns, Kind, key
-from mdp.tables._delimited import find_layout, read_rows
+from mdp.tables._delimited import find_layout, read_rows, usual_mark
 from mdp.tables._frames import columns_of, read_parquet
 
 
@@ -30,7 +30,7 @@ class Table:
         if decimal not in (None, ".", ","):
             raise InputError(f"the decimal mark must be '.' or ',', not {decimal!r}")
         self.decimal = decimal
-        self.separator: str | None = None
+        self.usual_mark = decimal or "."
         self._first_row = 0
         self._kept: Ints | None = None
         if isinstance(source, str | os.PathLike):
@@ -100,10 +100,11 @@ class Table:
         limits.check(f"columns in {self.name}", len(layout.headers), limits.MAX_FEATURES + 10)
         roles, _ = columns.assign(kind, layout.headers, self.name)
         labels = {roles[role] for role in (*LABEL_ROLES, "step") if role in roles}
-        frame = read_rows(path, self.name, layout, labels)
+        self.usual_mark = self.decimal or usual_mark(layout, labels)
+        frame = read_rows(path, self.name, layout, labels, self.usual_mark)
         if frame.width != len(layout.headers):
             raise InputError(f"{self.name}, row {layout.lines_above + 1}: a quote is misplaced")
-        self.separator, self._first_row = layout.separator, layout.lines_above + 2
+        self._first_row = layout.lines_above + 2
         return [column.alias(header) for column, header in zip(frame, layout.headers, strict=True)]
 
     def _without_blank_rows(self, series: list[pl.Series]) -> list[pl.Series]:

@@ -150,6 +150,8 @@ def test_accents_match_however_they_are_composed(read):
         ({"features": "state;w\nNA;1.500\n007;2\n7;3\n"}, "row 2, .*decimals or thousands"),
         ({"features": 'state,w\nNA,"1,500"\n007,2\n7,3\n'}, "row 2, .*decimals or thousands"),
         ({"features": "state;w\nNA;1.500\n007;2,5\n7;3\n"}, "row 2, .*between thousands"),
+        ({"features": "state\tv\tw\nNA\t0,5\t1.500\n007\t1\t2\n7\t1\t3\n"}, "or thousands"),
+        ({"features": "state;v;w\nNA;0.5;1,500\n007;1;2\n7;1;3\n"}, "or thousands"),
         ({"start": "state,probability\nNA,0.5\n"}, "start.csv: column 'probability' sums to 0.5"),
         ({"expert_policy": "state,action,probability\n7,run,1\n"}, "row 2, .*is unavailable"),
         ({"expert_policy": "state,action,probability\n7,fix,1\n"}, "no row for state '007'"),
@@ -258,6 +260,20 @@ def test_limits_are_checked_before_reading(read, monkeypatch, tmp_path):
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10)
     with pytest.raises(InputError, match=r"bytes in transitions\.csv is past the limit"):
         read()
+
+
+def test_a_small_parquet_file_may_not_unpack_to_a_vast_table(read, tmp_path):
+    zeros = pl.repeat(False, 40_000_000, eager=True)
+    pl.DataFrame({"state": zeros, "action": zeros}).write_parquet(tmp_path / "vast.parquet")
+    with pytest.raises(InputError, match="unpacks to 640,000,000 bytes"):
+        read(transitions="vast.parquet")
+
+
+@pytest.mark.parametrize("cell", ["1,5", "1 500", "2.5x", "1.2.3"])
+def test_a_late_odd_number_in_a_large_file_is_named(read, cell):
+    rows = "0\t0\t0\t0.0\t0.5\n" * 100_000
+    with pytest.raises(InputError, match=f"row 100002, column 'gain': '{cell}'"):
+        read(transitions=HEADER.replace(",", "\t") + f"\n{rows}0\t0\t0\t1\t{cell}\n", start_state=0)
 
 
 def test_a_wide_header_over_empty_rows_is_not_unpacked(read):

@@ -1,0 +1,135 @@
+"""The page on users' own data, and the options of the command line that it describes."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from typer.testing import CliRunner
+
+import mdp
+from experiments import measure_data
+from experiments.cli.app import app
+
+ROOT = Path(__file__).parents[2]
+PAGE = (ROOT / "docs/your-data.md").read_text(encoding="utf-8")
+MODEL = "--transitions transitions.csv --discount 0.9"
+
+
+@pytest.fixture(autouse=True)
+def example_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, text in re.findall(r'```csv title="(.*?)"\n(.*?)```', PAGE, re.DOTALL):
+        Path(name).write_text(text)
+
+
+def run(line):
+    return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+
+
+def test_the_examples_run_and_print_what_they_say(capsys):
+    pytest.importorskip("mo_gymnasium")
+    namespace = {}
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", PAGE, re.DOTALL):
+        if language == "python":
+            exec(code, namespace)
+            assert capsys.readouterr().out.splitlines() == re.findall(r"# -> (.*)", code)
+            continue
+        for line in code.splitlines():
+            result = run(line.removeprefix("gamesolvers "))
+            assert (result.exit_code, "converged" in result.stdout) == (0, True), result.stderr
+
+
+def test_the_page_has_the_real_limits():
+    stated = re.findall(r"\| `(MAX_\w+)`.* ([\d,]+) \|", PAGE)
+    assert len(stated) == 4
+    assert all(f"{getattr(mdp.limits, name):,}" == limit for name, limit in stated)
+
+
+def test_rusts_buses_go_from_logs_to_a_policy_in_one_command(data):
+    state, action = np.indices((90, 2)).reshape(2, -1)
+    features = {"mileage": -state / 89 * (1 - action), "replacements": -action}
+    pl.DataFrame({"state": state, "action": action} | features).write_csv("bus-features.csv")
+    Path("decisions.csv").symlink_to(data / "rust-bus/decisions.csv")
+    (command,) = re.findall(r"^    gamesolvers (.*)\\\n(.*)", PAGE, re.MULTILINE)
+    result = json.loads(run(" ".join([*command, "--json"])).stdout)
+    assert result["converged"]
+    assert result["confidence"]["margin"] < 0 < result["lower"]
+    assert result["confidence"]["support"]["well_observed"] > 0.99
+    replacing = pl.read_csv("policy.csv").filter(action=1)["state"]
+    assert 40 < replacing.min() < 70
+
+
+def test_confidence_is_stated_apart_from_the_gap():
+    text = run(f"solve {MODEL} --demos demos.csv --delta 0.1").stdout
+    assert re.search(r"converged.*With probability 90%.*do not prove.*Approximate", text, re.DOTALL)
+    compared = run(f"compare {MODEL} --demos demos.csv --solver lp --solver auto --json").stdout
+    assert [entry["confidence"]["episodes"] for entry in json.loads(compared)] == [2, 2]
+    assert "confidence" not in json.loads(run(f"solve {MODEL} --start-state good --json").stdout)
+
+
+def test_options_reach_the_game():
+    def margins(options):
+        return json.loads(run(f"solve {MODEL} --json {options}").stdout)["margins"]
+
+    completed, dropped = (margins(f"--demos demos.csv --tail {t}") for t in ("complete", "drop"))
+    assert dropped["output"] > completed["output"] + 1
+    ended = margins("--start-state worn --terminal good --terminal broken --column ignore=savings")
+    assert ended == pytest.approx({"output": 0.6 / (1 - 0.45)})
+    assert "-output" in margins("--demos demos.csv --unknown-sign output")
+
+
+def test_an_impossible_step_is_named_by_row_episode_and_step():
+    Path("odd.csv").write_text(re.sub(r"(b,\d),worn", r"\1,good", Path("demos.csv").read_text()))
+    result = run(f"solve {MODEL} --demos odd.csv")
+    assert result.exit_code == 2
+    assert "odd.csv, row 9: episode 'b', step 2: the model gives state 'good'" in result.stderr
+    assert run(f"solve {MODEL} --demos odd.csv --lenient").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "name a problem"),
+        ("driving --demos demos.csv", "--demos goes with tables"),
+        ("--demos demos.csv --discount 0.9", "there are no features"),
+        (f"{MODEL} --demos demos.csv --column step", "ROLE=NAME"),
+        (f"{MODEL} --demos demos.csv --min-visits 3", "only when there are no transitions"),
+        (f"{MODEL} --demos demos.csv --delta 95", "delta must be"),
+        (f"{MODEL} --demos demos.csv --save-policy ./demos.csv", "already uses that file"),
+        (f"{MODEL} --demos demos.csv --save-policy policy.xlsx", "must end in"),
+        (f"{MODEL} --demos demos.csv --save-game nowhere/game.npz", "there is no folder"),
+        (f"{MODEL} --demos demos.csv --discount 1", "from state 'broken' a policy can go on"),
+    ],
+)
+def test_bad_options_get_one_plain_message(options, message):
+    result = run(f"solve {options}")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_labels_cannot_drive_the_terminal():
+    text = Path("transitions.csv").read_text().replace("output", "[red]\x1b[2Jx")
+    Path("transitions.csv").write_text(text)
+    shown = run(f"solve {MODEL} --demos demos.csv").stdout
+    assert "[red]" in shown
+    assert "\x1b" not in shown
+
+
+def test_every_timed_job_runs(tmp_path):
+    for job in measure_data.JOBS:
+        cells = measure_data.measure(job, 10_000, tmp_path, isolated=False)
+        assert sum(map(bool, cells)) == (4 if ":" in job else 1)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the caps are those of Linux")
+def test_damaged_files_give_only_our_own_errors():
+    command = [sys.executable, "-m", "tests.fuzz_readers", "300"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert min(json.loads(result.stdout).values()) > 30  # some were read, and some refused

@@ -29,9 +29,10 @@ _BEST_REDUCTION = 1e-12  # of one correction; the next starts from a true residu
 class Chain:
     """Holds one policy at a time, and the workspace to solve it. Not shared between threads."""
 
-    def __init__(self, model: MDP) -> None:
+    def __init__(self, model: MDP, horizon: float | None = None) -> None:
         size = model.n_states
         self.model = model
+        self._horizon = horizon or model.horizon  # given while the model is still finding its own
         self.sweeps = 0
         self._order, self._position, self._likeliest = np.empty((3, size), np.uint32)
         self._packed = Rows(np.empty(size + 1, np.uint32), np.empty(0, np.uint32), np.empty(0))
@@ -102,7 +103,7 @@ class Chain:
         `forward` is for visits, and otherwise it is for values. The residual is overwritten.
         """
         if not (forward or self.model.may_end):
-            _sweeps.remove_mean(residual, self.model.horizon, solution)
+            _sweeps.remove_mean(residual, self._horizon, solution)
         if self._band is not None:
             down = self._down
             if not self._is_prepared:
@@ -136,7 +137,7 @@ class Chain:
             solution,
         )
         self.sweeps += sweeps
-        if reached > max(reduction, min(1e-6, 0.01 / self.model.horizon), _BEST_REDUCTION):
+        if reached > max(reduction, min(1e-6, 0.01 / self._horizon), _BEST_REDUCTION):
             self._uses_lu = self._factors_fit()
             self._is_prepared = not self._uses_lu
             if not reached < 1:
@@ -184,7 +185,7 @@ class Chain:
         tol: float,
         forward: bool,
     ) -> tuple[Floats, float]:
-        size, horizon = self.model.n_states, self.model.horizon
+        size, horizon = self.model.n_states, self._horizon
         solution = np.zeros(size) if guess is None else np.array(guess, dtype=np.float64)
         residual, least, stalls = np.empty(size), np.inf, 0
         while True:

@@ -49,7 +49,7 @@ class Planner:
     def __init__(self, model: MDP, horizon: float | None = None) -> None:
         self.model = model
         self.horizon = model.horizon if horizon is None else horizon
-        self.chain = Chain(model)
+        self.chain = Chain(model, horizon)
         self.rows = np.array(model.first_row[:-1])
         self.values = np.zeros(model.n_states)
         self.iterations = 0

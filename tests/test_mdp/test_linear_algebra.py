@@ -115,3 +115,16 @@ def test_results_do_not_depend_on_the_number_of_threads():
     finally:
         mdp.set_threads(None)
     assert np.array_equal(*results)
+
+
+def test_the_longest_episode_of_a_model_that_is_solved_by_sweeps():
+    moves = random_task(300).model.transitions
+    model = mdp.MDP(
+        0.9 * moves,
+        *np.divmod(np.arange(1200), 4),
+        endings=0.1 * moves,
+        start=0,
+        discount=1,
+        n_actions=4,
+    )
+    assert 10 <= model.horizon < 10 + 1e-6

@@ -10,7 +10,7 @@ import numpy as np
 from gamesolvers._game import Game
 from gamesolvers._library import Library, Policies
 from mdp import InputError, MixedPolicy, Policy
-from mdp._arrays import as_distribution, as_floats, as_number
+from mdp._arrays import as_distribution, as_number, as_vector
 from mdp._bounds import inflow
 from mdp._chain import Chain
 from mdp._policy import normalised
@@ -95,9 +95,7 @@ class Blend:
     def from_occupancy(game: Game, occupancy: Any) -> "Blend":
         """The policy with about this occupancy of the rows. Its flow residual sets `error`."""
         model = game.model
-        rows = np.maximum(as_floats(occupancy, "the occupancy"), 0)
-        if not np.isfinite(rows).all():
-            raise InputError("the occupancy must be finite")
+        rows = np.maximum(as_vector(occupancy, "the occupancy", model.n_rows), 0)
         expectations = game.features.expectations(rows)
         residual = model.start + inflow(model, rows) - model.sum_by_state(rows)
         error = game.horizon * game.features.largest * np.abs(residual).sum()
@@ -110,7 +108,7 @@ class Blend:
         The weights are also the first guess, so an approximate occupancy is cheap to put right.
         """
         model, largest = game.model, game.features.largest
-        probabilities, guess = normalised(model, weights)
+        probabilities, guess = normalised(model, as_vector(weights, "the weights", model.n_rows))
         chain = Chain(model)
         chain.use(probabilities)
         visits, visit_error = chain.visits_and_error(guess, error / (largest or 1.0))

@@ -18,7 +18,7 @@ import numpy as np
 import mdp
 from gamesolvers._game import Game
 from mdp import InputError, MixedPolicy, Policy
-from mdp._arrays import as_distribution, as_floats, frozen
+from mdp._arrays import as_distribution, as_vector, frozen
 from mdp._bounds import bound_expectations, bound_value
 from mdp._planner import Planner
 from mdp._types import EPS, Floats
@@ -58,6 +58,7 @@ def certify(
         policy = policy.stationary(game.model)
     elif not isinstance(policy, mdp.Policy):
         policy = Policy(policy)
+    visits = None if visits is None else as_vector(visits, "the visits", game.model.n_states)
     probabilities = policy.row_probabilities(game.model)
     expectations, error, usage = bound_expectations(game.features, probabilities, visits, slack)
     margins = expectations - game.expert_expectations
@@ -77,9 +78,7 @@ def best_payoff(game: Game, weights: Floats, values: Any, slack: float) -> float
         planner = Planner(game.model)
         planner.run(game.features.reward(weights), slack)
         values = planner.values
-    values = as_floats(values, "the values")
-    if values.shape != (game.model.n_states,) or not np.isfinite(values).all():
-        raise InputError(f"the values must be {game.model.n_states} finite numbers")
+    values = as_vector(values, "the values", game.model.n_states)
     best = bound_value(game.features, weights, values, slack)
     terms = weights * game.expert_expectations
     # Also covers weights that sum to 1 only up to rounding.

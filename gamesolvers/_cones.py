@@ -5,54 +5,90 @@ policy is optimal form a cone. Its faces are sorted by their distance from the w
 was found, and only those within reach of the new weights need a check.
 """
 
-from typing import NamedTuple
+from collections import Counter
 
 import numpy as np
 
+from gamesolvers._blend import Response
 from gamesolvers._game import Game
 from mdp._bounds import row_advantages
-from mdp._chain import Chain
 from mdp._kernel import kernel
-from mdp._types import Floats, Ints
+from mdp._planner import Planner
+from mdp._types import Floats
 
 _MOST_CONES = 256
 _MOST_FACES = 2048
 _MOST_BYTES = 64 * 2**20
 
 
-class Cones(NamedTuple):
-    """A slot per policy. Weights have L1 norm 1."""
+class Cones:
+    """Remembered responses, each in a slot with its cone. Weights have L1 norm 1."""
 
-    margins: Floats  # (slots, k)
-    centres: Floats  # (slots, k)
-    faces: Floats  # (slots, faces, k): advantages per feature
-    distances: Floats  # (slots, faces + 1), ascending; the last is of the first face left out
+    def __init__(self, game: Game, remember: bool) -> None:
+        self.responses: list[Response] = []
+        self.error = np.inf  # that a recalled response may lose
+        self.was_used = True  # since the last cone was built
+        self._game = game
+        self._faces_kept = min(game.model.n_rows - game.model.n_states, _MOST_FACES)
+        room = _MOST_BYTES // (8 * (self._faces_kept + 2) * game.k)
+        self._slots = min(_MOST_CONES, room) if remember else 0
+        self._allocate(0)
+        self._repeats: Counter[bytes] = Counter()
+        self._built, self._patience = 0, 1
 
-    @staticmethod
-    def empty(game: Game, room: bool = True) -> "Cones":
-        """Unfilled slots, or none."""
-        faces = min(game.model.n_rows - game.model.n_states, _MOST_FACES)
-        slots = min(_MOST_CONES, _MOST_BYTES // (8 * (faces + 2) * game.k)) if room else 0
-        shapes = (game.k,), (game.k,), (faces, game.k), (faces + 1,)
-        return Cones(*(np.empty((slots, *shape)) for shape in shapes))
+    def arguments(self) -> tuple[Floats, Floats, Floats, Floats, int, float, float]:
+        """What `recall` takes before the weights, for a compiled loop that calls it itself."""
+        arrays = self._margins, self._centres, self._faces, self._distances
+        return *arrays, len(self.responses), self.error, self._game.horizon
 
-    def fill(
-        self, slot: int, game: Game, chain: Chain, rows: Ints, weights: Floats, error: float
-    ) -> None:
-        """Work out the cone of the policy that `chain` holds, good to within `error`."""
+    def find(self, weights: Floats) -> Response | None:
+        """A remembered response that is best for these weights."""
+        if not self.responses or (slot := recall(*self.arguments(), weights)) < 0:
+            return None
+        self.was_used = True
+        return self.responses[slot]
+
+    def is_worth_building(self, response: Response, tolerance: float) -> bool:
+        """Whether planning for this response again and again has cost as much as its cone would."""
+        if not self._slots:
+            return False
+        # By outcome, since policies that differ only in ties are worth one cone.
+        outcome = np.rint(response.feature_expectations / tolerance).tobytes()
+        self._repeats[outcome] += 1
+        if self._repeats[outcome] < self._patience * (2 + self._game.k // 2):
+            return False
+        self._repeats[outcome] = 0
+        self._patience = 1 if self.was_used else 2 * self._patience
+        return True
+
+    def build(self, response: Response, planner: Planner, weights: Floats, error: float) -> None:
+        """Work out the cone of the planner's policy. The first `error` holds for all of them."""
+        game, rows, count = self._game, planner.rows, self._faces_kept
+        if not self.responses:
+            self.error = error
+            self._allocate(self._slots)
         advantages = np.empty((game.k, game.model.n_rows))
         for feature, unit in enumerate(np.eye(game.k)):
             reward = game.features.reward(unit)
-            values = chain.values(reward[rows], tol=0.1 * error / game.horizon)
+            values = planner.chain.values(reward[rows], tol=0.1 * self.error / game.horizon)
             advantages[feature] = row_advantages(game.model, reward, values)[0]
         advantages = np.delete(advantages, rows, axis=1)
-        slack = error / game.horizon - weights @ advantages
+        slack = self.error / game.horizon - weights @ advantages
         distances = slack / np.maximum(np.abs(advantages).max(axis=0), 1e-150)
-        count = self.faces.shape[1]
         nearest = np.argsort(distances)[: count + 1]
-        self.centres[slot] = weights
-        self.faces[slot] = advantages[:, nearest[:count]].T
-        self.distances[slot] = np.append(distances[nearest], np.inf)[: count + 1]
+
+        slot = self._built % self._slots
+        self._margins[slot], self._centres[slot] = response.margins, weights
+        self._faces[slot] = advantages[:, nearest[:count]].T
+        # The last distance is that of the nearest face left out.
+        self._distances[slot] = np.append(distances[nearest], np.inf)[: count + 1]
+        self.responses[slot : slot + 1] = [response]
+        self._built, self.was_used = self._built + 1, False
+
+    def _allocate(self, slots: int) -> None:
+        k, faces = self._game.k, self._faces_kept
+        self._margins, self._centres = np.empty((slots, k)), np.empty((slots, k))
+        self._faces, self._distances = np.empty((slots, faces, k)), np.empty((slots, faces + 1))
 
 
 @kernel

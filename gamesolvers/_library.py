@@ -14,7 +14,9 @@ from mdp._arrays import frozen
 from mdp._chain import Chain
 from mdp._types import Floats, Ints
 
-_CACHE_BYTES = 512 * 2**20  # of visits; older ones are solved again on demand
+# Visits are kept for the policies last used, and solved again on demand for the others.
+_CACHE_POLICIES = 96
+_CACHE_BYTES = 256 * 2**20
 
 
 class ActionLog:
@@ -78,7 +80,9 @@ class Library:
         self.errors: list[float] = []  # of the expectations, in any one feature
         self._keys: dict[bytes, int] = {}
         self._solved: OrderedDict[int, tuple[Ints, Floats]] = OrderedDict()
-        self._room = max(2, _CACHE_BYTES // (12 * game.model.n_states + 20_000))
+        self._room = min(
+            _CACHE_POLICIES + 2 * game.k, 2 + _CACHE_BYTES // (12 * game.model.n_states)
+        )
         self._largest = game.features.largest
         self._latest_visits: Floats | None = None
         self.latest_values: tuple[object, Floats] | None = None  # and the weights they are for

@@ -1,18 +1,18 @@
 """The oracle: weights in, best response out. Every iterative solver stands on it."""
 
-from collections import Counter, deque
+from collections import deque
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gamesolvers._blend import Response
-from gamesolvers._cones import Cones, recall
+from gamesolvers._cones import Cones
 from gamesolvers._game import Game
 from gamesolvers._library import Library
 from gamesolvers._tolerance import default_tolerance
 from mdp import InputError, Policy
-from mdp._arrays import as_floats, frozen
+from mdp._arrays import as_vector, frozen
 from mdp._bounds import bound_value
 from mdp._planner import Planner
 from mdp._types import Floats
@@ -45,14 +45,10 @@ class Oracle:
         self.dual = Dual(np.full(game.k, 1 / game.k))
         self.separator: Dual | None = None  # the direction that proves `distance_lower`
         self.is_small = game.model.n_states <= _SMALL
-        self.cones = Cones.empty(game, remember)
-        self.remembered: list[Response] = []  # by slot of `cones`
-        self.recall_error = np.inf
+        self.cones = Cones(game, remember)
         self.planner = Planner(game.model)
         self._library = Library(game)
         self._recent: deque[tuple[Floats, float, Floats]] = deque(maxlen=2)
-        self._repeats: Counter[bytes] = Counter()
-        self._cones_built, self._patience, self._was_recalled = 0, 1, True
 
     @property
     def weights(self) -> Floats:
@@ -80,15 +76,13 @@ class Oracle:
         evaluation = default if evaluation_error is None else evaluation_error
         self.calls += 1
 
-        if self.remembered and planning_error is None and evaluation_error is None:
-            slot = recall(*self.memory(), weights / size)
-            if slot >= 0:
-                known, self._was_recalled = self.remembered[slot], True
-                bound = weights @ known.feature_expectations + size * (
-                    self.recall_error + known.error
-                )
-                self._note(Dual(weights), float(bound))
-                return replace(known, weights=weights, bound=float(bound))
+        is_plain = planning_error is None and evaluation_error is None
+        if is_plain and (known := self.cones.find(weights / size)):
+            bound = float(weights @ known.feature_expectations) + size * (
+                self.cones.error + known.error
+            )
+            self._note(Dual(weights), bound)
+            return replace(known, weights=weights, bound=bound)
 
         self._extrapolate(weights / size, size)
         bound = self._plan(weights, planning)
@@ -97,9 +91,12 @@ class Oracle:
         self._library.latest_values = weights, values
         self._note(Dual(weights, values), bound)
         key = self._library.file(self.planner.rows, self.planner.chain, evaluation)
-        if len(self.cones.margins) and planning_error is None and not gap:
-            self._remember(key, weights / size)
-        return self._response(weights, key, bound)
+        response = self._response(weights, key, bound)
+        if is_plain and not gap and self.cones.is_worth_building(response, self.tolerance):
+            self.cones.build(
+                response, self.planner, weights / size, default or 1e-4 * self.tolerance
+            )
+        return response
 
     def response_to(self, weights: Any, actions: Any) -> Response:
         """A response made of the given action in each state, whether or not it is best."""
@@ -118,9 +115,8 @@ class Oracle:
 
     def offer(self, weights: Any, values: Any) -> None:
         """Take the bounds that any weights and any values of the states imply."""
-        weights, values = self._checked(weights), as_floats(values, "the values")
-        if values.shape != (self.game.model.n_states,) or not np.isfinite(values).all():
-            raise InputError(f"the values must be {self.game.model.n_states} finite numbers")
+        weights = self._checked(weights)
+        values = as_vector(values, "the values", self.game.model.n_states)
         bound = bound_value(self.game.features, weights, values, np.inf)
         self._note(Dual(weights, frozen(values.copy())), bound)
 
@@ -128,6 +124,7 @@ class Oracle:
         """The dual with optimal values, leaving their policy in `planner`. It is not a call."""
         if dual.values is not None:
             self.planner.values[:] = dual.values
+        self.planner.chain.use_rows(self.planner.rows, 0)  # Ctrl-C may have left it behind
         bound = self._plan(dual.weights, 0.0 if self.is_small else error)
         result = Dual(dual.weights, frozen(self.planner.values.copy()))
         self._note(result, bound)
@@ -140,22 +137,15 @@ class Oracle:
         is_cheap = self.game.model.transitions.nnz < _CHEAP
         return _SHARE_OF_GAP * max(self.tolerance, 0.0 if is_cheap else 0.5 * gap)
 
-    def memory(self) -> tuple[Floats, Floats, Floats, Floats, int, float, float]:
-        """The arguments with which a compiled loop calls `recall` itself."""
-        return *self.cones, len(self.remembered), self.recall_error, self.game.horizon
-
     def note_recalled(self, calls: int, weights: Floats, payoff: float) -> None:
         """Count the calls that a compiled loop answered, and take their least payoff."""
         self.calls += calls
-        self._was_recalled = True
-        bound = payoff + float(weights @ self.game.expert_expectations) + 2 * self.recall_error
+        self.cones.was_used = True
+        bound = payoff + float(weights @ self.game.expert_expectations) + 2 * self.cones.error
         self._note(Dual(weights), bound)
 
     def _checked(self, weights: Any) -> Floats:
-        vector = np.array(as_floats(weights, "the weights"))
-        if vector.shape != (self.game.k,) or not np.abs(vector).max() < 1e150:
-            raise InputError(f"the weights must be {self.game.k} finite numbers, not {vector}")
-        return frozen(vector)
+        return frozen(as_vector(weights, "the weights", self.game.k).copy())
 
     def _extrapolate(self, direction: Floats, size: float) -> None:
         """Guess the values from the last two calls: for one policy they are linear in w."""
@@ -190,24 +180,3 @@ class Oracle:
             self.upper = float(payoff / total)
             unscaled = values is None or abs(total - 1) < 1e-15
             self.dual = Dual(weights / total, values if unscaled else values / total)
-
-    def _remember(self, key: int, weights: Floats) -> None:
-        """Work out a policy's cone once planning for it again has cost about as much."""
-        # By outcome, since policies that differ only in ties are worth one cone.
-        outcome = np.rint(self._library.expectations[key] / self.tolerance).tobytes()
-        self._repeats[outcome] += 1
-        if self._repeats[outcome] < self._patience * (2 + self.game.k // 2):
-            return
-        self._repeats[outcome] = 0
-        self._patience = 1 if self._was_recalled else 2 * self._patience
-        self._was_recalled = False
-        if not self.remembered:
-            self.recall_error = self.default_error() or 1e-4 * self.tolerance
-        slot = self._cones_built % len(self.cones.margins)
-        self._cones_built += 1
-        planner = self.planner
-        self._library.sharpen(key, self.recall_error, planner.rows, planner.chain)
-        response = self._response(weights, key, np.inf)
-        self.cones.fill(slot, self.game, planner.chain, planner.rows, weights, self.recall_error)
-        self.cones.margins[slot] = response.margins
-        self.remembered[slot : slot + 1] = [response]

@@ -61,6 +61,16 @@ def as_floats(values: Any, what: str) -> Floats:
         raise InputError(f"{what} must be a regular array of real numbers: {error}") from error
 
 
+def as_vector(values: Any, what: str, size: int, finite: bool = True) -> Floats:
+    """`size` contiguous numbers. Kernels check no bounds, so whatever reaches one passes here."""
+    vector = as_floats(values, what)
+    if vector.shape != (size,):
+        raise InputError(f"{what} must have shape ({size},), not {vector.shape}")
+    if finite and not np.abs(vector).max(initial=0) < 1e150:
+        raise InputError(f"{what} must be finite, and within ±1e150")
+    return np.ascontiguousarray(vector)
+
+
 def as_number(value: Any, what: str) -> float:
     """One real number."""
     array = as_floats(value, what)
@@ -139,9 +149,7 @@ def divisors(totals: Floats) -> Floats:
 
 def as_distribution(values: Any, what: str, size: int) -> Floats:
     """A new read-only vector of `size` probabilities that sum to 1."""
-    array = as_floats(values, what)
-    if array.shape != (size,):
-        raise InputError(f"{what} must have shape ({size},), not {array.shape}")
+    array = as_vector(values, what, size, finite=False)
     if (bad := first_improper(array)) is not None:
         raise InputError(f"{what} has {array[bad]} at position {bad}, which is no probability")
     total = array.sum()

@@ -12,6 +12,7 @@ from mdp._arrays import (
     as_csr,
     as_floats,
     as_names,
+    as_vector,
     freeze_matrix,
     frozen,
     is_sparse,
@@ -107,7 +108,7 @@ class Features(Frozen):
 
     def reward(self, weights: Any, *, absolute: bool = False) -> Floats:
         """Each row's reward `w·φ`, or `w·|φ|`."""
-        weights = _vector(weights, self.k, "weights").copy()
+        weights = as_vector(weights, "the weights", self.k, finite=False).copy()
         reward = np.empty(self.model.n_rows)
         size = len(self._serves) - 1
         split(_weigh, size, self.n_entries, self._serves, *self._rows, weights, absolute, reward)
@@ -115,7 +116,7 @@ class Features(Frozen):
 
     def expectations(self, occupancy: Any, *, absolute: bool = False) -> Floats:
         """`Σ x·φ`, or `Σ x·|φ|`, for the occupancy x of the rows."""
-        occupancy = _vector(occupancy, self.model.n_rows, "the occupancy")
+        occupancy = as_vector(occupancy, "the occupancy", self.model.n_rows, finite=False)
         total = np.zeros(self.k)
         _accumulate(self._serves, *self._rows, frozen(occupancy.view()), absolute, total)
         return total
@@ -163,14 +164,6 @@ def row_reward(model: MDP, reward: Any) -> Floats:
             f"the reward is {values[bad]} at {place}: it must be a number within ±{_LARGEST:g}"
         )
     return _states_to_rows(model, values) if on_states else np.array(values)
-
-
-def _vector(values: Any, size: int, what: str) -> Floats:
-    """Kernels check no bounds, so shapes are checked here."""
-    vector = as_floats(values, what)
-    if vector.shape != (size,):
-        raise InputError(f"{what} must have shape ({size},), not {vector.shape}")
-    return np.ascontiguousarray(vector)
 
 
 def _first_unusable(values: Floats) -> int | None:

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from mdp._arrays import as_count, as_floats, as_positive, frozen
+from mdp._arrays import as_count, as_positive, as_vector, frozen
 from mdp._chain import Chain
 from mdp._errors import InputError, suggestion
 from mdp._features import row_reward
@@ -150,12 +150,8 @@ def plan(
     rewards = row_reward(model, reward)
     planner = Planner(model)
     if warm_start is not None:
-        guess = as_floats(
-            warm_start.values if isinstance(warm_start, Plan) else warm_start, "warm_start"
-        )
-        if guess.shape != (model.n_states,) or not np.isfinite(guess).all():
-            raise InputError(f"warm_start must be a plan or {model.n_states} finite values")
-        planner.values[:] = guess
+        guess = warm_start.values if isinstance(warm_start, Plan) else warm_start
+        planner.values[:] = as_vector(guess, "warm_start", model.n_states)
     finished = planner.run(rewards, wanted, method, as_count(max_iterations, "max_iterations"))
     values = planner.values
     if not model.may_end:

@@ -14,10 +14,10 @@ import numpy as np
 from gamesolvers._game import Game
 from gamesolvers._hull import Hull
 from gamesolvers._oracle import Oracle
-from gamesolvers._pareto import Pareto
-from gamesolvers._solver import Candidate, Solver
+from gamesolvers._solver import Candidate
 from gamesolvers.solvers._column_generation import ColumnGeneration
-from gamesolvers.solvers._interior_point import MOST_COST, InteriorPoint, solve_with
+from gamesolvers.solvers._exact import ExactSolver
+from gamesolvers.solvers._interior_point import MOST_COST, InteriorPoint
 from gamesolvers.solvers._newton import Newton, newton_steps
 from mdp import MDP
 from mdp._normal import NormalEquations
@@ -27,13 +27,11 @@ _PER_FACTOR_COST = 1.5
 
 
 @dataclass(frozen=True)
-class Auto(Solver):
+class Auto(ExactSolver):
     """Exact. The solution's `method` says what was used."""
 
     name = "auto"
     summary = "the worst margin, exactly, by the method that suits the game (the default)"
-    exact = True
-    efficient = True
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
         hull = Hull(oracle)
@@ -48,11 +46,12 @@ class Auto(Solver):
                 break
             most = min((allowance * call / _PATH_STEPS - step) / _PER_FACTOR_COST, MOST_COST)
             if most > 0 and (equations := NormalEquations(game.features, most)).cost < most:
-                yield from solve_with(equations, hull.using(InteriorPoint.name))
+                yield from InteriorPoint(self.pareto).improve(
+                    hull.using(InteriorPoint.name), equations
+                )
                 return
             yield from islice(hull.using(ColumnGeneration.name).close_gap(), int(2 * allowance))
-        yield from (hull if hull.method else hull.using(ColumnGeneration.name)).close_gap()
-        yield from Pareto(hull).finish()
+        yield from self.conclude(hull if hull.method else hull.using(ColumnGeneration.name))
 
 
 def _call_cost(game: Game) -> float:

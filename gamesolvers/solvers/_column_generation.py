@@ -6,20 +6,16 @@ from dataclasses import dataclass
 from gamesolvers._game import Game
 from gamesolvers._hull import Hull
 from gamesolvers._oracle import Oracle
-from gamesolvers._pareto import Pareto
-from gamesolvers._solver import Candidate, Solver
+from gamesolvers._solver import Candidate
+from gamesolvers.solvers._exact import ExactSolver
 
 
 @dataclass(frozen=True)
-class ColumnGeneration(Solver):
+class ColumnGeneration(ExactSolver):
     """Exact, through the oracle alone. It wins with few features, or where the chain mixes fast."""
 
     name = "column-generation"
     summary = "the worst margin, exactly, by stabilised column generation over the oracle"
-    exact = True
-    efficient = True
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
-        hull = Hull(oracle)
-        yield from hull.close_gap()
-        yield from Pareto(hull).finish()
+        return self.conclude(Hull(oracle))

@@ -16,7 +16,8 @@ from gamesolvers._game import Game
 from gamesolvers._hull import Hull
 from gamesolvers._oracle import Oracle
 from gamesolvers._pareto import Pareto, gain_tolerance
-from gamesolvers._solver import Candidate, Declined, Solver
+from gamesolvers._solver import Candidate, Declined
+from gamesolvers.solvers._exact import ExactSolver
 from mdp._normal import NormalEquations
 
 MOST_COST = 1e10  # of a factorisation: about ten seconds, and a few gigabytes
@@ -25,53 +26,59 @@ _PATIENCE = 12  # steps without progress
 
 
 @dataclass(frozen=True)
-class InteriorPoint(Solver):
+class InteriorPoint(ExactSolver):
     """Exact. It wins where the model's factors stay sparse, above all with many features."""
 
     name = "interior-point"
     summary = "the worst margin, exactly, by a structured interior point method"
-    exact = True
-    efficient = True
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
         equations = NormalEquations(game.features, MOST_COST)
         if equations.cost > MOST_COST:
             raise Declined("this model's factors fill in too much: use 'column-generation'")
-        yield from solve_with(equations, Hull(oracle))
+        yield from self.improve(Hull(oracle), equations)
+
+    def improve(self, hull: Hull, equations: NormalEquations) -> Iterator[Candidate | None]:
+        """Solve the game, from whatever another method has left in the hull."""
+        game, oracle = hull.game, hull.oracle
+        path = CentralPath(game, equations)
+        halfway = copy(path)
+        for is_worth_a_look in () if hull.is_closed else _follow(path, oracle):
+            if is_worth_a_look:
+                oracle.offer(*path.dual)
+                hull.consider(Blend.from_occupancy(game, path.occupancy))
+            if path.duality_gap > 0.1 * gain_tolerance(oracle, hull.best):
+                halfway = copy(path)
+            yield hull.provisional() if is_worth_a_look else None
+            if hull.gap <= 0.4 * oracle.tolerance:
+                break
+        hull.best = _tidied(hull.best, oracle)
+        hull.columns.append(hull.best)
+        if self.pareto and hull.is_closed and not oracle.is_small:
+            yield from _tilted(Pareto(hull), halfway)
+        else:
+            yield from self.conclude(hull)
 
 
-def solve_with(equations: NormalEquations, hull: Hull) -> Iterator[Candidate | None]:
-    """Solve the game and then, unless the answer is efficient already, games tilted from it."""
-    game, oracle = hull.game, hull.oracle
-    path, halfway = CentralPath(game, equations), None
-    for is_worth_a_look in () if hull.is_closed else _follow(path, oracle):
-        if is_worth_a_look:
-            oracle.offer(*path.dual)
-            hull.consider(Blend.from_occupancy(game, path.occupancy))
-        # A tilt is a small change, so its path can branch off this one, well before the boundary.
-        if halfway is None or path.duality_gap > 0.1 * gain_tolerance(oracle, hull.best):
-            halfway = copy(path)
-        yield hull.provisional() if is_worth_a_look else None
-        if hull.gap <= 0.4 * oracle.tolerance:
-            break
-    hull.best = _tidied(hull.best, oracle)
-    hull.columns.append(hull.best)
-    yield from hull.close_gap()
+def _tilted(pareto: Pareto, halfway: CentralPath) -> Iterator[Candidate | None]:
+    """The Pareto stage by the same method: give every margin a little weight, and solve again.
 
-    pareto = Pareto(hull)
-    # The tilt trades the worst margin for the others, so it shrinks until that costs nothing.
-    for shrink in () if oracle.is_small or halfway is None else (1, 0.1, 0.01):
+    That is a small change, so its path branches off the first, well before the boundary. It trades
+    the worst margin for the others, so it shrinks until that costs nothing.
+    """
+    oracle = pareto.oracle
+    for shrink in (1, 0.1, 0.01):
         if pareto.probe():
             break
-        tilt = shrink * oracle.tolerance / pareto.tolerance
-        gap, tilted = 0.4 * tilt * pareto.tolerance, copy(halfway or path)
-        tilted.tilt = tilt * pareto.costs
-        for _ in _follow(tilted, oracle, shrink):
+        tolerance, path = shrink * oracle.tolerance, copy(halfway)
+        tilt = tolerance / pareto.tolerance
+        path.tilt = tilt * pareto.costs
+        for _ in _follow(path, oracle, shrink):
             yield None
-            if tilted.duality_gap < gap:
+            if path.duality_gap < 0.4 * tolerance:
                 break
-        pareto.consider(Blend.evaluated(game, tilted.occupancy, 0.1 * gap))
-        pareto.try_weights(tilted.dual[0] / tilt)
+        pareto.consider(Blend.evaluated(oracle.game, path.occupancy, 0.04 * tolerance))
+        pareto.try_weights(path.dual[0] / tilt)
     yield from pareto.finish()
 
 

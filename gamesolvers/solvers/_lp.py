@@ -20,8 +20,9 @@ from gamesolvers._game import Game
 from gamesolvers._highs import LinearProgram, Refused
 from gamesolvers._hull import Hull
 from gamesolvers._oracle import Oracle
-from gamesolvers._pareto import Pareto, feature_costs
-from gamesolvers._solver import Candidate, Solver, check_flag
+from gamesolvers._pareto import feature_costs
+from gamesolvers._solver import Candidate
+from gamesolvers.solvers._exact import ExactSolver
 from mdp._flow import flow_matrix
 from mdp._types import Floats
 
@@ -31,33 +32,18 @@ _SIMPLEX_SUCCESSORS = 20
 
 
 @dataclass(frozen=True)
-class LP(Solver):
-    """The plain exact reference. What HiGHS gets wrong is repaired through the oracle.
-
-    `pareto=False` leaves out the second stage, and may return a dominated optimum.
-    """
+class LP(ExactSolver):
+    """The plain exact reference. What HiGHS gets wrong is repaired through the oracle."""
 
     name = "lp"
     summary = "the worst margin, exactly, by the occupancy LP through HiGHS"
-    exact = True
-
-    pareto: bool = True
-
-    def __post_init__(self) -> None:
-        check_flag("pareto", self.pareto)
-        object.__setattr__(self, "efficient", self.pareto)
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
         found: list[Blend] = []
         tangent = None
         with suppress(Refused):
             tangent = yield from self._stages(game, oracle, found)
-        hull = Hull(oracle, found[-1] if found else None)
-        yield from hull.close_gap()
-        if not self.pareto:
-            yield Candidate(hull.best, claimed=hull.is_closed)
-            return
-        yield from Pareto(hull, tangent).finish()
+        yield from self.conclude(Hull(oracle, found[-1] if found else None), tangent)
 
     def _stages(
         self, game: Game, oracle: Oracle, found: list[Blend]

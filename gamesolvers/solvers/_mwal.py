@@ -72,20 +72,29 @@ class MWAL(Solver):
         log_W, w, w_total = np.zeros(game.k), np.full(game.k, 1 / game.k), np.zeros(game.k)
         played = np.empty((T if self.record else 0, 2, game.k))
         exact_steps = self.planning_error is None and self.evaluation_error is None
-        mixture, t = None, 0
+        mixture, t, cones = None, 0, oracle.cones
         while t < T:
             response = oracle.best_response(w, self.planning_error, self.evaluation_error)
             margins = response.feature_expectations.clip(-limit, limit) - game.expert_expectations
             # The rounds after this one need no planning while a remembered policy is best.
             most = min(T - t, 1 + t // 8, _LONGEST_BATCH) if exact_steps else 1
-            counts, w_best = np.zeros(len(oracle.remembered), np.int64), w.copy()
+            counts, w_best = np.zeros(len(cones.responses), np.int64), w.copy()
             rounds, payoff = _play(
-                rate, most, margins, counts, w_best, log_W, w, w_total, played[t:], *oracle.memory()
+                rate,
+                most,
+                margins,
+                counts,
+                w_best,
+                log_W,
+                w,
+                w_total,
+                played[t:],
+                *cones.arguments(),
             )
             latest: Response | Blend = response
             if rounds > 1:
                 oracle.note_recalled(rounds - 1, w_best, payoff)
-                latest = Blend.of([response, *oracle.remembered], np.append(1, counts) / rounds)
+                latest = Blend.of([response, *cones.responses], np.append(1, counts) / rounds)
             played[t : t + rounds, 1] += game.expert_expectations
             t += rounds
             mixture = as_blend(latest) if mixture is None else mixture.toward(latest, rounds / t)

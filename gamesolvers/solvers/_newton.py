@@ -16,10 +16,10 @@ from gamesolvers._game import Game
 from gamesolvers._highs import Refused
 from gamesolvers._hull import Hull
 from gamesolvers._oracle import Oracle
-from gamesolvers._pareto import Pareto
-from gamesolvers._solver import Candidate, Solver
+from gamesolvers._solver import Candidate
 from gamesolvers._switching import FeatureValues, Switches
 from gamesolvers.solvers._column_generation import ColumnGeneration
+from gamesolvers.solvers._exact import ExactSolver
 
 _MOST_STEPS = 30
 _MOST_SETBACKS = 3
@@ -28,20 +28,16 @@ _VALUES_REDUCTION = 0.05
 
 
 @dataclass(frozen=True)
-class Newton(Solver):
+class Newton(ExactSolver):
     """Exact. It wins where the chain mixes fast. Elsewhere it hands over to column generation."""
 
     name = "newton"
     summary = "the worst margin, exactly, by Newton steps on the weights over the oracle"
-    exact = True
-    efficient = True
 
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
         hull = Hull(oracle).using(self.name)
         yield from newton_steps(hull)
-        if not hull.is_closed:
-            yield from hull.using(ColumnGeneration.name).close_gap()
-        yield from Pareto(hull).finish()
+        yield from self.conclude(hull if hull.is_closed else hull.using(ColumnGeneration.name))
 
 
 def newton_steps(hull: Hull) -> Iterator[Candidate]:

@@ -56,6 +56,8 @@ def bounds(solver: Solver, game: Game, truth: Yardstick) -> None:
 def policy(solver: Solver, game: Game, truth: Yardstick) -> None:
     """The returned policy, and the mixture if there is one, earn what the solver reports."""
     solution = play(solver, game)
+    shape = solution.policy.probabilities.shape
+    expect(shape == game.model.available.shape, f"its policy is a table of shape {shape}")
     earned = truth.feature_expectations(solution.policy)
     close = solution.tolerance + truth.noise
     expect(

@@ -118,15 +118,19 @@ def games(
     experts: Sequence[Expert] = EXPERTS,
     max_features: int = 3,
     units: Sequence[float] = (1.0,),
+    max_states: int = 4,
+    max_actions: int = 3,
+    discounts: Sequence[float] | None = None,
+    ending: bool = True,
     extreme: bool = False,
-    **model_options: Any,
 ) -> Game:
-    """Games on `mdps(**model_options)`. A failing test prints its game as code.
+    """Games on `mdps`, whose options these include. A failing test prints its game as code.
 
     A "vector" expert is any point within ±scale·h, so it is often unreachable. All features
     are multiplied by one of `units`; `extreme` also gives each its own, from 1e-9 to 1e9.
     """
-    model = draw(mdps(extreme=extreme, **model_options))
+    sizes = {"max_states": max_states, "max_actions": max_actions}
+    model = draw(mdps(**sizes, discounts=discounts, ending=ending, extreme=extreme))
     values = draw(features(model, max_features=max_features, extreme=extreme))
     table = mdp.Features(model, values * draw(st.sampled_from(units)))
     expert: Any = None
@@ -141,8 +145,18 @@ def games(
             episodes, horizon, seed = (draw(st.integers(1, 5)) for _ in range(3))
             expert = mdp.sample(model, draw(policies(model)), episodes, horizon, seed=seed)
     game = Game(model, table, expert)
-    note(as_code(game))
+    note(_Code(game))
     return game
+
+
+class _Code:
+    """Written out only if the test fails."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+
+    def __repr__(self) -> str:
+        return as_code(self.game)
 
 
 def _sizes(largest: int) -> st.SearchStrategy[int]:

@@ -45,7 +45,7 @@ class Theorem1(SampledTheorem):
     ) -> dict[str, float]:
         terms = {}
         if trajectories is not None:
-            terms["rounds or trajectories"] = math.sqrt(self._printed_work(delta) / trajectories)
+            terms["trajectories"] = math.sqrt(self._printed_work(delta) / trajectories)
         if horizon is not None:
             terms["horizon"] = self._printed_truncation_error(horizon)
         return terms

@@ -6,7 +6,7 @@ import sys
 import gamesolvers as gs
 from gamesolvers.testing import as_code
 from tests.stress.referee import ROUNDOFF
-from tests.stress.run import KINDS, WRONG, Tally, case, outcomes
+from tests.stress.run import KINDS, WRONG, Tally, case, play
 
 
 def main(arguments=None):
@@ -31,17 +31,16 @@ def main(arguments=None):
     try:
         # Declined games do not count, unless nothing else happens.
         while tally.total["played"] < options.games and number < options.first + 20 * options.games:
-            game, traits, solver, patience = case(options.seed, number, names)
-            found = outcomes(game, solver, patience)
-            tally.add(solver.name, traits, [kind for kind, _ in found])
+            name, traits, found = play(options.seed, number, names)
+            tally.add(name, traits, [kind for kind, _ in found])
             for kind, detail in found:
                 if kind in KINDS:
                     print(
-                        f"game {number}, {solver.name}, {kind}: {detail} {sorted(traits)}",
+                        f"game {number}, {name}, {kind}: {detail} {sorted(traits)}",
                         flush=True,
                     )
             number += 1
-            if number % 5000 == 0:
+            if number % 1000 == 0:
                 print(f"{tally.total['played']:,} played", file=sys.stderr, flush=True)
     finally:
         print(tally)

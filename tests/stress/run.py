@@ -30,6 +30,15 @@ def case(seed, number, names):
     return game, traits, solver, patience
 
 
+def play(seed, number, names):
+    """The solver's name, the game's traits, and the outcomes."""
+    try:
+        game, traits, solver, patience = case(seed, number, names)
+    except Exception as error:
+        return "building the game", set(), [("crash", repr(error))]
+    return solver.name, traits, outcomes(game, solver, patience)
+
+
 def outcomes(game, solver, patience=None):
     """(kind, detail) pairs: "declined", or else "played" and every fault."""
     calls, deadline = itertools.count(1), time.process_time() + _SECONDS

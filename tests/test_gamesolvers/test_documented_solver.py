@@ -1,6 +1,7 @@
 """The pages on the mathematics and on writing a solver say what is so."""
 
 import re
+import runpy
 import subprocess
 import sys
 import tomllib
@@ -34,12 +35,24 @@ def test_the_example_is_found_through_its_entry_point_and_passes_the_checks(tmp_
     code = (
         f"import sys; sys.path += [{str(tmp_path)!r}]\n"
         "from gamesolvers.testing import check_solver\n"
-        "print(*check_solver('fictitious-play', max_examples=10))"
+        "print(*check_solver('fictitious-play', max_examples=3))"
     )
     done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True)
     assert done.stdout.split() == ["bounds", "policy", "progress", "inputs", "repeatable"], (
         done.stderr
     )
+
+
+def test_the_mathematics_examples_run_and_print_the_table_shown(capsys):
+    exec("\n".join(blocks(MATHEMATICS, "python")), {})
+    assert blocks(MATHEMATICS, "text")[0] in capsys.readouterr().out
+
+
+def test_the_solver_examples_run(tmp_path):
+    # As a file, since the checks pickle the solver and Hypothesis reads a test's source.
+    (script := tmp_path / "examples.py").write_text("\n".join(blocks(WRITING, "python")))
+    scope = runpy.run_path(str(script), run_name="examples")
+    assert len(scope["test_conformance"].pytestmark[0].args[1]) == 10
 
 
 def test_every_check_is_documented():

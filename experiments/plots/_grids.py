@@ -44,7 +44,8 @@ def plot_policy(
     longest = min(lengths.max(), 1.0) or 1.0
     arrows = np.array(steps) * 0.8 * block / np.maximum(lengths, longest)
     ax = _grid_axes(ax, rows, columns)
-    ax.quiver(*centres, *arrows, angles="xy", scale_units="xy", scale=1, pivot="middle", color=INK)
+    visible = {"color": INK, "edgecolor": "white", "linewidth": 0.4}  # on dark cells too
+    ax.quiver(*centres, *arrows, angles="xy", scale_units="xy", scale=1, pivot="middle", **visible)
     return ax
 
 

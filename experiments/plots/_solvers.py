@@ -48,7 +48,7 @@ def plot_gap(runs: Runs, against: Cost = "seconds", *, ax: "Axes | None" = None)
     ax.axhline(tolerance, color=INK, linestyle=":", linewidth=1, label="tolerance")
     if len(ax.lines) > 1:
         ax.set(xscale="log", yscale="log")
-        ax.tick_params(which="minor", labelbottom=False, labelleft=False)
+        ax.minorticks_off()  # they would take most of the time to draw
         ax.set_xlim(_whole_decades(*ax.dataLim.intervalx))
     return _with_legend(ax)
 

@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
 
 import gamesolvers as gs
 import mdp
+
+_compiled = []
 
 
 def choice(prizes=None, seed=0):
@@ -47,6 +50,10 @@ class Unruly(gs.Solver):
             if hasattr(os, "fork") and os.fork() == 0:  # a child that keeps the pipes open
                 time.sleep(600)
             ctypes.string_at(0)
+        if self.does == "compile" and not _compiled:
+            _compiled.append(True)
+            with global_compiler_lock:  # as numba holds it while it compiles
+                time.sleep(3)
         if self.does == "import":
             import slow_library  # noqa: F401
         method = f"{os.environ['OMP_NUM_THREADS']} {mdp.get_threads()} {self.seed}"

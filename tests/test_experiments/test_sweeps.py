@@ -73,6 +73,7 @@ def unruly(tmp_path_factory):
     solvers = [
         { name = "own:Unruly", does = ["import", "raise", "exit", "segfault", "answer"] },
         { name = "own:Unruly", does = "hang", kill_after = 0.2, label = "hang" },
+        { name = "own:Unruly", does = "compile", kill_after = 2.5, label = "compile" },
         "projection",
         "lp",
     ]
@@ -96,6 +97,7 @@ def test_a_solver_that_misbehaves_costs_only_its_own_row(unruly):
         "segfault": "crashed",
         "answer": "round_limit",
         "hang": "hung",
+        "compile": "round_limit",
         "projection": "declined",
         "lp": "converged",
     }
@@ -120,6 +122,7 @@ def test_workers_have_one_thread_and_solvers_get_the_seed(unruly):
 def test_time_spent_loading_is_left_out(unruly):
     """Importing the slow library moves the driver's clock on by 50 seconds."""
     assert unruly[1].select(solver="own:Unruly(does=import)")[0].seconds < 50
+    assert unruly[1].select(solver="compile")[0].seconds < 3
 
 
 def test_the_folder_holds_traces_margins_and_versions(unruly):

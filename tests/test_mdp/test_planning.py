@@ -132,7 +132,7 @@ class TestFaultsOfOtherTools:
     [
         ({"method": "polcy"}, "did you mean 'policy'"),
         ({"tol": 0}, "tol must be above 0"),
-        ({"warm_start": [1, 2]}, "warm_start must be"),
+        ({"warm_start": [1, 2]}, "warm_start must have shape"),
         ({"max_iterations": 0}, "max_iterations must be"),
     ],
 )

@@ -68,6 +68,7 @@ def _draw(
             horizon,
             draws,
             batch,
+            np.empty(len(alive)),
         )
         alive, drawn = alive[:left], drawn + filled
         limits.check("logged steps", drawn, limits.MAX_ROWS)
@@ -87,6 +88,7 @@ def _walk(
     horizon: int,
     draws: Floats,
     batch: Ints,
+    ahead: Floats,
 ) -> tuple[int, int]:
     """Move every live episode a step a turn while draws last. Returns the steps and the living."""
     first_row, row_action, terminal, chances = policy
@@ -95,6 +97,9 @@ def _walk(
     rows = np.empty(len(alive), np.uint32)
     filled, living = 0, len(alive)
     while living and filled + living <= len(draws):
+        # Loops that only load have no branch to guess wrong, so they fill the cache in parallel.
+        for i in range(living):
+            ahead[i] = chances[first_row[states[alive[i]]]]
         # A draw falls on the last possible entry that starts at or below it.
         for i in range(living):
             state, left = states[alive[i]], draws[filled + i, 0]
@@ -103,6 +108,9 @@ def _walk(
                 row = other if (left >= 0) & (chances[other] > 0) else row
                 left -= chances[other]
             rows[i] = row
+        for i in range(living if len(chance) else 0):
+            entry = min(int(ptr[rows[i]]), len(chance) - 1)
+            ahead[i] = chance[entry] + successor[entry] + row_action[rows[i]]
         kept = 0
         for i in range(living):
             episode, row, left = alive[i], rows[i], draws[filled, 1]

@@ -1,5 +1,6 @@
 """A policy as a table with the user's labels."""
 
+import io
 from pathlib import Path
 
 import numpy as np
@@ -74,14 +75,14 @@ def write_table(frame: pl.DataFrame, path: FilePath) -> None:
     """Write CSV, TSV or Parquet atomically. In text, labels cannot become formulas."""
     check_table_path(path)
     separator = _SEPARATORS[Path(path).suffix.lower()]
+    # Through memory, since some versions of Polars say nothing when the disk is full.
+    contents = io.BytesIO()
+    if separator is None:
+        frame.write_parquet(contents)
+    else:
+        pl.DataFrame(list(map(_guarded, frame))).write_csv(contents, separator=separator)
     with atomic_write(path) as file:
-        try:
-            if separator is None:
-                frame.write_parquet(file)
-            else:
-                pl.DataFrame(list(map(_guarded, frame))).write_csv(file, separator=separator)
-        except pl.exceptions.PolarsError as error:  # how it reports a full disk
-            raise OSError(str(error)) from error
+        file.write(contents.getbuffer())
 
 
 def _guarded(column: pl.Series) -> pl.Series:

@@ -36,7 +36,7 @@ def _clarabel(form: str, linear_solver: str, role: Role = Role.MAIN, threads: in
 
 
 def _highs(method: str, role: Role = Role.MAIN, *, presolve: bool) -> Contender:
-    options = _HIGHS_METHODS[method] | {"presolve": "on" if presolve else "off"}
+    options: dict[str, Any] = _HIGHS_METHODS[method] | {"presolve": "on" if presolve else "off"}
     name = f"HiGHS {method}" + ", no presolve" * (not presolve)
     return Contender(name, partial(_lp.highs, **options), role)
 

@@ -84,8 +84,8 @@ class Blend:
     @staticmethod
     def of(parts: Sequence["Response | Blend"], shares: Any = None) -> "Blend":
         """Mix the parts in the given shares, which sum to 1, or else evenly."""
-        if not len(parts):
-            raise InputError("a blend needs at least one part")
+        if not len(parts) or not all(isinstance(part, Response | Blend) for part in parts):
+            raise InputError("a blend needs at least one part, and each a Response or a Blend")
         if shares is None:
             shares = np.full(len(parts), 1 / len(parts))
         shares = as_distribution(shares, "a blend's shares", len(parts))

@@ -96,6 +96,7 @@ def possible_gain(
     game: Game, certificate: Certificate, weights: Floats, values: Any, slack: float
 ) -> Floats:
     """Per feature, the most that a policy can add while it gives up nothing in any other."""
+    weights = as_vector(weights, "the weights", game.k)
     if not (weights > 0).all():
         raise InputError("weights that prove efficiency must all be positive")
     attained = float(weights @ (certificate.margins - certificate.error))

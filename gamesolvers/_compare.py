@@ -11,6 +11,7 @@ from gamesolvers._game import Game
 from gamesolvers._registry import get_solver
 from gamesolvers._solution import Interrupted, Solution
 from gamesolvers._solver import Declined, Solver
+from gamesolvers._tolerance import default_tolerance
 from mdp import InputError
 
 _MOST_FEATURES_SHOWN = 12
@@ -20,7 +21,9 @@ def compare(
     game: Game, solvers: Iterable[str | Solver] = ("mwal", "lp", "projection"), **options: Any
 ) -> "Comparison":
     """Solve the game with each solver. `options` are those of `solve`."""
-    chosen = [get_solver(s) for s in ([solvers] if isinstance(solvers, str | Solver) else solvers)]
+    chosen = [
+        get_solver(s) for s in ([solvers] if isinstance(solvers, str | Solver | type) else solvers)
+    ]
     if not chosen:
         raise InputError("name at least one solver to compare")
     solutions: list[Solution] = []
@@ -48,7 +51,15 @@ class Comparison(Tabular, Sequence[Solution]):
         self.game, self.solutions, self.declined = game, tuple(solutions), declined or {}
         self.lower = max((solution.lower for solution in self), default=-np.inf)
         self.upper = min((solution.upper for solution in self), default=np.inf)
-        self.tolerance = max((s.tolerance for s in self if s.lower == self.lower), default=0.0)
+        # What counts as nothing in the words and figures. A loose `tol` must not blur them.
+        self.tolerance = max(
+            (
+                min(s.tolerance, 10 * default_tolerance(game, s.feature_expectations))
+                for s in self
+                if s.lower == self.lower
+            ),
+            default=0.0,
+        )
 
     def __len__(self) -> int:
         return len(self.solutions)

@@ -1,9 +1,8 @@
 """The one loop. Solvers propose; this owns stopping, the clock, the trace and the verdict."""
 
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack
-from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from gamesolvers._tolerance import default_tolerance
 from gamesolvers._verdict import Verdict, judge
 from mdp import InputError, MixedPolicy, Policy
 from mdp._arrays import as_number, as_positive
+from mdp._kernel import working_clock
 
 Callback = Callable[[Progress], Any]
 
@@ -40,7 +40,8 @@ def solve(
 
     `tol` is the absolute gap that counts as closed; by default about a millionth of the feature
     expectations in play. Running out of `time_limit` seconds is no error: the best policy so far
-    comes back with true bounds. `callback` sees every candidate, and stops the solve by returning
+    comes back with true bounds. The clock leaves out the compiling of kernels.
+    `callback` sees every candidate, and stops the solve by returning
     True. `progress` shows a bar during long work, by default on a terminal. Ctrl-C raises
     `Interrupted`, which carries the best solution so far.
     """
@@ -48,6 +49,8 @@ def solve(
         raise InputError(f"the game must be a Game, not {type(game).__name__}")
     if oracle is not None and oracle.game is not game:
         raise InputError("the oracle was built for another game")
+    if not (callback is None or callable(callback)):
+        raise InputError(f"the callback must be a function, not {callback!r}")
     limit = np.inf if time_limit is None else as_number(time_limit, "time_limit")
     if limit < 0:
         raise InputError(f"time_limit must be 0 or more, not {time_limit}")
@@ -64,13 +67,12 @@ def solve(
 
 class _Run:
     def __init__(self, game: Game, solver: Solver, oracle: Oracle | None, tol: float | None):
-        self.began = perf_counter()
+        self.began = working_clock()
         self.game, self.solver = game, solver
         self.oracle = oracle or Oracle(game)
+        self.earlier_calls = self.oracle.calls
         self.tolerance_is_default, self.tolerance_is_fixed = tol is None, tol is not None
-        self.oracle.tolerance = tol or default_tolerance(
-            game, game.expert_expectations, solver.objective
-        )
+        self.tolerance = tol or default_tolerance(game, game.expert_expectations, solver.objective)
         self.rounds = 0
         self.last: tuple[Candidate, Blend] | None = None
         self.best: tuple[Candidate, Blend] | None = None
@@ -81,7 +83,9 @@ class _Run:
 
     def follow(self, time_limit: float, watchers: list[Callback]) -> Status:
         """Take candidates until one is proven good enough, or something else ends the run."""
-        candidates = iter(self.solver.candidates(self.game, self.oracle))
+        candidates = self.solver.candidates(self.game, self.oracle)
+        if not isinstance(candidates, Iterable):
+            raise InputError(f"the solver {self.solver.name!r} must yield its candidates")
         try:
             for candidate in candidates:
                 closed = candidate is not None and self._take(candidate)
@@ -110,9 +114,9 @@ class _Run:
         candidate, blend = self.best
         verdict = self._judge(candidate, blend)
         cut_short = status in (Status.TIME_LIMIT, Status.STOPPED, Status.INTERRUPTED)
-        if verdict.gap <= self.oracle.tolerance and (candidate.settled or not cut_short):
+        if verdict.gap <= self.tolerance and (candidate.settled or not cut_short):
             status = Status.CONVERGED
-        proof, seconds, calls = verdict.certificate, self._seconds(), self.oracle.calls
+        proof, seconds, calls = verdict.certificate, self._seconds(), self._calls()
         earlier = [entry for entry in self.trace if entry[0] < self.rounds]
         final = (self.rounds, seconds, calls, proof.lower, proof.upper, verdict.distance)
         given = candidate.policy
@@ -125,7 +129,7 @@ class _Run:
             lower=proof.lower,
             upper=proof.upper,
             gap=verdict.gap,
-            tolerance=self.oracle.tolerance,
+            tolerance=self.tolerance,
             names=self.game.names,
             feature_expectations=proof.feature_expectations,
             margins=proof.margins,
@@ -142,8 +146,20 @@ class _Run:
             history=self.last[0].history,
         )
 
+    @property
+    def tolerance(self) -> float:
+        """The oracle holds a copy for solvers to read. The verdict goes by this one."""
+        return self._tolerance
+
+    @tolerance.setter
+    def tolerance(self, value: float) -> None:
+        self._tolerance = self.oracle.tolerance = value
+
+    def _calls(self) -> int:
+        return self.oracle.calls - self.earlier_calls
+
     def _seconds(self) -> float:
-        return perf_counter() - self.began
+        return working_clock() - self.began
 
     def _spent_rounds(self) -> bool:
         total = self.last[0].total_rounds if self.last else None
@@ -168,17 +184,17 @@ class _Run:
 
         self.last = candidate, blend
         # Among those that close the gap, a later candidate has had more of the Pareto stage.
-        if self.best is None or loss <= self.best_loss or gap <= oracle.tolerance:
+        if self.best is None or loss <= self.best_loss or gap <= self.tolerance:
             self.best, self.best_loss = self.last, loss
         self.lower, self.distance = max(self.lower, lower), min(self.distance, distance)
         if len(self.trace) < _FULL_TRACE or self.rounds >= 1.01 * self.trace[-1][0]:
-            entry = self.rounds, self._seconds(), oracle.calls
+            entry = self.rounds, self._seconds(), self._calls()
             self.trace.append((*entry, self.lower, oracle.upper, self.distance))
 
-        if not (candidate.settled and gap <= oracle.tolerance and max(gap, 0) < self.failed_gap):
+        if not (candidate.settled and gap <= self.tolerance and max(gap, 0) < self.failed_gap):
             return False
         self.failed_gap = 0.5 * max(gap, 0)
-        return self._judge(candidate, blend).gap <= oracle.tolerance
+        return self._judge(candidate, blend).gap <= self.tolerance
 
     def _blend_of(self, policy: object) -> Blend:
         if isinstance(policy, Blend | Response):
@@ -197,12 +213,11 @@ class _Run:
 
     def _follow_tolerance(self, blend: Blend, gap: float) -> None:
         """The default follows the expectations in play, until a gap first closes."""
-        oracle = self.oracle
-        is_due = self.rounds < 64 or self.rounds % 16 == 0 or gap <= oracle.tolerance
+        is_due = self.rounds < 64 or self.rounds % 16 == 0 or gap <= self.tolerance
         if not self.tolerance_is_fixed and is_due:
             objective = self.solver.objective
-            oracle.tolerance = default_tolerance(self.game, blend.feature_expectations, objective)
-            self.tolerance_is_fixed = gap <= oracle.tolerance
+            self.tolerance = default_tolerance(self.game, blend.feature_expectations, objective)
+            self.tolerance_is_fixed = gap <= self.tolerance
 
     def _judge(self, candidate: Candidate, blend: Blend) -> Verdict:
         if self.judged is None or self.judged[0] is not candidate:
@@ -212,24 +227,24 @@ class _Run:
             if self.tolerance_is_default:
                 # Features of both signs can cancel in μ, and only the certificate knows |φ|.
                 in_play = default_tolerance(self.game, verdict.certificate.usage, objective)
-                oracle.tolerance = max(in_play, oracle.tolerance * self.tolerance_is_fixed)
+                self.tolerance = max(in_play, self.tolerance * self.tolerance_is_fixed)
         return self.judged[1]
 
     def _tell(self, watchers: list[Callback]) -> bool:
         if not watchers:
             return False
-        oracle, paused = self.oracle, perf_counter()
+        oracle, paused = self.oracle, working_clock()
         progress = Progress(
             solver=self.solver.name,
             round=self.rounds,
             total_rounds=self.last[0].total_rounds if self.last else None,
             seconds=self._seconds(),
-            oracle_calls=oracle.calls,
+            oracle_calls=self._calls(),
             lower=self.lower,
             upper=oracle.upper,
             distance=self.distance,
-            tolerance=oracle.tolerance,
+            tolerance=self.tolerance,
         )
         answers = [watcher(progress) for watcher in watchers]
-        self.began += perf_counter() - paused  # the watchers' time is not the solver's
-        return any(answers)
+        self.began += working_clock() - paused  # the watchers' time is not the solver's
+        return any(answer is True or answer is np.True_ for answer in answers)

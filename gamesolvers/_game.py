@@ -49,8 +49,6 @@ class Game(Frozen):
         standardize: bool = False,
         tail: Tail = "complete",
     ) -> None:
-        if not isinstance(model, MDP):
-            raise InputError(f"the model must be an mdp.MDP, not {type(model).__name__}")
         if tail not in ("complete", "drop"):
             raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
         table = as_features(model, features, names)

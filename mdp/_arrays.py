@@ -82,8 +82,8 @@ def as_number(value: Any, what: str) -> float:
 def as_positive(value: Any, what: str) -> float:
     """One number above zero."""
     number = as_number(value, what)
-    if number <= 0:
-        raise InputError(f"{what} must be above 0, not {value!r}")
+    if not 0 < number < np.inf:
+        raise InputError(f"{what} must be above 0 and finite, not {value!r}")
     return number
 
 
@@ -100,7 +100,8 @@ def as_indices(values: Any, what: str, size: int | None = None) -> Ints:
         wrong = array[(array < 0) | (array >= end)][0]
         span = "0 or more" if size is None else f"from 0 to {size - 1}"
         raise InputError(f"{what} must be {span}, not {wrong:g}")
-    return np.asarray(array, dtype=np.int64)
+    # The limits keep state·A + action within 32 bits, so large inputs need no wider copy.
+    return np.asarray(array, dtype=np.int32 if array.dtype == np.int32 else np.int64)
 
 
 def as_csr(matrix: Any, what: str) -> Sparse:
@@ -114,7 +115,13 @@ def as_csr(matrix: Any, what: str) -> Sparse:
     if not is_sparse(matrix):
         return _compress(matrix, what)
     limits.check(f"non-zero {what}", matrix.nnz, limits.MAX_NONZEROS)
-    result = sp.csr_array(matrix, dtype=np.float64, copy=True)
+    if hasattr(matrix, "check_format"):  # compressed indices are not checked when they are built
+        matrix = matrix.copy()
+        try:
+            matrix.check_format(full_check=True)
+        except ValueError as error:
+            raise InputError(f"the sparse matrix of {what} is malformed: {error}") from error
+    result = sp.csr_array(matrix, dtype=np.float64)
     result.sum_duplicates()
     result.eliminate_zeros()
     return result

@@ -10,7 +10,7 @@ from mdp._arrays import frozen
 from mdp._bounds import row_advantages
 from mdp._chain import Chain
 from mdp._features import as_features, row_reward
-from mdp._model import MDP
+from mdp._model import MDP, check_model
 from mdp._policy import MixedPolicy, Policy
 from mdp._types import Floats
 
@@ -51,6 +51,7 @@ def evaluate(model: MDP, policy: Policy | MixedPolicy, reward: Any) -> Evaluatio
 
 def row_occupancy(model: MDP, policy: Policy | MixedPolicy) -> Floats:
     """The expected discounted number of times that each of the model's rows is taken."""
+    check_model(model)
     total, visits = np.zeros(model.n_rows), None
     for weight, probabilities, chain in _components(model, policy):
         visits = chain.visits()
@@ -60,8 +61,9 @@ def row_occupancy(model: MDP, policy: Policy | MixedPolicy) -> Floats:
 
 def occupancy(model: MDP, policy: Policy | MixedPolicy) -> Floats:
     """The expected discounted number of times that each action is taken in each state, (S, A)."""
+    by_row = row_occupancy(model, policy)
     table = np.zeros((model.n_states, model.n_actions))
-    table[model.row_state, model.row_action] = row_occupancy(model, policy)
+    table[model.row_state, model.row_action] = by_row
     return table
 
 

@@ -22,8 +22,9 @@ from mdp._arrays import (
 from mdp._errors import InputError
 from mdp._frozen import Frozen
 from mdp._kernel import kernel
-from mdp._layouts import is_sparse_list
-from mdp._model import MDP
+from mdp._labelled import in_order
+from mdp._layouts import is_sparse_list, stack
+from mdp._model import MDP, check_model
 from mdp._products import pull, push
 from mdp._threads import split
 from mdp._types import Floats, Ints, Sparse
@@ -42,8 +43,14 @@ class Features(Frozen):
     """
 
     def __init__(self, model: MDP, values: Any, names: Iterable[Any] | None = None) -> None:
+        check_model(model)
+        if is_sparse(values):
+            values = as_csr(values, "features") if values.ndim == 2 else values  # DOK is a Mapping
+        own = values if isinstance(values, Mapping) else getattr(values, "columns", None)
         if names is None:
-            names = values if isinstance(values, Mapping) else getattr(values, "columns", None)
+            names = own
+        elif own is not None and isinstance(names, list | tuple) and set(names) == set(own):
+            values = {name: values[name] for name in names}  # the same names, in another order
         self._build(model, *_read_features(model, values), names)
 
     @classmethod
@@ -150,13 +157,27 @@ def as_features(model: MDP, values: Any, names: Iterable[Any] | None = None) -> 
     names = values.names if names is None else names
     if values.by_state is not None:
         return Features(model, values.by_state, names)
-    if not np.array_equal(values.model.pairs, model.pairs):
-        raise InputError("these features were built for a model with other states or actions")
+    check_model(model)
+    if not _has_same_rows(values.model, model):
+        raise InputError("these Features were built for another model: give their values instead")
     return Features.from_rows(model, values.matrix(), names)
+
+
+def _has_same_rows(one: MDP, other: MDP) -> bool:
+    """Whether expectations over a row, which may involve all of these, carry over."""
+    if one.n_states != other.n_states or not np.array_equal(one.pairs, other.pairs):
+        return False
+    if one.endings is not None or other.endings is not None:
+        if one.discount != other.discount or one.endings is None or other.endings is None:
+            return False
+        if (one.endings != other.endings).nnz:
+            return False
+    return not (one.transitions != other.transitions).nnz
 
 
 def row_reward(model: MDP, reward: Any) -> Floats:
     """A new vector with each row's expected reward."""
+    check_model(model)
     values, on_states = _read_reward(model, reward)
     if (bad := _first_unusable(values)) is not None:
         place = model.describe(bad) if on_states else model.describe_row(bad)
@@ -179,6 +200,7 @@ def _read_features(model: MDP, values: Any) -> tuple[Sparse, bool]:
     if is_sparse_list(values):
         return _read_columns(model, values)
     S, A = model.n_states, model.n_actions
+    values = in_order(values, model.state_names)
     given = values if is_sparse(values) else as_floats(values, "features")
     leading, k = given.shape[:-1], given.shape[-1] if given.ndim else 0
     if leading == (S,):
@@ -209,6 +231,9 @@ def _read_columns(model: MDP, columns: Iterable[Any]) -> tuple[Sparse, bool]:
 def _read_reward(model: MDP, reward: Any, what: str = "the reward") -> tuple[Floats, bool]:
     """A vector with an entry per state (True) or per row (False)."""
     S, A = model.n_states, model.n_actions
+    if is_sparse_list(reward):
+        reward = stack(reward, "asn")
+    reward = in_order(reward, model.state_names, model.action_names, axes=2)
     given = reward if is_sparse(reward) else as_floats(reward, what)
     if given.shape == (S,):
         return as_floats(given, what), True

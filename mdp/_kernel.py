@@ -1,6 +1,7 @@
 """How every numba kernel is compiled."""
 
 from collections.abc import Callable
+from time import perf_counter
 from typing import Any, TypeVar, cast
 
 import numba
@@ -50,3 +51,12 @@ def on_compile(notify: Callable[[], None]) -> None:
             return
 
     event.register("numba:compile", FirstCompilation())  # type: ignore[no-untyped-call,unused-ignore]
+
+
+_timer: Any = event.TimingListener()  # type: ignore[no-untyped-call,unused-ignore]
+event.register("numba:compiler_lock", _timer)  # type: ignore[no-untyped-call,unused-ignore]
+
+
+def working_clock() -> float:
+    """Seconds, not counting those spent compiling kernels or loading them from the cache."""
+    return perf_counter() - (float(_timer.duration) if _timer.done else 0.0)

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp import limits
-from mdp._arrays import as_csr, as_floats, as_indices, first_improper, is_sparse
+from mdp._arrays import as_count, as_csr, as_floats, as_indices, first_improper, is_sparse
 from mdp._errors import InputError
 from mdp._types import Ints, Sparse
 
@@ -34,7 +34,7 @@ def rows_of_arrays(P: Any, layout: str, available: Any) -> tuple[Sparse, Ints, i
             f"layout must be one of {', '.join(_LAYOUTS)} (state, action, next state), "
             f"not {layout!r}"
         )
-    matrix = _stack(P, layout)
+    matrix = stack(P, layout)
     count, n_states = matrix.shape
     if not n_states or count % n_states:
         raise InputError(f"sparse transitions must have shape (S·A, S), not {matrix.shape}")
@@ -52,7 +52,7 @@ def rows_of_arrays(P: Any, layout: str, available: Any) -> tuple[Sparse, Ints, i
     return as_csr(matrix, "transitions")[pairs], pairs, n_actions
 
 
-def _stack(P: Any, layout: str) -> Any:
+def stack(P: Any, layout: str) -> Any:
     """One (S·A, S) matrix, dense or sparse as it came."""
     if is_sparse(P) and P.ndim == 2:
         if layout != "san":
@@ -94,6 +94,8 @@ def rows_of_entries(
     n_actions: int | None,
 ) -> tuple[Sparse, Sparse | None, Ints, int]:
     """The transitions that go on, those that end, each row's `state·A + action`, and A."""
+    n_states = None if n_states is None else as_count(n_states, "n_states")
+    n_actions = None if n_actions is None else as_count(n_actions, "n_actions")
     state = as_indices(state, "states", n_states)
     action = as_indices(action, "actions", n_actions)
     next_state = as_indices(next_state, "next states", n_states)
@@ -120,7 +122,7 @@ def rows_of_entries(
     listed[pair] = True
     pairs = np.flatnonzero(listed)
     row = pair if listed.all() else (np.cumsum(listed, dtype=np.int32) - 1)[pair]
-    row, next_state = row.astype(np.int32), next_state.astype(np.int32)
+    row, next_state = row.astype(np.int32, copy=False), next_state.astype(np.int32, copy=False)
 
     def matrix(chosen: Any) -> Sparse:
         entries = (probability[chosen], (row[chosen], next_state[chosen]))

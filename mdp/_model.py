@@ -17,6 +17,7 @@ import scipy.sparse as sp
 from mdp import _layouts, limits
 from mdp._arrays import (
     SUM_TOLERANCE,
+    as_count,
     as_csr,
     as_distribution,
     as_indices,
@@ -31,6 +32,7 @@ from mdp._arrays import (
 )
 from mdp._errors import InputError
 from mdp._frozen import Frozen
+from mdp._labelled import in_order
 from mdp._types import Bools, Floats, Ints, Sparse
 
 
@@ -58,7 +60,7 @@ class MDP(Frozen):
     ) -> None:
         matrices = [as_csr(m, "transitions") for m in (transitions, endings) if m is not None]
         self.n_states: int = int(matrices[0].shape[1])
-        self.n_actions = int(n_actions)
+        self.n_actions = as_count(n_actions, "the number of actions", least=0)
         _layouts.check_size(self.n_states, self.n_actions)
         self.state_names = as_names(state_names, "state", self.n_states)
         self.action_names = as_names(action_names, "action", self.n_actions)
@@ -104,6 +106,8 @@ class MDP(Frozen):
         one (S·A, S) matrix with row `s·A + a` under "san", or a list of A matrices under "asn".
         `available` is an (S, A) mask, and `terminal` lists the states that end the episode.
         """
+        state_names, action_names = _listed(state_names), _listed(action_names)
+        available = in_order(available, state_names, action_names, axes=2)
         matrix, pairs, n_actions = _layouts.rows_of_arrays(P, layout, available)
         return cls(
             matrix,
@@ -184,10 +188,6 @@ class MDP(Frozen):
         """The state's name, or else its number."""
         return str(state) if self.state_names is None else self.state_names[state]
 
-    def action_label(self, action: int) -> str:
-        """The action's name, or else its number."""
-        return str(action) if self.action_names is None else self.action_names[action]
-
     def describe(self, state: int, action: int | None = None) -> str:
         """A state or a pair as messages name it."""
         text = f"state {int(state) if self.state_names is None else self.state_names[state]!r}"
@@ -228,9 +228,16 @@ class MDP(Frozen):
         """States given by number or by name."""
         listed = list(states) if isinstance(states, set | frozenset | range) else states
         array = np.atleast_1d(np.asarray(listed, dtype=object))
-        if self.state_names is None or not any(isinstance(state, str) for state in array.flat):
-            return np.atleast_1d(as_indices(listed, what, self.n_states))
-        number = {name: index for index, name in enumerate(self.state_names)}
+        number = {name: index for index, name in enumerate(self.state_names or ())}
+        if not number or not any(isinstance(state, str) for state in array.flat):
+            numbers = np.atleast_1d(as_indices(listed, what, self.n_states))
+            for state in numbers.ravel().tolist() if number else ():
+                if number.get(str(state), state) != state:
+                    raise InputError(
+                        f"{what}: {state} is one state's number and another's name; "
+                        f"give the name, as in {str(state)!r}"
+                    )
+            return numbers
         if unknown := [state for state in array.flat if state not in number]:
             raise InputError(f"{what}: no state is named {unknown[0]!r}")
         return np.array([number[state] for state in array.flat])
@@ -238,20 +245,27 @@ class MDP(Frozen):
     def _read_start(self, start: Any) -> Floats:
         if isinstance(start, int | np.integer | str):
             start = np.bincount(self._numbers_of(start, "the start state"), minlength=self.n_states)
+        start = in_order(start, self.state_names)
         return as_distribution(start, "the start distribution", self.n_states)
 
     def _read_terminal(self, terminal: Any) -> Bools:
         mask = np.zeros(self.n_states, bool)
         if terminal is None:
             return frozen(mask)
-        if np.asarray(terminal).dtype != bool:
+        given = terminal if isinstance(terminal, np.ndarray) else np.asarray(terminal, dtype=object)
+        is_boolean = given.dtype == bool or (
+            given.dtype == object
+            and given.size
+            and all(type(x) in (bool, np.bool_) for x in given.flat)
+        )
+        # A list of states has no reason to repeat 0 and 1 once for every state.
+        is_binary = given.shape == mask.shape and len(mask) > 2 and np.isin(given, (0, 1)).all()
+        if not (is_boolean or is_binary):
             mask[self._numbers_of(terminal, "terminal states")] = True
-        elif np.shape(terminal) == mask.shape:
-            mask[:] = terminal
+        elif given.shape == mask.shape:
+            mask[:] = in_order(terminal, self.state_names)
         else:
-            raise InputError(
-                f"a terminal mask must have shape {mask.shape}, not {np.shape(terminal)}"
-            )
+            raise InputError(f"a terminal mask must have shape {mask.shape}, not {given.shape}")
         return frozen(mask)
 
     def _arrange_rows(
@@ -300,7 +314,7 @@ class MDP(Frozen):
                     f"{self.describe_row(row)} has probability {matrix.data[bad]} "
                     f"for next {self.describe(successor)}"
                 )
-            totals += matrix @ np.ones(self.n_states)
+            totals += matrix.sum(axis=1)
         wrong = (np.abs(totals - 1) > SUM_TOLERANCE) & ~self.terminal[self.row_state]
         if wrong.any():
             row = int(wrong.argmax())
@@ -320,3 +334,20 @@ class MDP(Frozen):
         from mdp._episodes import longest_episode  # it plans, and the planner imports this module
 
         return longest_episode(self)
+
+
+def _listed(names: Any) -> Any:
+    """Names as text, read once. What is no list of names is left for the constructor to refuse."""
+    return (
+        tuple(map(str, names))
+        if isinstance(names, Iterable) and not isinstance(names, str)
+        else names
+    )
+
+
+def check_model(model: object) -> None:
+    """Refuse anything but a model, with a pointer to how one is made."""
+    if not isinstance(model, MDP):
+        raise InputError(
+            f"the model must be an mdp.MDP, not {type(model).__name__}: see MDP.from_arrays"
+        )

@@ -23,6 +23,7 @@ from mdp._arrays import (
 from mdp._errors import InputError
 from mdp._frozen import Frozen
 from mdp._kernel import kernel
+from mdp._labelled import labels_of, order_of
 from mdp._model import MDP
 from mdp._types import Floats, Ints, Sparse
 
@@ -52,7 +53,10 @@ class Policy(Frozen):
     The table may be sparse, and its rows may be all zero in terminal states.
     """
 
+    _labels: Sequence[list[str]] = ()  # of a data frame, to check against the model
+
     def __init__(self, table: Any, n_actions: int | None = None) -> None:
+        self._labels = labels_of(table)
         given = table if is_sparse(table) else as_floats(table, "the policy")
         if given.ndim == 1:
             actions = as_indices(given, "the policy's actions", n_actions)
@@ -138,6 +142,10 @@ class Policy(Frozen):
                 f"the policy has {self.n_states} states and {self.n_actions} actions, "
                 f"the model {model.n_states} and {model.n_actions}"
             )
+        kinds = ("state", model.state_names), ("action", model.action_names)
+        for labels, (kind, names) in zip(self._labels, kinds, strict=False):
+            if order_of(labels, names, kind):
+                raise InputError(f"the policy's {kind}s are not in the model's order: reindex them")
         counts = np.diff(self._ptr)
         if (idle := np.flatnonzero((counts == 0) & ~model.terminal)).size:
             raise InputError(f"the policy has no action in {model.describe(idle[0])}")
@@ -156,7 +164,7 @@ class Policy(Frozen):
         return f"Policy({kind}, {self.n_states:,} states, {self.n_actions:,} actions)"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Policy, (self.sparse,)
+        return Policy, (self.sparse,), {"_labels": self._labels}
 
 
 class MixedPolicy(Frozen):

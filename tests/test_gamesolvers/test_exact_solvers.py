@@ -15,7 +15,7 @@ from gamesolvers.testing import fork
 
 
 def corner_regions():
-    """One region is out of the expert's reach, and binds. The others leave many optimal policies."""
+    """One region's target is out of reach, and binds. The others leave many optimal policies."""
     grid = gridworld(14, 49, 0.8)
     features = grid.features.by_state[:, :30]
     expert = 0.2 * grid.expert_expectations[:30]

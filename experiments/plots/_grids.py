@@ -1,7 +1,7 @@
 """Maps of a policy on a grid whose states are numbered row by row, from the top left."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -44,7 +44,8 @@ def plot_policy(
     longest = min(lengths.max(), 1.0) or 1.0
     arrows = np.array(steps) * 0.8 * block / np.maximum(lengths, longest)
     ax = _grid_axes(ax, rows, columns)
-    visible = {"color": INK, "edgecolor": "white", "linewidth": 0.4}  # on dark cells too
+    # The white edge shows on dark cells.
+    visible: dict[str, Any] = {"color": INK, "edgecolor": "white", "linewidth": 0.4}
     ax.quiver(*centres, *arrows, angles="xy", scale_units="xy", scale=1, pivot="middle", **visible)
     return ax
 

@@ -244,11 +244,17 @@ def test_after_ctrl_c_and_kill_the_same_command_does_what_is_missing(tmp_path, u
     spec = project(tmp_path, GATED % gate)
     command = [sys.executable, "-m", "experiments", "run", spec, "--out", out, "--no-report"]
     for stop, code in ((signal.SIGKILL, -9), (signal.SIGINT, 130)):
-        process = subprocess.Popen([*command, "--workers", "1"], stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(
+            [*command, "--workers", "1"],
+            stderr=subprocess.PIPE,
+            text=True,
+            # Tests that a shell starts in the background would pass on that Ctrl-C is ignored.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
         ((worker, _),) = wait_until(lambda: waiting(gate))
         wait_until(lambda: len(list(out.glob("jobs/*.json"))) == 2)
         process.send_signal(stop)
-        _, said = process.communicate()
+        _, said = process.communicate(timeout=300)
         assert process.returncode == code
         assert stop == signal.SIGKILL or "finished jobs are kept" in said
         wait_until(lambda worker=worker: is_gone(worker))

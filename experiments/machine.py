@@ -3,8 +3,9 @@
 import os
 import platform
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
+
+from mdp._threads import available_cores
 
 _LIBRARIES = (
     "gamesolvers",
@@ -19,22 +20,6 @@ _LIBRARIES = (
     "mo-gymnasium",
     "polars",
 )
-
-
-def available_cores() -> int:
-    """The cores that this process may use, which a batch system can set below the machine's."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
-def versions() -> dict[str, str]:
-    """Python's version, and those of the installed libraries that can change a result."""
-    found = {"python": platform.python_version()}
-    for library in _LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            found[library] = metadata.version(library)
-    return found
 
 
 def describe_machine() -> dict[str, str]:

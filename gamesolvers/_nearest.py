@@ -1,6 +1,6 @@
 """The point of a convex hull that is nearest to the origin, through cvxpy or SciPy."""
 
-import warnings
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +16,12 @@ def nearest_shares(points: Floats) -> Floats | None:
     scaled = cp.Variable(len(points), nonneg=True)
     # The norm itself: its square would halve the digits.
     length = cp.norm((points / lengths[:, None]).T @ scaled)  # type: ignore[attr-defined,unused-ignore]
-    problem = cp.Problem(cp.Minimize(length), [(lengths.min() / lengths) @ scaled == 1])
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # an inaccurate point is fine: the caller measures it
-            problem.solve(solver=cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-12, tol_feas=1e-12)  # type: ignore[no-untyped-call,unused-ignore]
-    except cp.SolverError:
-        return None
-    found = np.asarray(scaled.value, dtype=np.float64)  # None becomes NaN
+    problem: Any = cp.Problem(cp.Minimize(length), [(lengths.min() / lengths) @ scaled == 1])
+    exacting = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-12)
+    # In steps, since `solve` warns of an inaccurate point, which is fine here: callers measure it.
+    data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts=exacting)
+    answer = chain.invert(chain.solve_via_data(problem, data, solver_opts=exacting), inverse)
+    found = np.asarray(answer.primal_vars.get(scaled.id), dtype=np.float64)  # None becomes NaN
     if not np.isfinite(found).all():
         return None
     shares: Floats = np.where(found > 1e-10 * found.max(), found, 0) / lengths

@@ -29,8 +29,8 @@ class Status(StrEnum):
 _ADVICE = {
     Status.CONVERGED: "The proven gap is within the tolerance.",
     Status.ROUND_LIMIT: (
-        "The solver finished its rounds with the gap still open. "
-        "Give it more rounds, or use 'auto' for the exact optimum."
+        "The solver has finished with the gap still open. "
+        "Give it more rounds if it takes any, or use 'auto' for the exact optimum."
     ),
     Status.TIME_LIMIT: "Time ran out. Raise the time limit or the tolerance, or try 'auto'.",
     Status.STALLED: (

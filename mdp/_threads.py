@@ -37,8 +37,14 @@ def get_threads() -> int:
         if not setting.isdecimal() or int(setting) < 1:
             raise InputError(f"GAMESOLVERS_THREADS must be a positive integer, not {setting!r}")
         return int(setting)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_BY_DEFAULT)
+    return min(available_cores(), _MOST_BY_DEFAULT)
+
+
+def available_cores() -> int:
+    """The cores that this process may use, which a batch system can set below the machine's."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @cache

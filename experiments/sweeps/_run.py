@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from experiments.machine import available_cores, versions
+from experiments.machine import versions
 from experiments.results import Outcome, Results, Row
 from experiments.sweeps._inputs import Inputs, Workspace, code_version, digest
 from experiments.sweeps._job import Choice, Job
@@ -15,6 +15,7 @@ from experiments.sweeps._spec import SpecSource, read_spec
 from experiments.sweeps._store import Store
 from experiments.sweeps._workers import Workers
 from mdp import InputError, require
+from mdp._threads import available_cores
 
 
 def run(

@@ -85,10 +85,11 @@ def left_of(epsilon: Any, fixed: dict[str, float]) -> float:
     """The part of ε that the errors which no budget reduces leave over."""
     spent = sum(fixed.values())
     left = as_positive(epsilon, "epsilon") - spent
-    if not 0 < left < float("inf"):
+    if left <= 0:
         parts = ", ".join(f"{name} {amount:.6g}" for name, amount in fixed.items() if amount)
-        reason = f" and above {spent:.6g}, which no budget reduces ({parts})" if spent else ""
-        raise InputError(f"epsilon must be finite{reason}, not {epsilon}")
+        raise InputError(
+            f"epsilon must be above {spent:.6g}, which no budget reduces ({parts}), not {epsilon}"
+        )
     return left
 
 

@@ -55,16 +55,21 @@ def test_threads_share_one_game_and_one_solver(n_states):
         assert_same(comparison, alone)
 
 
+def split_small_jobs():
+    mdp.set_threads(2)
+    mdp._threads._WORTH_A_THREAD = 5000
+
+
 def solve_in_workers(method):
     """The parent has used HiGHS's threads and our own, which a fork does not carry over."""
-    mdp.set_threads(2)
-    small, large = make_game(40), make_game(40_000)
+    split_small_jobs()
+    small, large = make_game(40), make_game(3000)
     games, solvers = [*[small] * len(SOLVERS), large], [*SOLVERS, gs.MWAL(rounds=3)]
     alone = list(map(gs.solve, games, solvers))
     assert threading.active_count() > 1, "the large game is too small to be split over threads"
     with ThreadPoolExecutor(3) as pool:
         assert_same(pool.map(gs.solve, [large] * 3, solvers[-1:] * 3), alone[-1:] * 3)
-    with ProcessPoolExecutor(2, multiprocessing.get_context(method)) as pool:
+    with ProcessPoolExecutor(2, multiprocessing.get_context(method), split_small_jobs) as pool:
         assert_same(pool.map(gs.solve, games, solvers), alone)
 
 

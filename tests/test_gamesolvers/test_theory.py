@@ -191,7 +191,7 @@ SOUND = {"k": 2, "discount": 0.9}
         (lambda: theory.Theorem2(**SOUND).guarantee(2.5), "rounds must be a whole number"),
         (lambda: theory.Theorem2(**SOUND).guarantee(5, 5, delta=1), "delta must be between"),
         (lambda: theory.Theorem2(**SOUND, **ERRORS).budget(0.1), r"above 0.11.*planning 0.01"),
-        (lambda: theory.Theorem2(**SOUND).budget(math.inf), "epsilon must be finite"),
+        (lambda: theory.Theorem2(**SOUND).budget(math.inf), "epsilon must be above 0"),
         (lambda: theory.Corollary1(**SOUND).budget(1e-200), "epsilon is too small"),
         (lambda: theory.Theorem2.of(fork((1,)), planing_error=1), "did you mean 'planning_error'"),
         (lambda: theory.mwal_bound(fork((1,)), None), "rounds must be given"),

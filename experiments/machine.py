@@ -3,6 +3,7 @@
 import os
 import platform
 from contextlib import suppress
+from importlib import metadata
 from pathlib import Path
 
 from mdp._threads import available_cores
@@ -20,6 +21,15 @@ _LIBRARIES = (
     "mo-gymnasium",
     "polars",
 )
+
+
+def versions() -> dict[str, str]:
+    """Python's version, and those of the installed libraries that can change a result."""
+    found = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            found[library] = metadata.version(library)
+    return found
 
 
 def describe_machine() -> dict[str, str]:

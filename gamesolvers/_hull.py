@@ -87,6 +87,11 @@ class Hull:
                 self.columns.append(self.best)
                 master, exact = self.master(), True
             elif not is_new:
+                # The allowances for rounding tilt the prices, which near γ = 1 spoils the bound.
+                master = self.master()
+                master.columns = [column.margins for column in self.columns]
+                if solved := master.solve():
+                    oracle.best_response(solved[1])
                 self.is_exhausted = True
                 return
 

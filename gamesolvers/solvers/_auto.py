@@ -42,7 +42,8 @@ class Auto(ExactSolver):
         calls = 4 + 3 * game.k + 0.4 * game.k**2
         # Twice the estimate, and column generation counts as going poorly.
         for allowance in (calls, 2 * calls, 8 * calls, 64 * calls):
-            if hull.is_closed or hull.is_exhausted:
+            # Far from the tolerance, rounding may stop one method and not the other.
+            if hull.is_closed or (hull.is_exhausted and hull.gap < 100 * oracle.tolerance):
                 break
             most = min((allowance * call / _PATH_STEPS - step) / _PER_FACTOR_COST, MOST_COST)
             if most > 0 and (equations := NormalEquations(game.features, most)).cost < most:

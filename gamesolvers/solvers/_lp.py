@@ -57,6 +57,9 @@ class LP(ExactSolver):
             size < _SIMPLEX_STATES or model.transitions.nnz > _SIMPLEX_SUCCESSORS * model.n_rows
         )
         program = LinearProgram(solver="simplex" if simplex else "ipm", ipm_iteration_limit=300)
+        program.set(
+            simplex_iteration_limit=min(10_000 + 200 * (size + game.k), 2**30)
+        )  # it can cycle
         program.add_rows(
             np.append(size * model.start, np.full(game.k, -np.inf)),
             np.append(size * model.start, -size * game.expert_expectations / units),

@@ -132,3 +132,14 @@ def test_the_action_log_gives_back_what_it_was_given():
         log.append(actions)
         given.append(actions)
     assert all(np.array_equal(log[key], wanted) for key, wanted in enumerate(given))
+
+
+def test_a_rare_endless_policy_near_a_discount_of_one_does_not_spoil_the_bound():
+    # Action 0 ends the episode. Action 1 stays, so its expectations are ten million times larger.
+    model = mdp.MDP.from_transitions(
+        [0, 0], [0, 1], [0, 0], [1, 1], ends=[True, False], start=0, discount=1 - 1e-7
+    )
+    game = gs.Game(model, [[[1, 4], [0.57, -0.78]]])
+    solution = gs.solve(game, "column-generation")
+    assert solution.converged
+    assert solution.lower == pytest.approx(1 + 3 * 0.57 / 1.35, abs=1e-5)

@@ -16,8 +16,8 @@ from experiments.bench._process import measure
 from experiments.cli.app import app
 from experiments.environments import inventory, random_game
 from experiments.problems import check_problem
+from gamesolvers.testing import fork
 from tests.reference import Reference
-from tests.small_games import fork
 
 ROW = bench.Row("exact", "a", "a", False, 10, 2, 0.9, "solve", True, "ok", 1.0, 1, 5.0, 3, 0.0, "")
 

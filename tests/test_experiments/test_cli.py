@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from experiments.cli.app import app
 from experiments.cli.options import read_settings
-from tests.small_games import fork
+from gamesolvers.testing import fork
 
 KEYS = {"solver", "status", "converged", "lower", "upper", "margins", "distance", "seconds"}
 

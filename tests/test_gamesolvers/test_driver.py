@@ -13,8 +13,8 @@ import pytest
 import gamesolvers as gs
 import mdp
 from experiments.environments import driving, gridworld, random_game
+from gamesolvers.testing import fork
 from tests.reference import Reference
-from tests.small_games import fork
 
 GAME = fork((1, -1), (-1, 0.9), expert=(0.5, -0.525), names=["a", "b"])
 REFERENCE = Reference.of(GAME)

@@ -8,7 +8,8 @@ import pytest
 
 import gamesolvers as gs
 import mdp
-from tests.small_games import fork, one_state
+from gamesolvers.testing import fork
+from tests.small_games import one_state
 
 OUTCOMES = (1, 4), (3, -2)
 NAMES = ["a", "b"]

@@ -6,8 +6,9 @@ import pytest
 import gamesolvers as gs
 import mdp
 from experiments.environments import driving, sepsis
+from gamesolvers.testing import fork
 from tests.reference import Reference
-from tests.small_games import fork, one_state, random_arrays
+from tests.small_games import one_state, random_arrays
 
 EXACT = ["auto", "lp", "column-generation", "interior-point", "newton"]
 

@@ -45,7 +45,7 @@ def test_a_solvers_claim_counts_for_nothing():
 
 @pytest.mark.parametrize("values", [None, np.zeros(3), np.array([-50.0, 3, 1e3])])
 def test_no_guess_can_break_the_certificate(values):
-    table = [[0.3, 0.7], [1, 0], [0, 1]]
+    table = [[0.3, 0.7], [1, 0], [1, 0]]
     proof = gs.certify(GAME, mdp.Policy(table), [0.4, 0.6], values, visits=np.array([5.0, 0, 1]))
     assert proof.lower == pytest.approx(REFERENCE.margin(table), abs=1e-12)
     assert proof.upper >= REFERENCE.best_value([0.4, 0.6]) - GAME.expert_expectations @ [0.4, 0.6]

@@ -7,9 +7,10 @@ import numpy as np
 import scipy.sparse as sp
 
 import mdp
-from gamesolvers._game import Game, Tail
+from gamesolvers._game import Game
 from mdp import Demonstrations, Features, InputError, MixedPolicy, Policy
 from mdp._arrays import as_count, as_floats
+from mdp.logs import Tail
 from mdp.logs._unknown import WELL_OBSERVED, Evidence, outline
 
 
@@ -97,7 +98,8 @@ def estimated_game(
     """The game for features on an outline."""
     # Features are doubled first, so that the dead state is the worst for both signs.
     plain = Game(features.model, features, **options)
-    return EstimatedGame(Evidence(demos, plain.features, min_visits), plain.tail, plain.scale)
+    game = EstimatedGame(Evidence(demos, plain.features, min_visits), plain.tail, plain.scale)
+    return game._standardized_by(plain.units if plain.standardized else None)
 
 
 def _leading_shape(features: Any) -> tuple[int, ...]:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from gamesolvers._from_logs import EstimatedGame, estimated_game
-from gamesolvers._game import Game, Tail
+from gamesolvers._game import Game
 from mdp import InputError, Policy
 from mdp._files import FilePath
+from mdp.logs import Tail
 
 if TYPE_CHECKING:
     import polars as pl

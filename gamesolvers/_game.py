@@ -7,7 +7,7 @@ entries of `μ − μ_E` are the *margins*, and the game's value is the best wor
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, Literal
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,8 +18,7 @@ from mdp._arrays import as_floats, as_positive, frozen
 from mdp._features import as_features
 from mdp._frozen import Frozen
 from mdp._types import Floats, Sparse
-
-Tail = Literal["complete", "drop"]
+from mdp.logs import Tail
 
 
 class Game(Frozen):
@@ -32,7 +31,8 @@ class Game(Frozen):
     negation, and a zero feature is added, as in section 5.2 of the paper.
 
     `scale` bounds `|φ|` for MWAL's step and the theorems; by default it is `max|φ|`. `standardize`
-    divides each feature by its own largest magnitude, which changes the game.
+    divides each feature by its own largest magnitude, which changes the game. `standardized`
+    records that, and `units` the (k,) divisors, which are otherwise ones.
 
     `tail` says whether the remainder of cut-off demonstrations is completed or dropped.
     """
@@ -53,14 +53,17 @@ class Game(Frozen):
             raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
         table = as_features(model, features, names)
         expectations = _expert_expectations(table, expert, tail)
+        units = np.ones(table.k)
         if standardize:
-            factors = 1 / np.where(table.magnitudes > 0, table.magnitudes, 1.0)
+            units = np.where(table.magnitudes > 0, table.magnitudes, 1.0)
+            factors = 1 / units
             table = table.transformed(sp.diags_array(factors), table.names)
             expectations = expectations * factors
         if doubled := _chosen(table.names, unknown_sign):
             doubling, doubled_names = _doubling(table.names, doubled)
             table = table.transformed(doubling, doubled_names)
             expectations = doubling.T @ expectations
+            units = np.concatenate([units, units[doubled], [1.0]])
 
         self.model = model
         self.features: Features = table
@@ -69,11 +72,19 @@ class Game(Frozen):
         self.has_expert = expert is not None
         self.expert = expert if _is_behaviour(expert) else None
         self.tail = tail
+        self.standardized = bool(standardize)
+        self.units: Floats = frozen(units)
         largest = table.largest
         self.scale = (largest or 1.0) if scale is None else as_positive(scale, "scale")
         if not largest * (1 - 1e-12) <= self.scale < np.inf:
             raise InputError(f"scale must be finite and at least max|φ| = {largest:g}, not {scale}")
         self._freeze()
+
+    def _standardized_by(self, units: Floats | None) -> Self:
+        """Record, while the game is built, that its features came divided by `units` already."""
+        if units is not None:
+            vars(self).update(standardized=True, units=frozen(units))
+        return self
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the game to one `.npz` file, atomically."""
@@ -91,6 +102,7 @@ class Game(Frozen):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         frozen(self.expert_expectations)
+        frozen(self.units)
 
     def __repr__(self) -> str:
         expert = "an expert" if self.has_expert else "no expert"

@@ -12,9 +12,10 @@ from gamesolvers._game import Game
 from gamesolvers._solution import Solution, Status, Trace
 from gamesolvers._solver import History, Objective
 from mdp import MDP, Demonstrations, Features, MixedPolicy, Policy
-from mdp._arrays import as_indices, as_names, frozen
+from mdp._arrays import as_indices, as_names, as_vector, frozen
 from mdp._files import FilePath
 from mdp._layouts import check_size
+from mdp._types import Floats
 from mdp.logs._unknown import Evidence
 
 # A solution's plain fields, by their type in the header.
@@ -31,6 +32,8 @@ def save_game(game: Game, path: FilePath) -> None:
     """Write the model, the features and the expert, with any policy or logs behind it."""
     draft = Draft("game")
     draft.header |= {"scale": float(game.scale), "tail": game.tail}
+    if game.standardized:
+        draft.header["units"] = game.units.tolist()
     if isinstance(game, EstimatedGame):
         # The model follows from the logs, so only they and its outline are kept.
         draft.header["min_visits"] = game.evidence.min_visits
@@ -53,14 +56,24 @@ def load_game(path: FilePath) -> Game:
     with opened(path, "game") as archive:
         features, logs = _read_features(archive), _read_logs(archive)
         scale, tail = archive.value("scale", float), archive.value("tail", str)
+        units = _read_units(archive, features.k)
         if logs is not None and "min_visits" in archive.header:
             evidence = Evidence(logs, features, archive.value("min_visits", int))
-            return EstimatedGame(evidence, tail, scale)
+            return EstimatedGame(evidence, tail, scale)._standardized_by(units)
         expert = archive.array("expert", "f", features.k) if "expert" in archive else None
         game = Game(features.model, features, expert, scale=scale, tail=tail)
         # The stored expectations stand, so that the game is the same to the last digit.
         vars(game)["expert"] = logs or _read_policy(archive) or _read_mixture(archive)
-        return game
+        return game._standardized_by(units)
+
+
+def _read_units(archive: Archive, k: int) -> Floats | None:
+    if "units" not in archive.header:
+        return None
+    units = as_vector(archive.value("units", list), "the units", k)
+    if not (units > 0).all():
+        raise ValueError("a unit is not above 0")
+    return units
 
 
 def save_solution(solution: Solution, path: FilePath) -> None:

@@ -7,10 +7,11 @@ from typing import Any, Self, get_args
 
 import numpy as np
 
-from gamesolvers._game import Game, Tail
+from gamesolvers._game import Game
 from gamesolvers.theory._results import Budget, Guarantee
 from gamesolvers.theory._setting import Setting, as_delta, least, left_of, require_count
 from mdp import InputError
+from mdp.logs import Tail
 
 
 @dataclass(frozen=True)

@@ -183,3 +183,19 @@ def test_writing_survives_ctrl_c_and_keeps_links_and_permissions(tmp_path):
         0o600,
         True,
     )
+
+
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize("from_logs", [False, True])
+def test_a_game_remembers_its_units(standardize, from_logs, tmp_path):
+    values, options = [[4, 0, -0.5], [2, 0, 0]], {"unknown_sign": [2], "standardize": standardize}
+    if from_logs:
+        logs = mdp.Demonstrations([[0, 1, 1]], [[0, 0, 0]])
+        game = gs.game_from_logs(logs, values, discount=0.9, **options)
+    else:
+        model = mdp.MDP.from_arrays([np.eye(2)], layout="asn", start=0, discount=0.9)
+        game = gs.Game(model, values, **options)
+    game.save(tmp_path / "game.npz")
+    for copy in (game, gs.Game.load(tmp_path / "game.npz")):
+        assert copy.standardized is standardize
+        assert copy.units.tolist() == ([4, 1, 0.5, 0.5, 1] if standardize else [1] * 5)

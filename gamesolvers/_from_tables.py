@@ -1,68 +1,51 @@
 """Games from tables, and policies back to tables."""
 
-from collections.abc import Iterable, Mapping
+import inspect
 from typing import TYPE_CHECKING, Any
 
 from gamesolvers._from_logs import EstimatedGame, estimated_game
 from gamesolvers._game import Game
 from mdp import InputError, Policy
 from mdp._files import FilePath
-from mdp.logs import Tail
+from mdp._forks import check_polars_can_run
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-def game_from_tables(
-    *,
-    transitions: Any = None,
-    features: Any = None,
-    start: Any = None,
-    demos: Any = None,
-    expert_policy: Any = None,
-    discount: float | None = None,
-    start_state: Any = None,
-    terminal: Any = (),
-    columns: Mapping[str, str | Iterable[str]] | None = None,
-    decimal: str | None = None,
-    strict: bool = True,
-    min_visits: int | None = None,
-    tail: Tail = "complete",
-    **options: Any,
-) -> Game:
-    """A game from tables, each a data frame or the path of a CSV, TSV or Parquet file.
+def game_from_tables(*, min_visits: int | None = None, **options: Any) -> Game:
+    """A game from tables, each a data frame or the path of a file.
 
-    The tables and their options are those of `mdp.tables.read`. With no `transitions`, the model
-    is learnt from `demos` as in `game_from_logs`. `options` are those of `Game`.
+    `options` are the keywords of `mdp.tables.read`, which give the tables (`transitions`,
+    `features`, `start`, `demos`, `expert_policy`) and how to read them, and those of `Game`. With
+    no `transitions`, the model is learnt from `demos` with `min_visits`, as in `game_from_logs`.
+    The game's `reading` says which columns and episodes were read.
+
+    Raises `InputError`, with the table, row and column, for what is wrong or could be misread.
     """
+    check_polars_can_run()
     from mdp import tables  # loads Polars
 
-    if demos is not None and expert_policy is not None:
+    for_tables = inspect.signature(tables.read).parameters
+    given = {name: options.pop(name) for name in for_tables if name in options}
+    if given.get("demos") is not None and given.get("expert_policy") is not None:
         raise InputError("give the expert as demonstrations or as a policy, not both")
-    if transitions is not None and min_visits is not None:
+    if given.get("transitions") is not None and min_visits is not None:
         raise InputError("the least number of visits applies only when there are no transitions")
-    read = tables.read(
-        transitions=transitions,
-        features=features,
-        start=start,
-        demos=demos,
-        expert_policy=expert_policy,
-        discount=discount,
-        start_state=start_state,
-        terminal=terminal,
-        columns=columns,
-        decimal=decimal,
-        strict=strict,
-    )
+    read = tables.read(**given)
     if read.features is None:
         raise InputError(
             "there are no features: give a table of them, or numeric columns in the transitions"
         )
+    game: Game
     with read.naming_rows():
         if read.demos is not None and not read.has_model:
-            return estimated_game(read.demos, read.features, min_visits, tail=tail, **options)
-        expert = read.expert_policy if read.demos is None else read.demos
-        return Game(read.model, read.features, expert, tail=tail, **options)
+            game = estimated_game(read.demos, read.features, min_visits, **options)
+        else:
+            expert = read.expert_policy if read.demos is None else read.demos
+            game = Game(read.model, read.features, expert, **options)
+    vars(game)["reading"] = read.reading  # the game is frozen by now
+    return game
 
 
 def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":

@@ -19,10 +19,20 @@ def check(what: str, count: int, limit: int) -> None:
         raise InputError(f"{count:,} {what} is past the limit of {limit:,}")
 
 
+def check_table(name: str, rows: int, columns: int) -> None:
+    """Refuse a table of too many rows or cells."""
+    check(f"rows in {name}", rows, MAX_ROWS)
+    check(f"cells in {name}", rows * columns, MAX_CELLS)
+
+
+def most_unpacked(size: int) -> int:
+    """The most bytes that a file of `size` bytes may unpack to."""
+    return min(max(_ALWAYS_UNPACKED, MAX_GROWTH * size), MAX_FILE_BYTES)
+
+
 def check_unpacked(name: str, unpacked: int, size: int) -> None:
     """Refuse a file of `size` bytes that would unpack to too many."""
-    limit = min(max(_ALWAYS_UNPACKED, MAX_GROWTH * size), MAX_FILE_BYTES)
-    if unpacked > limit:
+    if unpacked > (limit := most_unpacked(size)):
         raise InputError(
             f"{name} unpacks to {unpacked:,} bytes, past the limit of {limit:,} for its size"
         )

@@ -5,6 +5,7 @@
 The process is capped in memory and each case in time, so a hang or a vast allocation fails too.
 """
 
+import gzip
 import io
 import json
 import resource
@@ -36,6 +37,7 @@ PIECES = [
     *(bytes([byte]) for byte in b",;\t|\n\r\"' \0\xff\x1b-+.0179abc"),
     *(b"\xef\xbb\xbf", b"nan", b"inf", b"1e999", b"1e-999", b"1e200", b"9" * 19, b"9" * 400),
     *(b"state", b"action", b"true", b"1.000", b"1,000", b"\xe2\x88\x92", b"x" * 200_000, b"PAR1"),
+    *(b"%", b"/", b"# ", b"NA", b"1e+05", b"$", b"\xff\xfe"),
 ]
 VALUES = [
     None,
@@ -87,7 +89,7 @@ def damaged(data, rng):
     return bytes(data)
 
 
-def as_parquet(kind, rng):
+def as_binary(kind, rng):
     separator = {"features": ";", "start": "\t"}.get(kind, ",")
     frame = pl.read_csv(TABLES[kind], separator=separator)
     column = pl.col(rng.choice(frame.columns))
@@ -99,11 +101,19 @@ def as_parquet(kind, rng):
         except pl.exceptions.PolarsError:
             frame = frame.clear()
     file = io.BytesIO()
-    frame.write_parquet(file, compression=rng.choice(["uncompressed", "zstd"]))
+    match rng.randrange(5):
+        case 0:
+            file.write(gzip.compress(TABLES[kind].decode().encode("utf-16"), mtime=0))
+        case 1:
+            pl.read_csv(TABLES[kind], separator=separator).write_excel(file)
+        case 2:
+            frame.write_ipc(file)
+        case _:
+            frame.write_parquet(file, compression=rng.choice(["uncompressed", "zstd"]))
     return damaged(file.getvalue(), rng) if rng.random() < 0.5 else file.getvalue()
 
 
-def fuzz_tables(folder, rng, parquet):
+def fuzz_tables(folder, rng, binary):
     kinds = rng.choice(
         [
             ["transitions", "features", "start", "expert_policy"],
@@ -115,7 +125,7 @@ def fuzz_tables(folder, rng, parquet):
     for kind in kinds:
         (folder / kind).write_bytes(TABLES[kind])
     (folder / victim).write_bytes(
-        as_parquet(victim, rng) if parquet else damaged(TABLES[victim], rng)
+        as_binary(victim, rng) if binary else damaged(TABLES[victim], rng)
     )
     return gs.game_from_tables(discount=0.9, **{kind: folder / kind for kind in kinds})
 

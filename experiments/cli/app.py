@@ -1,10 +1,12 @@
 """Register the commands, and turn what they raise into messages and exit codes."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from experiments.cli.bench import bench
 from experiments.cli.compare import compare
@@ -73,5 +75,17 @@ def _with_exit_codes(command: Callable[..., None]) -> Callable[..., None]:
     return guarded
 
 
+class _Command(TyperCommand):
+    """Refuses a repeated option that holds one value. The parser would keep only the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if single and count > 1:
+                ctx.fail(f"{option.opts[0]} is given {count} times, but takes one value")
+        return super().parse_args(ctx, args)
+
+
 for _command in (solve, compare, verify, run, reproduce, solvers, bench):
-    app.command()(_with_exit_codes(_command))
+    app.command(cls=_Command)(_with_exit_codes(_command))

@@ -46,9 +46,12 @@ Delta = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
+_TRUE = ("true", "t", "yes", "y", "on", "enabled")
+_FALSE = ("false", "f", "no", "n", "off", "disabled")
+
 
 def read_settings(settings: Iterable[str]) -> dict[str, Any]:
-    """KEY=VALUE pairs. A value is a JSON number, true, false or null, or else text."""
+    """KEY=VALUE pairs. A value is a JSON number, null, yes or no in any spelling, or else text."""
     from mdp import InputError
 
     options: dict[str, Any] = {}
@@ -64,9 +67,11 @@ def read_settings(settings: Iterable[str]) -> dict[str, Any]:
 
 
 def _read_value(text: str) -> Any:
-    # As text, Python's "False" would count as true.
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
+    # As text, "no" would count as true, and so would Python's "False" and "None".
+    if (word := text.strip("'\"").lower()) in (*_TRUE, *_FALSE):
+        return word in _TRUE
+    if text == "None":
+        return None
     try:
         value = json.loads(text)
     except ValueError:

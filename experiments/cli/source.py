@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import inspect
+import re
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from experiments.cli import options
+from experiments.cli.output import note
 
 if TYPE_CHECKING:
     import gamesolvers as gs
@@ -50,12 +53,18 @@ class Source:
         list[str] | None, _option("LABEL", "A state that ends the episode. Repeat it for each.")
     ] = None
     demos: Annotated[
-        str | None, _option("FILE", "episode, step, state, optionally action and terminated.")
+        list[str] | None,
+        _option("FILE", "episode, step, state, optionally action and terminated. Repeat to join."),
     ] = None
     expert_policy: Annotated[str | None, _option("FILE", "state, action, probability.")] = None
     columns: Annotated[
         list[str] | None,
-        _option("ROLE=NAME", "Another header, as in step=month, or ignore=notes.", "--column"),
+        _option(
+            "ROLE=NAME",
+            "Another header, as in step=month. ignore=NAME leaves a column out, and feature=NAME, "
+            "repeated, lists the features.",
+            "--column",
+        ),
     ] = None
     decimal: Annotated[
         str | None, _option("MARK", "'.' or ',', where a table leaves the decimal mark open.")
@@ -80,7 +89,7 @@ class Source:
     ] = False
 
     def game(self) -> "gs.Game":
-        """Build or read the game."""
+        """Build or read the game. What was read from tables goes to standard error."""
         import gamesolvers as gs
 
         tables = {
@@ -102,12 +111,36 @@ class Source:
         tables["strict"] = not tables.pop("lenient", False)
         tables["columns"] = _read_columns(self.columns or [])
         tables["tail"] = (self.tail or Tail.COMPLETE).value
-        return gs.game_from_tables(discount=self.discount, **tables)
+        try:
+            game = gs.game_from_tables(discount=self.discount, **tables)
+        except gs.InputError as error:
+            raise gs.InputError(_with_flags(str(error))) from error
+        note("\n".join(vars(game)["reading"].notes()))
+        return game
 
     def files(self) -> list[str]:
         """Everything that might name a file to be read."""
-        given = self.problem, self.transitions, self.start, self.demos, self.expert_policy
-        return [name for name in (*given, *(self.features or ())) if name]
+        given = self.problem, self.transitions, self.start, self.expert_policy
+        return [name for name in (*given, *(self.features or ()), *(self.demos or ())) if name]
+
+
+def what_was_read(game: "gs.Game") -> dict[str, object]:
+    """The entry that JSON output gains for a game from tables."""
+    reading = vars(game).get("reading")
+    return {"read": reading.to_dict()} if reading else {}
+
+
+def _with_flags(message: str) -> str:
+    """The library's messages name Python's arguments. Name the options that stand for them."""
+    arguments = "|".join(field.name for field in dataclasses.fields(Source))
+    message = re.sub(rf"`({arguments})`", lambda m: f"--{m[1].replace('_', '-')}", message)
+    message = re.sub(
+        r"""columns=\{'(\w+)': (['"])(.*?)\2\}""",
+        lambda m: f"--column {shlex.quote(f'{m[1]}={m[3]}')}",
+        message,
+    )
+    message = re.sub(r"\bdecimal=(?='[.,]')", "--decimal ", message)
+    return re.sub(r"(?<!in Python, )`?strict=False`?", "--lenient", message)
 
 
 def _read_columns(settings: list[str]) -> dict[str, list[str]]:

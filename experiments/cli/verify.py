@@ -7,7 +7,7 @@ import typer
 
 from experiments.cli import options
 from experiments.cli.output import FAILED, print_json, print_table, say
-from experiments.cli.source import Source, with_source
+from experiments.cli.source import Source, what_was_read, with_source
 
 
 @with_source
@@ -37,9 +37,10 @@ def verify(
     mwal = options.read_solver(solver)
     if plot is not None:
         check_picture(plot)
-    result = gs.verify(source.game(), rounds, solver=mwal)
+    game = source.game()
+    result = gs.verify(game, rounds, solver=mwal)
     if as_json:
-        print_json(result.to_dict())
+        print_json(result.to_dict() | what_was_read(game))
     else:
         print_table(result.table())
         for line in ("", *result.notes()):

@@ -12,6 +12,7 @@ from typing import Any
 from experiments.sweeps._job import Choice
 from mdp import InputError
 
+TABLES = ("transitions", "features", "start", "demos", "expert_policy")
 _INSTALLED = Path(__file__).parents[2]
 
 
@@ -74,6 +75,9 @@ class Inputs:
         for text in _texts([choice.name, choice.options]):
             if os.path.isfile(self.folder / text):
                 paths.append(self.named.setdefault(text, self.folder / text))
+        if choice.name == "tables":  # a table may be a folder of Parquet files
+            for text in _texts([choice.options.get(role) for role in TABLES]):
+                paths += self._listed(text) if os.path.isdir(self.folder / text) else []
         package = choice.name.partition(":")[0].partition(".")[0]
         if ":" in choice.name and package.isidentifier():
             if package not in self._modules:

@@ -12,13 +12,12 @@ from typing import Any
 
 import gamesolvers as gs
 from experiments import problems
-from experiments.sweeps._inputs import Workspace
+from experiments.sweeps._inputs import TABLES, Workspace
 from experiments.sweeps._job import Choice
 from experiments.sweeps._spec import SOLVE_KEYS
 from gamesolvers._registry import _find as find_solver
 from mdp import InputError, suggestion
 
-_TABLES = ("transitions", "features", "start", "demos", "expert_policy")
 _PREFIXES = ("gym", "mo-gym", *problems.BUILT_IN)
 
 
@@ -47,12 +46,17 @@ def make_solver(choice: Choice, seed: int, workspace: Workspace) -> gs.Solver:
 
 
 def _from_tables(options: dict[str, Any]) -> Callable[[], gs.Game]:
-    signatures = inspect.signature(gs.game_from_tables), inspect.signature(gs.Game)
+    from mdp import tables  # loads Polars
+
+    takers: list[Callable[..., object]] = [tables.read, gs.game_from_tables, gs.Game]
+    signatures = map(inspect.signature, takers)
     known = [p.name for s in signatures for p in s.parameters.values() if p.kind == p.KEYWORD_ONLY]
     _check_options(options, known)
-    for role in _TABLES:
-        if role in options and not os.path.isfile(str(options[role])):
-            raise InputError(f"there is no file {options[role]!r} for the {role}")
+    for role in TABLES:
+        given = options.get(role, [])
+        for path in given if isinstance(given, list) else [given]:
+            if not os.path.exists(str(path)):
+                raise InputError(f"there is no file {path!r} for the {role}")
     return partial(gs.game_from_tables, **options)
 
 

@@ -1,135 +1,187 @@
 """Read delimited text: find the header and its separator, and let Polars read the rest."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 import polars as pl
 
 from mdp import limits
 from mdp._errors import InputError
-from mdp._kernel import kernel
-from mdp._threads import split
-from mdp._types import Ints
 
 GROUPED = r"^[-+−]?[1-9]\d{0,2}([.,]\d{3})+$"  # the marks may separate thousands
+MOST_LINES_ABOVE = 50
+
+Score = Callable[[Sequence[str]], float]  # 1 for headers that fill every required role
 
 _SEPARATORS = ",;\t|"
-_MOST_LINES_ABOVE = 50
 _LONGEST_LINE = 1 << 24
 _SAMPLE_ROWS = 20
-# Smaller files are read as text, since the scan for padded numbers would not repay compiling it.
-_WORTH_TYPING = 1 << 20
+_WORTH_TYPING = 1 << 20  # smaller files are read as text, so that errors quote cells as typed
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Where a file's header is, and what it and the first rows hold."""
+    """A file's headers, and the first lines and rows under them. `start` counts bytes."""
 
     separator: str
-    newline: str
-    lines_above: int
+    first_row: int
+    start: int
     headers: list[str]
+    lines: list[str]
     sample: list[list[str]]
 
 
-def find_layout(path: Path, source: str, score: Callable[[Sequence[str]], float]) -> Layout:
+def as_utf8(data: bytes) -> bytes:
+    """UTF-8, UTF-16 or Windows-1252 text, as UTF-8 with no byte-order mark."""
+    if data.isascii():
+        return data  # nothing to convert
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    return (text or "").encode()
+
+
+def find_layout(data: bytes, source: str, score: Score) -> Layout:
     """The first line and separator that give a `score` of 1, or else those that come nearest."""
-    with _open(path) as file:
-        lines = list(islice(_lines(file, source), _MOST_LINES_ABOVE + _SAMPLE_ROWS))
-    best, found = (-1.0, 0), None
-    for above in range(min(len(lines), _MOST_LINES_ABOVE)):
-        for separator in _SEPARATORS:
-            rows = _rows(lines[above:], separator)
-            headers = [header.strip() for header in next(rows, [])]
-            named = sum(map(bool, headers))
-            merit = score(headers) if named > 1 else 0.0
-            if (merit, min(named, 2)) > best:
-                best, found = (merit, min(named, 2)), (separator, above, headers, rows)
+    lines = list(islice(_lines(data, source), MOST_LINES_ABOVE + _SAMPLE_ROWS))
+    tops = range(min(len(lines), MOST_LINES_ABOVE))
+    # Spaces come last and from the bottom up, since a title has them too.
+    tries = [(top, mark) for top in tops for mark in _SEPARATORS] + [(t, " ") for t in tops[::-1]]
+    best, found = (0.0, 0), None
+    for top, separator in tries:
+        headers = _headers(next(_rows(lines[top:], separator), []))
+        named = min(sum(map(bool, headers)), 2)
+        merit = score(headers) if named > 1 else 0.0
+        if separator == " ":
+            below = next(filter(None, _rows(lines[top + 1 :], " ")), [])
+            merit *= abs(len(below) - len(headers)) <= 1
+        if (merit, named) > best and (merit or separator != " "):
+            best, found = (merit, named), (top, separator)
         if best[0] == 1:
             break
-    if found is None or not best[1]:
+    if found is None:
         raise InputError(f"{source} is empty")
-    separator, above, headers, rows = found
-    newline = "\r" if lines[above].endswith("\r") else "\n"
-    return Layout(separator, newline, above, headers, list(islice(rows, _SAMPLE_ROWS)))
+    return _layout(lines, *found)
 
 
-def read_rows(path: Path, source: str, layout: Layout, labels: set[int], mark: str) -> pl.DataFrame:
+def _headers(cells: list[str]) -> list[str]:
+    """NumPy writes "# " before the first."""
+    first = [re.sub(r"^# +(?!of )", "", cell) for cell in cells[:1]]
+    return [header.strip() for header in (*first, *cells[1:])]
+
+
+def _layout(lines: list[str], top: int, separator: str) -> Layout:
+    headers = _headers(next(_rows(lines[top:], separator)))
+    end = top + 1 + sum(len(re.findall(r"\r\n?|\n", header)) for header in headers)
+    below = lines[end:]
+    first = next(filter(str.strip, below), "")
+    if lines[top].startswith("#") and separator not in first:  # NumPy's header is free text
+        separator = next((mark for mark in f"{_SEPARATORS} " if mark in first), separator)
+    sample = list(islice(filter(None, _rows(below, separator)), _SAMPLE_ROWS))
+    widths, names = set(map(len, sample)), [row[0] for row in sample]
+    if headers[0] == "#" and widths == {len(headers) - 1}:
+        headers = headers[1:]
+    elif widths == {len(headers) + 1}:
+        # R gives its row names no header. With commas, a decimal comma adds a cell too.
+        counting = names == [str(number + 1) for number in range(len(names))]
+        quoted = first.startswith('"') and len(set(names)) == len(names)
+        if not any(row[-1] for row in sample):
+            headers = [*headers, ""]
+        elif quoted + counting + (separator != ",") >= 2:
+            headers = ["", *headers]
+    return Layout(separator, top + 2, len("".join(lines[:end]).encode()), headers, below, sample)
+
+
+def read_rows(
+    data: bytes, source: str, layout: Layout, labels: set[int], mark: str
+) -> list[pl.Series]:
     """Every row under the header, blank ones too. Columns that are not plainly numbers are text."""
-    width, size = len(layout.headers), path.stat().st_size
+    width, separator = len(layout.headers), layout.separator
+    newline = "\r" if data[layout.start - 1] == ord("\r") else "\n"
+    header = (separator.join(map(str, range(width))) + newline).encode()
+    body = memoryview(data)[layout.start :]
+    rows = int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord(newline)))
+    rows += not data.endswith(newline.encode()) and len(body) > 0
+    limits.check_table(source, rows, width)
     # Short rows are filled with nulls, so a small file could unpack to a vast table.
-    padded = True
-    if size > _WORTH_TYPING or size * width > _WORTH_TYPING**1.25:
-        data = np.memmap(path, np.uint8, "r").view(np.ndarray)
-        scans = split(_scan, size - 3, size, data, ord(layout.separator), ord(layout.newline))
-        # The scan looks three bytes ahead, so the end is scanned again with room after it.
-        ending = np.frombuffer(data[-3:].tobytes() + b"   ", np.uint8)
-        scans.append(_scan(0, 3, ending, ord(layout.separator), ord(layout.newline)))
-        most_rows, padded = sum(rows for rows, _ in scans), any(found for _, found in scans)
-        limits.check(f"rows in {source}", most_rows, limits.MAX_ROWS)
-        limits.check(f"cells in {source}", most_rows * width, limits.MAX_CELLS)
-        if most_rows * width > 4 * size + _WORTH_TYPING:
-            raise InputError(f"{source}: most rows have fewer cells than the header's {width:,}")
+    if rows * width > 4 * len(body) + _WORTH_TYPING:
+        raise InputError(f"{source}: most rows have fewer cells than the header's {width:,}")
+    guessed = [pl.String if i in labels else _guess(layout, i, mark) for i in range(width)]
 
-    def read(types: Sequence[type[pl.DataType]]) -> pl.DataFrame:
-        return pl.read_csv(
-            path,
-            separator=layout.separator,
-            eol_char=layout.newline,
-            skip_lines=layout.lines_above,
-            new_columns=[str(position) for position in range(width)],
-            schema_overrides=list(types),
-            infer_schema_length=0,
-            glob=False,
+    def read(contents: bytes) -> pl.DataFrame:
+        typed = partial(
+            pl.read_csv, contents, separator=separator, eol_char=newline, infer_schema=False
         )
+        if len(contents) > _WORTH_TYPING and set(guessed) != {pl.String}:
+            # A later cell may differ from the first ones; as text it can be named.
+            with suppress(pl.exceptions.ComputeError):
+                return typed(schema_overrides=guessed)
+        return typed()
 
-    text = [pl.String] * width
-    guessed = [
-        pl.String
-        if padded and position in labels
-        else _guess(layout, position, position in labels, mark)
-        for position in range(width)
-    ]
+    # Polars' result is undefined outside RFC 4180, so it counts only if every line made a row.
+    frame = None
+    padding = r"^ |  | \r?$" if separator == " " else rf'(^|{re.escape(separator)}) +"'
+    if not any(re.search(padding, line) for line in layout.lines):
+        with suppress(pl.exceptions.PolarsError):
+            frame = read(header + body)
+    if frame is None or frame.height != rows:
+        regular = io.StringIO()
+        writer = csv.writer(
+            regular, delimiter=separator, lineterminator=newline, quoting=csv.QUOTE_ALL
+        )
+        writer.writerows(_checked_rows(bytes(body), source, layout))
+        frame = read(header + regular.getvalue().encode())
+    return [column.alias(name) for column, name in zip(frame, layout.headers, strict=True)]
+
+
+def _checked_rows(body: bytes, source: str, layout: Layout) -> Iterator[list[str]]:
+    """The rows of a file with stray quotes, padding or line breaks in cells."""
+    width, separator, row = len(layout.headers), layout.separator, layout.first_row
     try:
-        if size > _WORTH_TYPING and guessed != text:
-            try:
-                return read(guessed)
-            except pl.exceptions.ComputeError:
-                pass  # a later cell differs from the first ones; as text it can be named
-        return read(text)
-    except pl.exceptions.PolarsError as error:
-        raise _explain(path, source, layout, error) from error
-
-
-def _open(path: Path) -> TextIO:
-    return path.open(encoding="utf-8-sig", newline="")
-
-
-def _lines(file: TextIO, source: str) -> Iterator[str]:
-    try:
-        while line := file.readline(_LONGEST_LINE):
-            if len(line) == _LONGEST_LINE:
-                raise InputError(f"{source} has a line of over {_LONGEST_LINE:,} characters")
-            if "\0" in line:
-                raise UnicodeError
-            yield line
-    except UnicodeError as error:
+        for cells in _cells(_lines(body, source), separator, strict=True):
+            if len(cells) > width:
+                raise InputError(
+                    f"{source}, row {row}: {len(cells)} cells under {width} headers; "
+                    f"put quotes around a value that holds {separator!r}"
+                )
+            for cell in cells:  # two stray quotes make one cell of the rows between them
+                breaks = ("\n" in cell or "\r" in cell) and len(re.findall(r"[\r\n]+", cell))
+                if breaks and cell.count(separator) >= breaks * (width - 1):
+                    raise csv.Error
+            yield cells
+            row += 1
+    except csv.Error:
         raise InputError(
-            f"{source} is neither UTF-8 text nor Parquet: save it as CSV UTF-8, uncompressed"
-        ) from error
+            f'{source}, row {row}: a quote is misplaced or never closed; within quotes, write ""'
+        ) from None
+
+
+def _lines(data: bytes, source: str) -> Iterator[str]:
+    file = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    while line := file.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            raise InputError(f"{source} has a line of over {_LONGEST_LINE:,} characters")
+        if "\0" in line:
+            raise InputError(f"{source} is not text, Parquet, Arrow or .xlsx: save it as CSV UTF-8")
+        yield line
+
+
+def _cells(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
+    if separator == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _rows(lines: Sequence[str], separator: str) -> Iterator[list[str]]:
-    try:
-        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    except csv.Error:
-        return
+    with suppress(csv.Error):
+        yield from _cells(iter(lines), separator, strict=False)
 
 
 def usual_mark(layout: Layout, labels: set[int]) -> str:
@@ -145,54 +197,10 @@ def usual_mark(layout: Layout, labels: set[int]) -> str:
     return "," if layout.separator == ";" else "."
 
 
-def _guess(layout: Layout, position: int, is_label: bool, mark: str) -> type[pl.DataType]:
+def _guess(layout: Layout, position: int, mark: str) -> type[pl.DataType]:
     cells = [row[position] for row in layout.sample if len(row) > position and row[position]]
     # Where the decimal mark is a comma, a point may group thousands, and is looked at as text.
-    if mark == "." and not is_label:
-        return (
-            pl.Float64
-            if cells and all(re.fullmatch(r"[-+.eE0-9]+", c) for c in cells)
-            else pl.String
-        )
-    if not (cells and all(re.fullmatch(r"-?[0-9]{1,18}", cell) for cell in cells)):
+    pattern = r"[-+.eE0-9]+" if mark == "." else r"-?[0-9]{1,18}"
+    if not (cells and all(re.fullmatch(pattern, cell) for cell in cells)):
         return pl.String
-    return pl.Int32 if max(map(len, cells)) < 9 else pl.Int64
-
-
-def _explain(path: Path, source: str, layout: Layout, error: Exception) -> InputError:
-    """Polars does not say where a file is malformed, so look for the place."""
-    width, row = len(layout.headers), layout.lines_above
-    with _open(path) as file:
-        lines = islice(_lines(file, source), layout.lines_above, None)
-        try:
-            for cells in csv.reader(lines, delimiter=layout.separator, strict=True):
-                row += 1
-                if len(cells) > width:
-                    return InputError(
-                        f"{source}, row {row}: {len(cells)} cells under {width} headers; "
-                        f"put quotes around a value that holds {layout.separator!r}"
-                    )
-        except csv.Error:
-            return InputError(f"{source}, row {row + 1}: a quote is misplaced or never closed")
-    detail = str(error).partition("\n")[0][:120]
-    return InputError(
-        f"{source} is not valid CSV; a value that holds a quote must be quoted ({detail!r})"
-    )
-
-
-@kernel
-def _scan(begin: int, end: int, data: Ints, separator: int, newline: int) -> tuple[int, bool]:
-    """Count lines, and look for a cell such as 007, +7 or -0, which an integer would not keep."""
-    lines, padded = 0, False
-    mark, line_end = np.uint8(separator), np.uint8(newline)
-    before, first = data[begin:end], data[begin + 1 : end + 1]
-    second, third = data[begin + 2 : end + 2], data[begin + 3 : end + 3]
-    for i in range(len(before)):
-        starts = (before[i] == mark) | (before[i] <= np.uint8(34))  # or a quote, space or newline
-        zero = (first[i] == np.uint8(48)) & (np.uint8(second[i] - np.uint8(48)) < np.uint8(10))
-        minus = (
-            (first[i] == np.uint8(45)) & (second[i] == np.uint8(48)) & (third[i] != np.uint8(46))
-        )
-        padded |= starts & (zero | minus | (first[i] == np.uint8(43)))
-        lines += before[i] == line_end
-    return lines, padded
+    return pl.Float64 if mark == "." else pl.Int64

@@ -1,10 +1,8 @@
 """The table of features, of states or of state-action pairs."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 import scipy.sparse as sp
 
 from mdp import limits
@@ -12,43 +10,13 @@ from mdp._errors import InputError
 from mdp._features import Features
 from mdp._model import MDP
 from mdp._types import Ints, Sparse
-from mdp.tables._columns import Kind, is_row_number, key
-from mdp.tables._labels import Coded, Labels
-from mdp.tables._numbers import is_prose, numbers
-from mdp.tables._table import Table, is_blank
+from mdp.tables._feature_choice import choose_features
+from mdp.tables._numbering import LabelColumn, Numbering
+from mdp.tables._quantities import numbers
+from mdp.tables._roles import FEATURE, Kind
+from mdp.tables._table import Table
 
-FEATURES = Kind("features", ("state",), ("action",))
-
-
-def feature_columns(table: Table, candidates: Sequence[pl.Series]) -> list[pl.Series]:
-    """The columns that are features: not saved row numbers, nor empty ones with no header."""
-    columns = []
-    for column in candidates:
-        if not is_row_number(column.name):
-            columns.append(column)
-        elif not is_blank(column).all() and not _counts_rows(table, column):
-            raise InputError(f"{table.name} has a column of values with no header: name it")
-    limits.check(f"features in {table.name}", len(columns), limits.MAX_FEATURES)
-    for name, count in Counter(column.name for column in columns).items():
-        if count > 1:
-            raise InputError(f"{table.name} has two columns {name!r}")
-        if key(name) in ("index", "id", "row", "rowid", "nextstate", "probability"):
-            raise InputError(
-                f"{table.name}: column {name!r} would count as a feature; rename it if it is one, "
-                f"or else {_omit(name)}"
-            )
-    return columns
-
-
-def _omit(name: str) -> str:
-    return f"leave it out with --column {f'ignore={name}'!r} (in Python, columns=)"
-
-
-def _counts_rows(table: Table, column: pl.Series) -> bool:
-    """Whether a column comes first and holds integers, as a saved index does."""
-    named = key(column.name) != ""
-    integers = column.cast(pl.Float64, strict=False) % 1 == 0
-    return (named or column is table.first) and bool(integers.fill_null(False).all())
+FEATURES = Kind("features", "features", ("state",), ("action", FEATURE))
 
 
 class FeatureTable:
@@ -56,20 +24,16 @@ class FeatureTable:
 
     def __init__(self, table: Table) -> None:
         self._table, self.name = table, table.name
-        self.state = Coded(table, "state")
-        self.action = Coded(table, "action") if "action" in table else None
-        self._columns = feature_columns(table, table.others)
-        if not self._columns:
+        self.state = LabelColumn(table, "state")
+        self.action = LabelColumn(table, "action") if "action" in table else None
+        choose_features(table, may_hold_notes=False)
+        if not table.features:
             raise InputError(f"{table.name} has no column for a feature")
-        for column in filter(is_prose, self._columns):
-            raise InputError(
-                f"{table.name}: column {column.name!r} holds no numbers; {_omit(column.name)}"
-            )
 
-    def features(self, model: MDP, states: Labels, actions: Labels) -> Features:
+    def features(self, model: MDP, states: Numbering, actions: Numbering) -> Features:
         """The features. Every state, or every available pair, must be listed once."""
         table, state = self._table, states.encode(self.state)
-        names = [column.name for column in self._columns]
+        names = [column.name for column in self._table.features]
         if self.action is None:
             source = self._listed_once(state, np.ones(model.n_states, bool), model, False)
             return Features(model, self._values()[source], names)
@@ -92,7 +56,7 @@ class FeatureTable:
     def _values(self) -> Sparse:
         """The table's values, and a last row of zeros. It is never dense as a whole."""
         rows, data = [], []
-        for column in self._columns:
+        for column in self._table.features:
             values = numbers(self._table, column)
             rows.append(np.flatnonzero(values).astype(np.int32))
             data.append(values[rows[-1]])

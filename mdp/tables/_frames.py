@@ -1,29 +1,20 @@
-"""Turn Parquet files and other libraries' data frames into Polars frames."""
+"""Turn other libraries' data frames into Polars columns."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from mdp import limits
 from mdp._errors import InputError
+from mdp._files import FilePath
 
 
-def read_parquet(path: Path, source: str) -> list[pl.Series]:
-    """The columns of a Parquet file, whose size is checked before it is unpacked."""
-    try:
-        scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
-        rows = scan.select(pl.len()).collect().item()
-        limits.check(f"rows in {source}", rows, limits.MAX_ROWS)
-        cells = rows * scan.collect_schema().len()
-        limits.check(f"cells in {source}", cells, limits.MAX_CELLS)
-        limits.check_unpacked(source, 8 * cells, path.stat().st_size)
-        return scan.collect().get_columns()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        detail = str(error).partition("\n")[0][:120]
-        raise InputError(f"{source} is a damaged Parquet file ({detail!r})") from error
+class _Frame(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
+TableSource: TypeAlias = FilePath | _Frame | pl.LazyFrame | Mapping[str, Iterable[object]]
 
 
 def columns_of(frame: Any, source: str) -> list[pl.Series]:

@@ -1,76 +1,90 @@
 """The table of demonstrations."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from mdp._arrays import frozen, unsigned
 from mdp._errors import InputError
 from mdp._kernel import kernel
 from mdp._types import Bools, Ints
 from mdp.logs._demonstrations import NO_ACTION, BadStep, Demonstrations
-from mdp.tables._columns import Kind
-from mdp.tables._factorise import take
-from mdp.tables._labels import BLANK, Coded, Labels, coded
-from mdp.tables._numbers import flags, whole_numbers
+from mdp.tables._numbering import BLANK, LabelColumn, Numbering, label_columns
+from mdp.tables._quantities import flags, is_quantity, parse, whole_numbers
+from mdp.tables._roles import Kind, key
 from mdp.tables._table import Table
 
-DEMOS = Kind("demonstrations", ("episode", "step", "state"), ("action", "terminated", "next_state"))
+DEMOS = Kind(
+    "demos", "demonstrations", ("episode", "step", "state"), ("action", "terminated", "next_state")
+)
+# Keys of headers that explain why a flag is set only on last rows, and mark no real end.
+_NO_ENDING = r"trunc|timeout|timelimit|cutoff|censor|reward|^rews?$|^r$"
 
 
 class LogTable:
     """One row for each step, in any order. An episode's steps count up by one."""
 
     def __init__(self, table: Table) -> None:
-        table.refuse_unclear_ending()
-        self._table = table
+        self._table, self.name = table, table.name
         roles = [role for role in ("state", "episode", "action") if role in table]
-        self.state, episode, *actions = coded(table, roles, may_be_blank="action")
-        self.action = next((a for a in actions if not a.distinct.is_null().all()), None)
-        self._episodes = Labels.found_in([episode], "episode")
+        self.state, episode, *actions = label_columns(table, roles, may_be_blank="action")
+        self.action = actions[0] if actions else None
+        self._episodes = Numbering.found_in([episode], "episode")
         self._episode = self._episodes.encode(episode)
         self._step = whole_numbers(table, table["step"])
         self._lengths, self._order = self._arrange()
         self._last = np.cumsum(self._lengths) - 1
-        self._terminated = self._read_endings()
-        # Where each row has its next state, the last one says where the episode ended.
+        # Where each row has its next state, the last one says where the episode got to.
         self.arrival = None
-        if "next_state" in table and self._terminated.any():
-            closing = self._rows(self._last[self._terminated])
-            self.arrival = Coded(table.rows(closing), "next_state", blank_allowed=True)
+        if "next_state" in table:
+            closing = table.rows(self._rows(self._last))
+            self.arrival = LabelColumn(closing, "next_state", blank_allowed=True)
 
-    def demonstrations(self, states: Labels, actions: Labels, strict: bool) -> Demonstrations:
+    def actions_before_the_last(self) -> list[pl.Series]:
+        """The labels that are surely actions, since the episode went on after them."""
+        if self.action is None or self.action.distinct.dtype != pl.String:
+            return []
+        earlier = np.bincount(np.delete(self.action.codes, self._rows(self._last)))
+        return [self.action.distinct.gather(np.flatnonzero(earlier))]
+
+    def blank_missing(self, states: Sequence[pl.Series], actions: Sequence[pl.Series]) -> None:
+        """Take NA and its like for no action or next state, unless these labels have them."""
+        if self.arrival is not None:
+            self.arrival.blank_missing(states)
+        if self.action is not None:
+            self.action.blank_missing(actions)
+            self.action = None if self.action.distinct.is_null().all() else self.action
+
+    def demonstrations(self, states: Numbering, actions: Numbering, strict: bool) -> Demonstrations:
         """The episodes, in the order of their labels."""
         if strict:
             self._refuse_late_starts()
         state = self._in_order(states.encode(self.state))
         action = None if self.action is None else self._in_order(actions.encode(self.action))
-        lengths = self._lengths
+        lengths, terminated = self._lengths, self._read_endings()
         if self.arrival is not None:
-            arrival = np.full(len(lengths), BLANK, np.int32)
-            arrival[self._terminated] = states.encode(self.arrival)
+            arrival = states.encode(self.arrival)
             added = arrival != BLANK
             if action is not None:
                 added &= action[self._last] != BLANK
                 action = np.insert(action, self._last[added] + 1, NO_ACTION)
             state = np.insert(state, self._last[added] + 1, arrival[added])
             lengths = lengths + added
-        with self.naming_rows():
-            return Demonstrations.from_steps(
-                state, action, lengths, self._terminated, strict=strict
-            )
+        with naming_rows([self]):
+            return Demonstrations.from_steps(state, action, lengths, terminated, strict=strict)
 
-    @contextmanager
-    def naming_rows(self) -> Iterator[None]:
-        """Reword an error about a step, with its row and the table's own episode and step."""
-        try:
-            yield
-        except BadStep as error:
-            length = self._lengths[error.episode]
-            position = self._last[error.episode] + 1 - length + min(error.step, length - 1)
-            raise self._error(int(self._rows(position)), None, error.reason) from None
+    def __len__(self) -> int:
+        return len(self._lengths)
+
+    def error_at(self, episode: int, step: int, reason: str) -> InputError:
+        """An error about a step, with its row and the table's own episode and step."""
+        length = self._lengths[episode]
+        position = self._last[episode] + 1 - length + min(step, length - 1)
+        return self._error(int(self._rows(position)), None, reason)
 
     def _error(self, index: int, role: str | None, reason: str) -> InputError:
         place = f"{self._episodes.describe(self._episode[index])}, step {self._step[index]}"
@@ -80,7 +94,7 @@ class LogTable:
         return positions if self._order is None else self._order[positions]
 
     def _in_order(self, values: Ints) -> Ints:
-        return values if self._order is None else take(values, self._order)
+        return values if self._order is None else values.take(self._order)
 
     def _arrange(self) -> tuple[Ints, Ints | None]:
         """The episodes' lengths, and the rows by episode and step unless they come that way."""
@@ -111,27 +125,71 @@ class LogTable:
         if firsts.min() != firsts.max():
             reason = (
                 f"the episode starts here, but others start at step {firsts.min()}; if no rows "
-                "are missing, renumber the steps or give --lenient (in Python, strict=False)"
+                "are missing, renumber the steps or give strict=False"
             )
             raise self._error(int(rows[np.argmax(firsts != firsts.min())]), "step", reason)
 
     def _read_endings(self) -> Bools:
         """The flag is on the last row, on the last action, or on every row of the episode."""
         if "terminated" not in self._table:
+            self._refuse_unnamed_endings()
             return np.zeros(len(self._lengths), bool)
         marked = flags(self._table, self._table["terminated"])[self._rows(slice(None))]
         last, lengths = self._last, self._lengths
         counts = np.add.reduceat(marked, last + 1 - lengths, dtype=np.int64)
         on_action = marked[last - 1] & (lengths > 1)
         if self.action is not None:
-            blank = self.action.distinct.is_null().to_numpy()
-            on_action &= blank[self.action.codes[self._rows(last)]] | marked[last]
+            on_action &= self.action.is_blank(self._rows(last)) | marked[last]
         early = (counts > marked[last].astype(int) + on_action) & (counts < lengths)
         if early.any():
             first = int((last + 1 - lengths)[early.argmax()])
             index = int(self._rows(first + marked[first:].argmax()))
             raise self._error(index, "terminated", "the episode is terminated here, but goes on")
         return np.asarray(counts > 0)
+
+    def _refuse_unnamed_endings(self) -> None:
+        """Under any header, a flag that is set only on last rows may mark real ends."""
+        table = self._table
+        for column in table.others if len(self) < table.n_rows else ():
+            if re.search(_NO_ENDING, key(column.name)) or not key(column.name):
+                continue
+            few_words = column.dtype == pl.String and column.head(100).n_unique() <= 3
+            if is_quantity(column) or (few_words and not column.str.contains(r"\d[.,]\d{3}").any()):
+                values = parse(table, column).fill_null(0).fill_nan(0).to_numpy()
+                marks = np.count_nonzero(values[self._rows(self._last)] == 1)
+                if 0 < marks == np.count_nonzero(values):
+                    raise table.unclear(column, "terminated")
+
+
+def joined_logs(tables: Sequence[LogTable], parts: Sequence[Demonstrations]) -> Demonstrations:
+    """The tables' episodes one after another, apart even where their labels are the same."""
+    if len(parts) == 1:
+        return parts[0]
+    actions = [part.step_actions for part in parts if part.step_actions is not None]
+    if 0 < len(actions) < len(parts):
+        bare = next(table for table in tables if table.action is None)
+        raise InputError(f"{bare.name} has no actions, but other demonstrations have them")
+    return Demonstrations.from_steps(
+        np.concatenate([part.step_states for part in parts]),
+        np.concatenate(actions) if actions else None,
+        np.concatenate([part.lengths for part in parts]),
+        np.concatenate([part.terminated for part in parts]),
+        strict=parts[0].strict,
+    )
+
+
+@contextmanager
+def naming_rows(tables: Sequence[LogTable]) -> Iterator[None]:
+    """Reword an error about a step of these tables' joined episodes, so that it names the row."""
+    try:
+        yield
+    except BadStep as error:
+        episode = error.episode
+        for table in tables:
+            if episode < len(table):
+                raise table.error_at(episode, error.step, error.reason) from None
+            episode -= len(table)
+        raise
 
 
 @kernel

@@ -10,21 +10,23 @@ import scipy.sparse as sp
 from mdp._arrays import SUM_TOLERANCE
 from mdp._errors import InputError
 from mdp._files import FilePath, atomic_write, spreadsheet_text
+from mdp._forks import check_polars_can_run
 from mdp._model import MDP
 from mdp._policy import Policy
 from mdp._types import Ints
-from mdp.tables._columns import Kind
-from mdp.tables._labels import Coded, Labels
-from mdp.tables._numbers import probabilities
+from mdp.tables._numbering import LabelColumn, Numbering
+from mdp.tables._quantities import probabilities
+from mdp.tables._roles import Kind
 from mdp.tables._table import Table
 
-POLICY = Kind("the expert's policy", ("state", "action", "probability"))
+POLICY = Kind("expert_policy", "the expert's policy", ("state", "action", "probability"))
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
 
 
-def read_policy(table: Table, model: MDP, states: Labels, actions: Labels) -> Policy:
+def read_policy(table: Table, model: MDP, states: Numbering, actions: Numbering) -> Policy:
     """A policy with probabilities for every state that is not terminal."""
-    state, action = states.encode(Coded(table, "state")), actions.encode(Coded(table, "action"))
+    state = states.encode(LabelColumn(table, "state"))
+    action = actions.encode(LabelColumn(table, "action"))
     chance = probabilities(table, table["probability"])
     used = (chance > 0) & ~model.terminal[state]
     if (wrong := used & (model.rows(state, action) < 0)).any():
@@ -49,6 +51,7 @@ def policy_frame(model: MDP, policy: Policy, visits: Ints | None = None) -> pl.D
 
     `visits`, for the first of the model's rows, adds a column and leaves out the rows after them.
     """
+    check_polars_can_run()
     if not isinstance(policy, Policy):
         raise InputError("a table holds a stationary policy: give solution.policy")
     chances = policy.row_probabilities(model) * ~model.terminal[model.row_state]
@@ -73,6 +76,7 @@ def check_table_path(path: FilePath) -> None:
 
 def write_table(frame: pl.DataFrame, path: FilePath) -> None:
     """Write CSV, TSV or Parquet atomically. In text, labels cannot become formulas."""
+    check_polars_can_run()
     check_table_path(path)
     separator = _SEPARATORS[Path(path).suffix.lower()]
     # Through memory, since some versions of Polars say nothing when the disk is full.

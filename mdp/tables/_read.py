@@ -1,26 +1,29 @@
 """Read a set of tables that share their labels."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from mdp._errors import InputError
 from mdp._features import Features
+from mdp._forks import check_polars_can_run
 from mdp._layouts import check_size
 from mdp._model import MDP
 from mdp._policy import Policy
 from mdp.logs import Demonstrations
 from mdp.logs._demonstrations import BadStep
 from mdp.logs._unknown import outline
-from mdp.tables._columns import Columns, Kind
 from mdp.tables._features import FEATURES, FeatureTable, joined
-from mdp.tables._labels import BLANK, Labels
-from mdp.tables._logs import DEMOS, LogTable
+from mdp.tables._frames import TableSource
+from mdp.tables._logs import DEMOS, LogTable, joined_logs, naming_rows
+from mdp.tables._numbering import BLANK, LabelColumn, Numbering
 from mdp.tables._policy import POLICY, read_policy
+from mdp.tables._reading import Reading
+from mdp.tables._roles import Kind, Roles
 from mdp.tables._table import Table
 from mdp.tables._transitions import START, TRANSITIONS, Transitions, read_start
 
@@ -38,53 +41,69 @@ class Tables:
     features: Features | None
     demos: Demonstrations | None
     expert_policy: Policy | None
+    reading: Reading
     naming_rows: Callable[[], AbstractContextManager[None]]
 
 
 def read(
     *,
-    transitions: Any = None,
-    features: Any = None,
-    start: Any = None,
-    demos: Any = None,
-    expert_policy: Any = None,
+    transitions: TableSource | MDP | None = None,
+    features: TableSource | Sequence[TableSource] | None = None,
+    start: TableSource | None = None,
+    demos: TableSource | Sequence[TableSource] | None = None,
+    expert_policy: TableSource | None = None,
     discount: float | None = None,
-    start_state: Any = None,
-    terminal: Any = (),
+    start_state: str | float | None = None,
+    terminal: str | float | Iterable[str | float] | None = (),
     columns: Mapping[str, str | Iterable[str]] | None = None,
     decimal: str | None = None,
     strict: bool = True,
 ) -> Tables:
-    """Read tables, each a path or a data frame. `features` may be a list of them.
+    """Read tables, each a path or a data frame. `features` and `demos` may be lists of them.
 
     `transitions` may also be a model that is already built, or None if there are `demos` to learn
     from. The start is the table `start`, the label `start_state`, or else that of the `demos`.
-    `terminal` lists labels. `columns` maps a role, or "ignore", to one or more headers. `decimal`
-    settles whether "1.234" or "1,234" has decimals. `strict` is that of `Demonstrations`.
+    `terminal` lists labels. `columns` maps a role, "feature" or "ignore" to one or more headers;
+    once any feature is listed, no other column is one. `decimal` settles whether "1.234" or
+    "1,234" has decimals. `strict` is that of `Demonstrations`.
+
+    Raises `InputError`, with the table, row and column, for what is wrong or could be misread.
     """
-    roles = Columns(columns)
-    one = isinstance(terminal, str) or not isinstance(terminal, Iterable)
-    terminal = [] if terminal is None else [terminal] if one else list(terminal)
+    check_polars_can_run()
+    roles, opened = Roles(columns), []
+    if isinstance(terminal, str) or not isinstance(terminal, Iterable):
+        terminal = [] if terminal is None else [terminal]
+    ends: list[object] = list(terminal)
+    logged = _several(demos)
     starts = (start is not None) + (start_state is not None)
-    _check_choice(transitions, demos, expert_policy, discount, starts, terminal)
+    _check_choice(transitions, logged, expert_policy, discount, starts, ends)
 
-    def table(source: Any, kind: Kind) -> Table:
-        return Table(source, kind, roles, decimal)
+    def table(source: TableSource, kind: Kind, which: str = "") -> Table:
+        opened.append(Table(source, kind, roles, decimal, which))
+        return opened[-1]
 
-    given = transitions if isinstance(transitions, MDP) else None
-    moves = None if given or transitions is None else Transitions(table(transitions, TRANSITIONS))
-    sources = features if isinstance(features, list | tuple) else [features]
-    listed = [FeatureTable(table(source, FEATURES)) for source in sources if source is not None]
-    log = None if demos is None else LogTable(table(demos, DEMOS))
+    def several(sources: list[TableSource], kind: Kind) -> Iterable[Table]:
+        for i, source in enumerate(sources):
+            yield table(source, kind, f"table {i + 1}" if len(sources) > 1 else "")
+
+    given = moves = None
+    if isinstance(transitions, MDP):
+        given = transitions
+    elif transitions is not None:
+        moves = Transitions(table(transitions, TRANSITIONS))
+    listed = [FeatureTable(part) for part in several(_several(features), FEATURES)]
+    log_tables = [LogTable(part) for part in several(logged, DEMOS)]
     if given:
-        states = Labels.named(given.state_names, given.n_states, "state")
-        actions = Labels.named(given.action_names, given.n_actions, "action")
+        states = Numbering.named(given.state_names, given.n_states, "state")
+        actions = Numbering.named(given.action_names, given.n_actions, "action")
     elif moves:
         states, actions = moves.states, moves.actions
     else:
-        assert log is not None
-        states, actions = _labels_of_logs(log, listed, demos)
-    logs = log.demonstrations(states, actions, strict) if log else None
+        states, actions = _numberings_of_logs(log_tables, listed)
+    for log in log_tables:
+        log.blank_missing([states.values], [actions.values])
+    episodes = [log.demonstrations(states, actions, strict) for log in log_tables]
+    logs = joined_logs(log_tables, episodes) if episodes else None
 
     if given:
         model = given if discount is None else given.with_discount(discount)
@@ -96,11 +115,11 @@ def read(
             chosen = states.numbers([start_state], "the start state") if chosen is None else chosen
             first = np.bincount(chosen, minlength=len(states)) / len(chosen)
         assert discount is not None
-        model = moves.model(first, discount, terminal)
+        model = moves.model(first, discount, ends)
     else:
-        assert discount is not None and log and logs
-        with log.naming_rows():
-            model = _outline(states, actions, listed, logs, discount, terminal)
+        assert discount is not None and logs
+        with naming_rows(log_tables):
+            model = _states_and_actions(states, actions, listed, logs, discount, ends)
 
     parts = [part.features(model, states, actions) for part in listed]
     if moves and (own := moves.features(model)):
@@ -109,18 +128,37 @@ def read(
     if expert_policy is not None:
         policy = read_policy(table(expert_policy, POLICY), model, states, actions)
     roles.check_all_used()
+    counts = (len(logs), int(logs.terminated.sum())) if logs else (0, 0)
     return Tables(
         model,
         transitions is not None,
         joined(model, parts) if parts else None,
         logs,
         policy,
-        log.naming_rows if log else nullcontext,
+        Reading([table.summary() for table in opened], *counts),
+        partial(naming_rows, log_tables),
     )
 
 
+def _several(sources: TableSource | Sequence[TableSource] | None) -> list[TableSource]:
+    if sources is None:
+        return []
+    listed = [sources] if isinstance(sources, str) or not isinstance(sources, Sequence) else sources
+    seen = set()
+    for path in (source for source in listed if isinstance(source, str | os.PathLike)):
+        if os.path.realpath(path) in seen:  # its episodes would pass for independent ones
+            raise InputError(f"{os.fspath(path)} is given twice")
+        seen.add(os.path.realpath(path))
+    return [source for source in listed if source is not None]
+
+
 def _check_choice(
-    transitions: Any, demos: Any, policy: Any, discount: Any, starts: int, terminal: list[Any]
+    transitions: object,
+    demos: list[TableSource],
+    policy: object,
+    discount: float | None,
+    starts: int,
+    terminal: list[object],
 ) -> None:
     """Refuse a set of tables that cannot make a game, before any is read."""
     if isinstance(transitions, MDP):
@@ -128,42 +166,46 @@ def _check_choice(
             raise InputError("a model that is already built has its own start and terminal states")
         return
     if transitions is None:
-        if demos is None:
+        if not demos:
             raise InputError("give a table of transitions, or one of demonstrations to learn from")
         if starts or policy is not None:
             raise InputError("with no transitions, the start and the expert come from the logs")
     if discount is None:
-        raise InputError(
-            "tables carry no discount: give one with --discount (in Python, discount=)"
-        )
+        raise InputError("tables carry no discount: give one with `discount`")
     if starts > 1:
         raise InputError("give a table of start states or one start state, not both")
-    if not starts and demos is None:
-        raise InputError(
-            "say where episodes start, with --start TABLE, --start-state LABEL or --demos TABLE "
-            "(in Python, start=, start_state= or demos=)"
-        )
+    if not starts and not demos:
+        raise InputError("say where episodes start, with `start`, `start_state` or `demos`")
 
 
-def _labels_of_logs(log: LogTable, listed: list[FeatureTable], demos: Any) -> tuple[Labels, Labels]:
-    if log.action is None:
-        name = os.fspath(demos) if isinstance(demos, str | os.PathLike) else "the logs"
-        raise InputError(f"with no transitions the actions must be logged, but {name} has none")
-    states = [log.state, log.arrival, *(part.state for part in listed)]
-    actions = [log.action, *(part.action for part in listed)]
-    return (
-        Labels.found_in(filter(None, states), "state"),
-        Labels.found_in(filter(None, actions), "action"),
-    )
+def _numberings_of_logs(
+    logs: list[LogTable], listed: list[FeatureTable]
+) -> tuple[Numbering, Numbering]:
+    """With no transitions, the states and actions are those of the logs and the features."""
+    states: list[LabelColumn] = [log.state for log in logs] + [part.state for part in listed]
+    actions = [part.action for part in listed if part.action]
+    # Features by action list every action. Otherwise an NA that the episode outlives is one.
+    sure = [column.distinct for column in actions] or [
+        labels for log in logs for labels in log.actions_before_the_last()
+    ]
+    for log in logs:
+        log.blank_missing([column.distinct for column in states], sure)
+        if log.action is None:
+            raise InputError(
+                f"with no transitions the actions must be logged, but {log.name} has none"
+            )
+        actions.append(log.action)
+    states += [log.arrival for log in logs if log.arrival]
+    return Numbering.found_in(states, "state"), Numbering.found_in(actions, "action")
 
 
-def _outline(
-    states: Labels,
-    actions: Labels,
+def _states_and_actions(
+    states: Numbering,
+    actions: Numbering,
     listed: list[FeatureTable],
     logs: Demonstrations,
     discount: float,
-    terminal: list[Any],
+    terminal: list[object],
 ) -> MDP:
     """The pairs that have features are available. States with none can only end an episode."""
     ended = np.zeros(len(states), bool)

@@ -2,9 +2,9 @@
 
 import copy
 import os
-from collections.abc import Sequence
+import re
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,20 +12,27 @@ import polars as pl
 from mdp import limits
 from mdp._errors import InputError
 from mdp._types import Ints
-from mdp.tables._columns import LABEL_ROLES, Columns, Kind, key
-from mdp.tables._delimited import find_layout, read_rows, usual_mark
-from mdp.tables._frames import columns_of, read_parquet
+from mdp.tables._delimited import as_utf8, find_layout, read_rows, usual_mark
+from mdp.tables._formats import contents, read_columnar, read_folder, read_workbook
+from mdp.tables._frames import TableSource, columns_of
+from mdp.tables._reading import TableRead
+from mdp.tables._roles import FEATURE, IGNORE, LABEL_ROLES, LOOKALIKES, Kind, Roles, key, naming
+
+MISSING = ["NA", "NaN", "nan", ".", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "\\N"]
 
 
 class Table:
     """The columns of one table, less its blank rows. `table[role]` is the column with that role.
 
-    Rows of text files are numbered as in a spreadsheet, those of Parquet files from 1 and those of
-    data frames from 0. Each column's name is its header.
+    `listed` has the columns that the user lists as features, or is None if there is no list.
+    `others` has the columns with no role, and `leading` how many of them precede all that have one.
+
+    Rows of text files and workbooks are numbered as in a spreadsheet, those of other files from 1
+    and those of data frames from 0. Each column's name is its header.
     """
 
     def __init__(
-        self, source: Any, kind: Kind, columns: Columns, decimal: str | None = None
+        self, source: TableSource, kind: Kind, roles: Roles, decimal: str | None, which: str = ""
     ) -> None:
         if decimal not in (None, ".", ","):
             raise InputError(f"the decimal mark must be '.' or ',', not {decimal!r}")
@@ -36,19 +43,26 @@ class Table:
         if isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
             try:
-                series = self._read_file(Path(source).expanduser().absolute(), kind, columns)
+                series = self._read_file(Path(source).expanduser().absolute(), kind, roles)
             except OSError as error:
                 raise InputError(f"cannot read {self.name}: {error.strerror or error}") from error
         else:
-            self.name = f"the table of {kind.name}"
+            self.name = f"{which or 'the table'} of {kind.name}"
             series = columns_of(source, self.name)
-        roles, rest = columns.assign(kind, [column.name.strip() for column in series], self.name)
-        series = self._without_blank_rows([_plain(column) for column in series])
-        self._roles = {role: series[position] for role, position in roles.items()}
-        self.others = [series[position] for position in rest]
-        self.first, self.n_rows = series[0], len(series[0])
+        series = [_plain(column) for column in series]
+        found = roles.assign(kind, [column.name for column in series], self.name)
+        series = self._without_blank_rows(series)
+        taken = {position for positions in found.values() for position in positions}
+        listed, ignored = ([series[p] for p in found.pop(role, ())] for role in (FEATURE, IGNORE))
+        self._roles = {role: series[position] for role, (position,) in found.items()}
+        self.others = [column for position, column in enumerate(series) if position not in taken]
+        self.leading = len(set(range(min(min(found.values())))) - taken)
+        self.listed = listed if roles.lists_features else None
+        self.features: list[pl.Series] = []
+        self._spare, self.n_rows = [*self.others, *ignored], len(series[0])
         if not self.n_rows:
             raise InputError(f"{self.name} has no rows")
+        self._refuse_lookalikes(kind)
 
     def __getitem__(self, role: str) -> pl.Series:
         return self._roles[role]
@@ -64,15 +78,12 @@ class Table:
         part.others, part.n_rows = [], len(indices)
         return part
 
-    def refuse_unclear_ending(self) -> None:
-        """A column such as `done` may mark real ends or time limits, which differ in value."""
-        for column in () if "terminated" in self else self.others:
-            if key(column.name) in ("done", "dones", "terminal", "isterminal", "terminations"):
-                raise InputError(
-                    f"{self.name}: if column {column.name!r} marks real ends and not time limits, "
-                    f"give --column terminated={column.name}; otherwise give "
-                    f"--column ignore={column.name} (in Python, columns=)"
-                )
+    def summary(self) -> TableRead:
+        """What became of the columns."""
+        used = set(map(id, self.features))
+        unused = (column for column in self._spare if id(column) not in used)
+        ignored = [column.name for column in unused if column.name or not is_blank(column).all()]
+        return TableRead(self.name, self.n_rows, [column.name for column in self.features], ignored)
 
     def row_number(self, index: int) -> int:
         """The number by which the user knows a row."""
@@ -83,29 +94,41 @@ class Table:
         place = "" if column is None else f", column {column.name!r}"
         return InputError(f"{self.name}, row {self.row_number(index)}{place}: {message}")
 
-    def _read_file(self, path: Path, kind: Kind, columns: Columns) -> list[pl.Series]:
-        if path.exists() and not path.is_file():
-            raise InputError(f"cannot read {self.name}: it is not an ordinary file")
-        limits.check(f"bytes in {self.name}", path.stat().st_size, limits.MAX_FILE_BYTES)
-        with path.open("rb") as file:
-            if file.read(4) == b"PAR1":
-                self._first_row = 1
-                return read_parquet(path, self.name)
+    def unclear(self, column: pl.Series, role: str) -> InputError:
+        """An error about a column that may or may not have this role."""
+        meaning = {"terminated": "marks real ends and not time limits"}.get(role, f"is the {role}")
+        return InputError(
+            f"{self.name}: if column {column.name!r} {meaning}, give {naming(role, column.name)}; "
+            f"otherwise give {naming(IGNORE, column.name)}"
+        )
 
-        def score(headers: Sequence[str]) -> float:
-            found = columns.find(kind, headers)
-            return sum(role in found for role in kind.required) / len(kind.required)
+    def _refuse_lookalikes(self, kind: Kind) -> None:
+        """Such a column changes the game, whether it is taken or left."""
+        for role in (role for role in kind.optional if role in LOOKALIKES and role not in self):
+            # A table of features that lacks its action repeats its states, and is refused for that.
+            for column in self.others if kind.argument != "features" else ():
+                alike = re.fullmatch(LOOKALIKES[role], key(column.name))
+                if alike and (role != "terminated" or _few_values(column)):
+                    raise self.unclear(column, role)
 
-        layout = find_layout(path, self.name, score)
+    def _read_file(self, path: Path, kind: Kind, roles: Roles) -> list[pl.Series]:
+        self._first_row = 1
+        if path.is_dir():
+            return read_folder(path, self.name)
+        data, score = contents(path, self.name), partial(roles.share_found, kind)
+        if (series := read_columnar(data, self.name, path.stat().st_size)) is not None:
+            return series
+        if data.startswith(b"PK\x03\x04"):
+            series, self._first_row = read_workbook(data, self.name, score, kind.argument)
+            return series
+        data = as_utf8(data)
+        layout = find_layout(data, self.name, score)
         limits.check(f"columns in {self.name}", len(layout.headers), limits.MAX_FEATURES + 10)
-        roles, _ = columns.assign(kind, layout.headers, self.name)
-        labels = {roles[role] for role in (*LABEL_ROLES, "step") if role in roles}
+        found = roles.assign(kind, layout.headers, self.name)
+        labels = {found[role][0] for role in LABEL_ROLES if role in found}
         self.usual_mark = self.decimal or usual_mark(layout, labels)
-        frame = read_rows(path, self.name, layout, labels, self.usual_mark)
-        if frame.width != len(layout.headers):
-            raise InputError(f"{self.name}, row {layout.lines_above + 1}: a quote is misplaced")
-        self._first_row = layout.lines_above + 2
-        return [column.alias(header) for column, header in zip(frame, layout.headers, strict=True)]
+        self._first_row = layout.first_row
+        return read_rows(data, self.name, layout, labels, self.usual_mark)
 
     def _without_blank_rows(self, series: list[pl.Series]) -> list[pl.Series]:
         blank = pl.Series([True])
@@ -125,8 +148,13 @@ def is_blank(column: pl.Series) -> pl.Series:
     return column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null()
 
 
+def _few_values(column: pl.Series) -> bool:
+    """As flags have in their several spellings, and the dates under `end` have not."""
+    return column.dtype != pl.Object and not column.dtype.is_temporal() and column.n_unique() <= 8
+
+
 def _plain(column: pl.Series) -> pl.Series:
-    column = column.alias(column.name.strip())
+    column = column.alias(" ".join(column.name.split()))
     if column.dtype in (pl.Categorical, pl.Enum, pl.Null):
         return column.cast(pl.String)
     return column.cast(pl.Float64) if column.dtype.is_decimal() else column

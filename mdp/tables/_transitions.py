@@ -1,7 +1,6 @@
 """The tables of transitions and of start states."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -10,25 +9,29 @@ from mdp._errors import InputError
 from mdp._features import Features
 from mdp._model import MDP
 from mdp._types import Bools, Floats
-from mdp.tables._columns import Kind
-from mdp.tables._features import feature_columns
-from mdp.tables._labels import Coded, Labels, coded
-from mdp.tables._numbers import flags, is_prose, numbers, probabilities
+from mdp.tables._feature_choice import choose_features
+from mdp.tables._numbering import LabelColumn, Numbering, label_columns
+from mdp.tables._quantities import flags, numbers, probabilities
+from mdp.tables._roles import FEATURE, Kind
 from mdp.tables._table import Table
 
-TRANSITIONS = Kind("transitions", ("state", "action", "next_state", "probability"), ("terminated",))
-START = Kind("start states", ("state", "probability"))
+TRANSITIONS = Kind(
+    "transitions",
+    "transitions",
+    ("state", "action", "next_state", "probability"),
+    ("terminated", FEATURE),
+)
+START = Kind("start", "start states", ("state", "probability"))
 
 
 class Transitions:
     """A table of transitions, which settles the labels of the states and the actions."""
 
     def __init__(self, table: Table) -> None:
-        table.refuse_unclear_ending()
         self._table = table
-        state, action, following = coded(table, ("state", "action", "next_state"))
-        self.states = Labels.found_in([state, following], "state")
-        self.actions = Labels.found_in([action], "action")
+        state, action, following = label_columns(table, ("state", "action", "next_state"))
+        self.states = Numbering.found_in([state, following], "state")
+        self.actions = Numbering.found_in([action], "action")
         self._state, self._next = self.states.encode(state), self.states.encode(following)
         self._action = self.actions.encode(action)
         self._chance = probabilities(table, table["probability"])
@@ -36,7 +39,7 @@ class Transitions:
         self._acting = np.zeros(len(self.states), bool)
         self._acting[self.states.numbers_of_distinct(state)] = True
 
-    def model(self, start: Floats, discount: float, terminal: Iterable[Any]) -> MDP:
+    def model(self, start: Floats, discount: float, terminal: Iterable[object]) -> MDP:
         """The model. States that only terminated transitions lead to are terminal too."""
         ended = np.zeros(len(self.states), bool)
         ended[self.states.numbers(terminal, "terminal")] = True
@@ -63,8 +66,8 @@ class Transitions:
     def features(self, model: MDP) -> Features | None:
         """The further numeric columns, averaged over each pair's transitions."""
         table = self._table
-        columns = feature_columns(table, [c for c in table.others if not is_prose(c)])
-        if not columns:
+        choose_features(table, may_hold_notes=True)
+        if not (columns := table.features):
             return None
         rows = model.rows(self._state, self._action)
         totals = np.bincount(rows, self._chance, model.n_rows)
@@ -87,7 +90,7 @@ class Transitions:
                 index,
                 self._table["next_state"],
                 f"{self.states.describe(self._next[index])} has no transitions of its own; if it "
-                "ends the episode, name it with --terminal (in Python, terminal=)",
+                "ends the episode, name it with `terminal`",
             )
 
     def _refuse_wrong_sums(self, ended: Bools) -> None:
@@ -103,9 +106,9 @@ class Transitions:
             raise self._table.error(i, self._table["probability"], message) from None
 
 
-def read_start(table: Table, states: Labels) -> Floats:
+def read_start(table: Table, states: Numbering) -> Floats:
     """The start distribution. States that are not listed have probability 0."""
-    listed = states.encode(Coded(table, "state"))
+    listed = states.encode(LabelColumn(table, "state"))
     start = np.bincount(listed, probabilities(table, table["probability"]), len(states))
     if abs(start.sum() - 1) > SUM_TOLERANCE:
         raise InputError(

@@ -15,6 +15,10 @@ from typer.testing import CliRunner
 import mdp
 from experiments import measure_data
 from experiments.cli.app import app
+from experiments.cli.options import read_settings
+from experiments.sweeps._inputs import Inputs, Workspace
+from experiments.sweeps._job import Choice
+from experiments.sweeps._recipes import game_recipe
 
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs/your-data.md").read_text(encoding="utf-8")
@@ -104,13 +108,63 @@ def test_an_impossible_step_is_named_by_row_episode_and_step():
         (f"{MODEL} --demos demos.csv --save-policy ./demos.csv", "already uses that file"),
         (f"{MODEL} --demos demos.csv --save-policy policy.xlsx", "must end in"),
         (f"{MODEL} --demos demos.csv --save-game nowhere/game.npz", "there is no folder"),
-        (f"{MODEL} --demos demos.csv --discount 1", "from state 'broken' a policy can go on"),
+        (MODEL, "with --start, --start-state or --demos"),
+        ("--transitions demos.csv --start-state a --discount 0.9", "--column next_state=NAME"),
+        ("--demos demos.csv", "give one with --discount"),
+        (
+            "--transitions transitions.csv --demos demos.csv --discount 1",
+            "from state 'broken' a policy can go on",
+        ),
     ],
 )
 def test_bad_options_get_one_plain_message(options, message):
     result = run(f"solve {options}")
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
+
+
+def test_repeated_demos_are_joined_and_what_was_read_is_shown():
+    Path("more.csv").write_text("episode,step,state,action,who\na,0,good,run,me\n")
+    options = f"{MODEL} --demos demos.csv --demos more.csv --column feature=output --json"
+    result = run(f"solve {options}")
+    assert json.loads(result.stdout)["confidence"]["episodes"] == 3
+    assert [line for line in result.stderr.splitlines() if line.startswith("Read")] == [
+        "Read transitions.csv: 6 rows; features 'output'; ignored 'savings'.",
+        "Read demos.csv: 9 rows.",
+        "Read more.csv: 1 row; ignored 'who'.",
+        "Read 3 episodes, 0 marked terminated.",
+    ]
+    read = json.loads(run(f"verify {options} --rounds 10").stdout)["read"]
+    assert (read["episodes"], read["tables"][0]["ignored"]) == (3, ["savings"])
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"solve {MODEL} --transitions=other.csv",
+        "solve driving --solver lp --solver mwal",
+        "compare driving --tol 1 --tol 2",
+        "run spec.toml --out a --out b",
+    ],
+)
+def test_a_repeated_option_is_never_dropped(line):
+    result = run(line)
+    assert (result.exit_code, "is given 2 times" in result.stderr) == (2, True)
+
+
+def test_no_does_not_mean_true():
+    words = ["no", "off", "N", "f", "False", "'false'", "yes", "ON", "none"]
+    values = [read_settings([f"is_slippery={word}"])["is_slippery"] for word in words]
+    assert values == [*[False] * 6, True, True, "none"]
+
+
+def test_a_sweep_takes_lists_of_tables_and_watches_a_folders_files(tmp_path):
+    pl.read_csv("demos.csv").write_parquet("logs/part.parquet", mkdir=True)
+    options = {"transitions": "transitions.csv", "demos": ["demos.csv", "logs"], "discount": 0.9}
+    choice = Choice("tables", options | {"columns": {"feature": ["savings"]}}, "")
+    game = game_recipe(choice, 0, Workspace(tmp_path))()
+    assert (game.names, game.reading.episodes) == (("savings",), 4)
+    assert tmp_path / "logs/part.parquet" in Inputs(tmp_path, []).of(choice)
 
 
 def test_labels_cannot_drive_the_terminal():

@@ -1,9 +1,15 @@
 """Tables as people save them give the clean file's result, or an error that names the place."""
 
+import gzip
+import io
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 
 import mdp
 from mdp import InputError, limits, tables
@@ -18,6 +24,7 @@ NA,fix,NA,1,0
 7,fix,NA,1,-1
 """
 HEADER, *ROWS = CLEAN.splitlines()
+SPACES = CLEAN.replace(",", " ")
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 FEATURES = "state,wear\nNA,0\n007,1\n7,2\n"
 DEMOS = "episode,step,state,action\nb,1,NA,run\nb,2,007,fix\na,2,NA,\na,1,NA,fix\n"
@@ -51,6 +58,11 @@ def assert_clean(result):
     assert result.features.matrix().toarray().tolist() == [[627.25], [-1], [0], [0.5625]]
 
 
+def with_column(header, cells, first=False):
+    pairs = zip([HEADER, *ROWS], [header, *cells], strict=True)
+    return "\n".join(f"{cell},{row}" if first else f"{row},{cell}" for row, cell in pairs)
+
+
 SAME = {
     "clean": CLEAN,
     "semicolons and decimal commas": SEMICOLONS,
@@ -70,6 +82,25 @@ SAME = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "saved index": "\n".join([f",{HEADER}", *(f"{i},{row}" for i, row in enumerate(ROWS))]),
     "notes": "\n".join([f"{HEADER},note", *(f'{row},"seen, twice"' for row in ROWS)]),
+    "notes with stray quotes": with_column("note", ['5" pipe', "x", '6" pipe', "", "x", '1"']),
+    "notes of several lines": with_column("note", ['"seen,\ntwice"'] * 6),
+    "sentences and dates": with_column("why,when", ["as the manual says,2024-01-31"] * 6),
+    "a header of two lines": CLEAN.replace("next_state", '"next\nstate"'),
+    "quotes after spaces": CLEAN.replace(",fix", ', "fix"'),
+    "separators after the rows alone": "\n".join([HEADER, *(f"{row}," for row in ROWS)]),
+    "UTF-16": ("Café\n" + CLEAN.replace(",", "\t")).encode("utf-16"),
+    "gzip": gzip.compress(SEMICOLONS.encode("utf-16")),
+    "write.table": "\n".join(
+        f'"{i}" {row}' if i else row for i, row in enumerate(SPACES.splitlines())
+    ),
+    "aligned": "Moves by state\n" + SPACES.replace(" ", "   ").replace("\n", " \n "),
+    "savetxt": "# " + SPACES,
+    "savetxt with commas": "# " + CLEAN,
+    "savetxt with commas in its header": "\n".join([f"# {HEADER}", *SPACES.splitlines()[1:]]),
+    "whole numbers as floats": CLEAN.replace(",7,", ",7.0,").replace("\n7,", "\n7.00e+00,"),
+    "percentages": SEMICOLONS.replace("0,75", "75,0 %").replace("0,5;", "50%;"),
+    "fractions": CLEAN.replace("0.75", "3/4").replace("-2.25", "-2 1/4"),
+    "accounts": CLEAN.replace("1250.5", '"$1,250.50"').replace("-2.25", "($2.25)"),
 }
 
 
@@ -81,9 +112,15 @@ def test_other_spellings_give_the_clean_result(read, form):
 def test_frames_and_parquet_give_the_clean_result(read, tmp_path):
     frame = pl.read_csv(CLEAN.encode())
     frame.write_parquet(tmp_path / "[1].parquet")
+    frame.write_ipc(tmp_path / "a.arrow", compression="zstd")
+    frame.write_ipc_stream(tmp_path / "a.arrows")
+    frame.write_parquet(tmp_path / "folder", partition_by="state")
+    (tmp_path / "folder" / "_SUCCESS").write_text("yes")
+    frame.write_excel(tmp_path / "a.xlsx")
     columns = frame.to_dict(as_series=False)
     for source in (
         *(tmp_path / "[1].parquet", frame, frame.lazy(), columns),
+        *("a.arrow", "a.arrows", "folder", "a.xlsx"),
         frame.cast({"state": pl.Categorical}),
         pd.DataFrame(columns).astype({"action": "category"}).set_index(["state", "action"]),
     ):
@@ -134,10 +171,10 @@ def test_accents_match_however_they_are_composed(read):
         ({"transitions": CLEAN.replace("gain", "State")}, "two columns for state"),
         ({"transitions": CLEAN.replace("gain", "index")}, "'index' would count as a feature"),
         ({"transitions": CLEAN.replace("gain", "")}, "values with no header"),
-        ({"transitions": CLEAN.replace("gain", "done")}, "--column terminated=done"),
-        ({"transitions": CLEAN.replace("next_state", "to")}, "--column next_state=NAME"),
+        ({"transitions": CLEAN.replace("gain", "done")}, "{'terminated': 'done'}"),
+        ({"transitions": CLEAN.replace("next_state", "to")}, "{'next_state': 'NAME'}"),
         ({"transitions": "\n".join([HEADER + ",t", *(r + ",3 hours" for r in ROWS)])}, "'3 hours'"),
-        ({"transitions": CLEAN.encode("utf-16")}, "save it as CSV UTF-8"),
+        ({"transitions": b"\x89PNG\0\0"}, "save it as CSV UTF-8"),
         ({"transitions": HEADER + "\n"}, "has no rows"),
         ({"transitions": b""}, "is empty"),
         ({"transitions": b"PAR1 and no more"}, "damaged Parquet"),
@@ -146,7 +183,7 @@ def test_accents_match_however_they_are_composed(read):
         ({"features": FEATURES + "007,1\n"}, "row 5, .*state '007' is also in row 3"),
         ({"features": FEATURES.replace("7,2\n", "")}, "features.csv has no row for state '7'"),
         ({"features": FEATURES + "0007,1\n"}, "row 5, .*no state '0007': did you mean '007'"),
-        ({"features": "state,w,note\nNA,0,a\n007,1,b\n7,2,c\n"}, "ignore=note"),
+        ({"features": "state,w,note\nNA,0,a\n007,1,b\n7,2,c\n"}, "{'ignore': 'note'}"),
         ({"features": "state;w\nNA;1.500\n007;2\n7;3\n"}, "row 2, .*decimals or thousands"),
         ({"features": 'state,w\nNA,"1,500"\n007,2\n7,3\n'}, "row 2, .*decimals or thousands"),
         ({"features": "state;w\nNA;1.500\n007;2,5\n7;3\n"}, "row 2, .*between thousands"),
@@ -161,6 +198,18 @@ def test_accents_match_however_they_are_composed(read):
         ({"demos": DEMOS.replace("b,2", "b,1.5")}, "row 3, .*not a whole number"),
         ({"demos": DEMOS.replace("b,1", "n/a,1")}, "row 3, .*others start at step 1"),
         ({"demos": DEMOS.replace("run", "")}, "row 2: .*only the last step may lack an action"),
+        (
+            {"transitions": with_column("note", ['"5\\" x"', *"ab", '"6\\" x"', *"cd"])},
+            "row 2: a quote",
+        ),
+        ({"transitions": with_column("note", [*'a"b"cd'])}, "row 3: a quote"),
+        ({"transitions": gzip.compress(CLEAN.encode())[:-9]}, "damaged gzip"),
+        ({"transitions": b"PK\x03\x04 and no more"}, "damaged workbook"),
+        ({"transitions": CLEAN.replace("0.75", "03/04")}, "row 2, .*'03/04'"),
+        ({"features": "state,w\nNA,$1\n007,€2\n7,$3\n"}, "row 2, column 'w'"),
+        ({"features": "state,w\n1,0,5\n2,1,5\n"}, "row 2: 3 cells under 2 headers"),
+        ({"demos": DEMOS.replace("action", "decision")}, "if column 'decision' is the action"),
+        ({"demos": ["a.csv", "./a.csv"]}, "given twice"),
         ({"discount": None}, "tables carry no discount"),
         ({"start_state": None}, "say where episodes start"),
         ({"columns": {"stat": "x"}}, "did you mean 'state'"),
@@ -307,3 +356,172 @@ def test_craam_files_give_their_values(data, name, value):
     result = tables.read(transitions=data / f"craam/{name}_mdp.csv", start_state=0, discount=0.9)
     reward = result.features.reward([1]).reshape(result.model.n_states, -1)
     assert mdp.plan(result.model, reward).value == pytest.approx(value, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "first"),
+    [
+        *((header, "123456", True) for header in ("X", "...1", "Var1", "anything")),
+        ("filtered", "134789", True),
+        ("anything", "012345", False),
+        *((h, "112233", False) for h in ("idoutcome", "patientID", "userid", "run_no", "seed")),
+        *((h, "000101", False) for h in ("terminals", "is_last", "Game Over", "truncated")),
+        ("risk", ["low", "high", "medium"] * 2, False),
+        ("safe", ["tak", "nie"] * 3, False),
+        ("safe", ["x", ""] * 3, False),
+        ("wait", ["0:05:00"] * 6, False),
+        ("wait", ["1 days 02:00:00"] * 6, False),
+        ("wait", ["1 h 30 min"] * 6, False),
+        ("wait", ["not measured at all", *"12345"], False),
+    ],
+)
+def test_a_doubtful_column_is_refused_by_name_until_the_user_decides(read, header, cells, first):
+    text = with_column(header, cells, first)
+    with pytest.raises(InputError, match=f"column '{header}'"):
+        read(transitions=text)
+    result = read(transitions=text, columns={"ignore": header})
+    assert_clean(result)
+    assert result.reading.tables[0].ignored == [header]
+
+
+@pytest.mark.parametrize("header", ["paid", "idle", "risk_index", "number_of_cars", "grid"])
+def test_features_that_only_resemble_identifiers_are_taken(read, header):
+    cells = ["0.5", *"11223"] if "index" in header else "011223"
+    assert read(transitions=with_column(header, cells)).features.names == ("gain", header)
+
+
+@pytest.mark.parametrize("words", ["N Y", "f t", "off ON", "FALSCH WAHR", "non oui"])
+def test_yes_and_no_are_read_in_any_spelling(read, words):
+    result = read(transitions=with_column("safe", words.split() * 3))
+    assert result.features.matrix().toarray()[:, 1].tolist() == [0.5, 1, 0, 0.25]
+
+
+def test_listed_features_are_the_only_ones(read):
+    text = with_column("id,x,X", [f"{i},1,2" for i in range(6)])
+    result = read(transitions=text, columns={"feature": ["id", "X"]})
+    assert result.features.matrix().toarray().tolist() == [[3.5, 2], [5, 2], [2, 2], [0.25, 2]]
+    assert result.reading.notes() == [
+        "Read transitions.csv: 6 rows; features 'id', 'X'; ignored 'gain', 'x'."
+    ]
+    with pytest.raises(InputError, match="no table uses a column 'y'"):
+        read(transitions=text, columns={"feature": ["x", "y"]})
+
+
+def test_a_frames_durations_are_not_dropped(read):
+    frame = pl.read_csv(CLEAN.encode()).with_columns(wait=pl.duration(minutes=5))
+    with pytest.raises(InputError, match="column 'wait' holds Duration"):
+        read(transitions=frame)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_labels_survive_each_encoding(read, encoding):
+    text = CLEAN.replace("fix", "£5").replace("run", "€3–é").encode(encoding)
+    assert read(transitions=text).model.action_names == ("£5", "€3–é")
+
+
+def test_whole_numbers_are_one_label_however_they_are_saved(read):
+    typed = ["100000", "1e+05", "1.0", "1", "-0.0", "0", "007", "1.10", "1.1", "2e3"]
+    rows = "".join(f"{label},{i},{label},1\n" for i, label in enumerate(typed))
+    model = read(transitions=f"state,action,next_state,probability\n{rows}", start_state=1.0).model
+    assert model.state_names == ("0", "1", "007", "100000", "1.1", "1.10", "2e3")
+
+
+def test_a_model_may_keep_1_and_1_point_0_apart(read):
+    model = mdp.MDP.from_arrays(
+        [np.eye(2)], layout="asn", start=0, discount=0.5, state_names=["1", "1.0"]
+    )
+    result = read(transitions=model, start_state=None, features="state,x\n1.0,5\n1,3\n")
+    assert result.features.by_state.toarray().ravel().tolist() == [3, 5]
+
+
+@pytest.mark.parametrize("mark", ["NA", "NaN", "."])
+@pytest.mark.parametrize("model", [{}, {"transitions": None, "features": FEATURES}])
+def test_a_missing_last_action_is_none_unless_there_is_such_an_action(read, mark, model):
+    demos = DEMOS.replace("a,2,NA,", f"a,2,NA,{mark}")
+    assert [len(actions) for actions in read(demos=demos, **model).demos.actions] == [1, 2]
+    renamed = {"transitions": CLEAN.replace("run", mark), "demos": demos.replace("run", mark)}
+    assert [len(actions) for actions in read(**renamed | model).demos.actions] == [2, 2]
+
+
+def test_a_cut_episode_keeps_its_last_next_state(read):
+    demos = "episode,step,state,action,next_state\n0,0,s,go,s\n1,0,s,go,NA\n"
+    logs = read(transitions=ENDING, demos=demos).demos
+    assert (logs.lengths.tolist(), logs.terminated.any()) == ([2, 1], False)
+
+
+@pytest.mark.parametrize("header", ["terminals", "fertig"])
+def test_logs_that_may_mark_their_ends_under_another_name_are_refused(read, header):
+    demos = f"episode,step,state,reward,timeouts,{header}\n0,0,s,0,0,0\n0,1,s,1,1,1\n"
+    with pytest.raises(InputError, match=f"if column '{header}' marks real ends"):
+        read(transitions=ENDING, demos=demos)
+    assert read(transitions=ENDING, demos=demos, columns={"terminated": header}).reading.terminated
+
+
+def test_several_logs_keep_their_episodes_apart(read):
+    first = {"episode": [0, 0], "step": [0, 1], "state": ["NA", "007"], "action": ["run", "fix"]}
+    second = {"episode": [0], "step": [1], "state": ["7"], "action": ["fix"]}
+    result = read(demos=[first, second])
+    assert [states.tolist() for states in result.demos.states] == [[2, 0], [1]]
+    assert result.model.start.tolist() == [0, 0.5, 0.5]
+    result = read(demos=[first, second | {"action": ["run"]}])
+    with pytest.raises(InputError, match="table 2 of demonstrations, row 0"), result.naming_rows():
+        result.demos.feature_expectations(result.model, result.features)
+    with pytest.raises(InputError, match="table 2 of demonstrations has no actions"):
+        read(demos=[first, second | {"action": [None]}])
+
+
+def workbook(**sheets):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in rows.items():
+                sheet.write_row(number - 1, 1, row)
+    return file.getvalue()
+
+
+def test_a_workbook_keeps_its_digits_its_labels_and_its_row_numbers(read):
+    rows = {2: ["A title"], 4: ["state", "w"], 5: ["007", 1e-12], 7: [7, 1 / 3], 8: ["NA", "1/4"]}
+    for sheets in ({"about": {1: ["hello"]}, "b": rows}, {"a": {4: rows[4]}, "Features": rows}):
+        features = read(features=workbook(**sheets)).features
+        assert features.matrix().toarray()[:3, 1].tolist() == [1e-12, 1 / 3, 0.25]
+    with pytest.raises(InputError, match="row 9, column 'state'"):
+        read(features=workbook(a=rows | {9: [8, 1]}))
+    with pytest.raises(InputError, match="sheets 'a' and 'b' both fit"):
+        read(features=workbook(a=rows, b=rows))
+
+
+def test_packed_files_may_not_unpack_past_the_limit(read, monkeypatch, tmp_path):
+    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", 10_000)
+    zeros = pl.DataFrame({"state": pl.repeat(0, 1_000_000, eager=True)})
+    zeros.write_ipc(tmp_path / "a.arrow", compression="zstd")
+    zeros.write_ipc_stream(tmp_path / "a.arrows", compression="zstd")
+    zeros.write_parquet(tmp_path / "folder" / "a.parquet", mkdir=True)
+    far = workbook(a={1: ["state"], 1_000_000: [0]})
+    for source in ("a.arrow", "a.arrows", "folder", far, gzip.compress(b"0\n" * 1_000_000)):
+        with pytest.raises(InputError, match=r"unpacks .*past the limit"):
+            read(transitions=source)
+
+
+FORKS = """
+import multiprocessing, polars, gamesolvers as gs
+def states():
+    moves = {"state": [0], "action": [0], "next_state": [0], "probability": [1], "gain": [5]}
+    return gs.game_from_tables(transitions=moves, start_state=0, discount=0.5).model.n_states
+def in_a_child():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        try:
+            print(pool.apply_async(states).get(60))
+        except gs.InputError as error:
+            print(error)
+in_a_child()
+polars.read_csv(b"a\\n1")
+in_a_child()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the first child is refused too")
+def test_a_forked_child_reads_tables_or_is_told_to_spawn():
+    result = subprocess.run([sys.executable, "-c", FORKS], capture_output=True, text=True)
+    before, after = result.stdout.splitlines()
+    assert (before, '"spawn"' in after) == ("1", True)

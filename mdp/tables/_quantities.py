@@ -8,15 +8,23 @@ import polars as pl
 from mdp._errors import InputError
 from mdp._types import Bools, Floats, Ints
 from mdp.tables._delimited import GROUPED
-from mdp.tables._table import Table, is_blank, shown
+from mdp.tables._table import MISSING, Table, is_blank, shown
 
-_WORDS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+_YES = "true t yes y on ja wahr oui vrai sí si sim verdadero verdadeiro vero waar ✓ ✔"
+_NO = "false f no n off nein nee falsch non faux não falso onwaar ✗ ✘"
+_WORDS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
+# A cell that is meant as a quantity, though it may have a unit and be refused.
+QUANTITY = (
+    r"(?i)^\W*((\pL{1,3}\s)?\d[\d.,'\s]*(e[-+]?\d+|/\d+)?\W*\pL*"
+    r"|(\d+\s*\pL+,?\s*)+|(\d+\s*\pL+,?\s*)*\d+:[\d:.]+"
+    rf"|{'|'.join(_WORDS)})\W*$"
+)
 _MARKS = {".": "point", ",": "comma"}
 
 
 def numbers(table: Table, column: pl.Series) -> Floats:
     """Finite numbers. True and false count as 1 and 0."""
-    values = _parse(table, column).to_numpy()
+    values = parse(table, column).to_numpy()
     if not (np.isfinite(values.min()) and np.isfinite(values.max())):
         raise _refuse(table, column, ~np.isfinite(values), "a finite number")
     return values
@@ -44,25 +52,18 @@ def whole_numbers(table: Table, column: pl.Series) -> Ints:
 
 
 def flags(table: Table, column: pl.Series) -> Bools:
-    """True or false, where an empty cell is false."""
-    values = _parse(table, column).to_numpy()
+    """True or false, where an empty or missing cell is false."""
+    values = parse(table, column).to_numpy()
     wrong = (values != 0) & (values != 1)
-    if wrong.any() and (wrong := wrong & ~is_blank(column).to_numpy()).any():
+    if wrong.any():
+        wrong &= ~(is_blank(column) | column.cast(pl.String).is_in(MISSING)).to_numpy()
+    if wrong.any():
         raise _refuse(table, column, wrong, "true, false, 1 or 0")
     return np.asarray(values == 1)
 
 
-def is_prose(column: pl.Series) -> bool:
-    """Whether a column is empty or plainly holds no quantities, as one of notes or dates does."""
-    if column.dtype != pl.String:
-        return not _is_quantity(column) or bool(is_blank(column).all())
-    quantity = r"(?i)^\W*((\pL{1,3}\s)?\d[\d.,'\s]*(e[-+]?\d+)?\W*\pL*|true|false|yes|no)\W*$"
-    return not (
-        column.head(100).str.contains(quantity).any() or column.str.contains(quantity).any()
-    )
-
-
-def _is_quantity(column: pl.Series) -> bool:
+def is_quantity(column: pl.Series) -> bool:
+    """Whether a column's type is one of numbers or of flags."""
     return column.dtype.is_numeric() or column.dtype == pl.Boolean
 
 
@@ -75,9 +76,9 @@ def _refuse(table: Table, column: pl.Series, wrong: Bools, wanted: str) -> Input
     return table.error(index, column, f"{shown(column[index])} is not {wanted}{hint}")
 
 
-def _parse(table: Table, column: pl.Series) -> pl.Series:
+def parse(table: Table, column: pl.Series) -> pl.Series:
     """Floats, with null for what is no number."""
-    if _is_quantity(column):
+    if is_quantity(column):
         return column.cast(pl.Float64)
     if column.dtype != pl.String:
         raise InputError(f"{table.name}: column {column.name!r} holds {column.dtype}, not numbers")
@@ -92,11 +93,33 @@ def _parse(table: Table, column: pl.Series) -> pl.Series:
         if not meanings.has_nulls():
             return column.replace_strict(words, meanings, default=None)
     text = column.str.strip_chars().str.replace("−", "-", literal=True)
-    if (table.decimal or _decimal_mark(table, text, usual)) == ",":
+    if len(text.str.extract(r"(\p{Sc})").drop_nulls().unique()) == 1:  # one currency
+        text = text.str.replace(r"\s*\p{Sc}\s*", "")
+    text = text.str.replace(r"^\((\d[^()]*)\)$", "-${1}").str.replace(r"\s*%$", "e-2")
+    # Marks between thousands go only where the user, or a cell such as 1,250.5, shows them.
+    proven = [mark for mark in ".," if text.str.contains(rf"{_thousands(mark)}\{mark}\d").any()]
+    if settled := table.decimal or (proven[0] if len(proven) == 1 else None):
+        grouped = text.str.contains(rf"{_thousands(settled)}(\{settled}\d+)?$").fill_null(False)
+        text = text.str.replace_all(rf"[^-+\d\{settled}]", "").zip_with(grouped, text)
+    if (settled or _decimal_mark(table, text, usual)) == ",":
         # A point would then group thousands, so it must not be read as a decimal one.
         text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
     values = text.cast(pl.Float64, strict=False)
-    return values.fill_null(_meaning(text)) if values.has_nulls() else values
+    for other_form in (_meaning, _fraction):
+        values = values.fill_null(other_form(text)) if values.has_nulls() else values
+    return values
+
+
+def _thousands(mark: str) -> str:
+    return rf"^[-+]?[1-9]\d{{0,2}}([{',' if mark == '.' else '.'}'’\s]\d{{3}})+"
+
+
+def _fraction(text: pl.Series) -> pl.Series:
+    """3/4 or 1 1/2, but not the date 03/04."""
+    parts = text.str.extract_groups(r"^([-+]?)(?:(\d+) +)?(0|[1-9]\d*) ?/ ?([1-9]\d*)$")
+    sign, *numbers = parts.struct.unnest()
+    whole, above, below = (part.cast(pl.Float64, strict=False) for part in numbers)
+    return (whole.fill_null(0) + above / below) * (1 - 2 * (sign == "-").cast(pl.Float64))
 
 
 def _meaning(words: pl.Series) -> pl.Series:
@@ -116,5 +139,5 @@ def _decimal_mark(table: Table, text: pl.Series, usual: str) -> str:
         index,
         text,
         f"the {_MARKS[other]} in {shown(text[index])} may mark decimals or thousands: write "
-        f"thousands without it, or give --decimal '{other}' (in Python, decimal=)",
+        f"thousands without it, or give the decimal mark, as in decimal={other!r}",
     )

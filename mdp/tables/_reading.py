@@ -1,0 +1,48 @@
+"""What was taken from the tables, for the user to check."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+_MOST_SHOWN = 30
+
+
+@dataclass(frozen=True)
+class TableRead:
+    """One table's rows, the headers that became features, and those that were left out."""
+
+    name: str
+    rows: int
+    features: list[str]
+    ignored: list[str]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each table as it was read, and the logged episodes with how many are marked as ended."""
+
+    tables: list[TableRead]
+    episodes: int
+    terminated: int
+
+    def notes(self) -> list[str]:
+        """A line for each table, and one for the episodes."""
+        lines = [
+            f"Read {table.name}: {_count(table.rows, 'row')}"
+            f"{_listed('features', table.features)}{_listed('ignored', table.ignored)}."
+            for table in self.tables
+        ]
+        logged = f"Read {_count(self.episodes, 'episode')}, {self.terminated:,} marked terminated."
+        return [*lines, logged] if self.episodes else lines
+
+    def to_dict(self) -> dict[str, object]:
+        """The same as plain data, for JSON."""
+        return asdict(self)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _listed(what: str, headers: Sequence[str]) -> str:
+    more = f" and {len(headers) - _MOST_SHOWN:,} more" if len(headers) > _MOST_SHOWN else ""
+    return f"; {what} {', '.join(map(repr, headers[:_MOST_SHOWN]))}{more}" if headers else ""

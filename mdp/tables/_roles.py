@@ -1,0 +1,115 @@
+"""Which column plays which role."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from mdp._errors import InputError, suggestion
+
+FEATURE, IGNORE = "feature", "ignore"
+_HEADERS = {
+    "state": ("state", "idstatefrom", "idstate"),
+    "action": ("action", "idaction"),
+    "next_state": ("nextstate", "idstateto"),
+    "probability": ("probability",),
+    "terminated": ("terminated",),
+    "episode": ("episode",),
+    "step": ("step",),
+    FEATURE: (),
+    IGNORE: (),
+}
+LABEL_ROLES = ("state", "action", "next_state", "episode")
+# Headers that may mean an optional role or something else, as `done` may mark time limits.
+LOOKALIKES = {
+    "terminated": r"(is|has|was|not|ep|episode|game|env)*(done|termin(al|ated?|ation)|end(ed)?"
+    r"|finish(ed)?|final|last|absorb(ing|ed)|over|completed?|stop(ped)?|continue|mask)s?"
+    r"(flag|state|step|(of)?episode)?",
+    "action": r"a|(expert|chosen)?(act|action|decision|choice)s?(id|name|taken|index)?",
+    "next_state": r"(next|new|to)(s|obs|observation|state)s?(id)?|(s|state)(next|to|prime|2)",
+}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of table: its argument, its name, and the roles that it must or may have."""
+
+    argument: str
+    name: str
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+
+def key(header: str) -> str:
+    """A header without its case, spaces and separators."""
+    return re.sub(r"[\s_.\-#]+", "", header).casefold()
+
+
+def naming(role: str, header: str) -> str:
+    """The argument that gives a column its role."""
+    return f"columns={{{role!r}: {header!r}}}"
+
+
+class Roles:
+    """The usual headers of each role, and the user's own, which come first."""
+
+    def __init__(self, chosen: Mapping[str, str | Iterable[str]] | None = None) -> None:
+        if not isinstance(chosen, Mapping | None):
+            raise InputError('columns must map roles to headers, as in {"state": "mileage"}')
+        self._own: dict[str, list[str]] = {role: [] for role in _HEADERS}
+        roles = {key(role): role for role in _HEADERS} | {"features": FEATURE}
+        for role, given in (chosen or {}).items():
+            if key(str(role)) not in roles:
+                raise InputError(f"unknown column role {role!r}: {suggestion(role, _HEADERS)}")
+            listed = isinstance(given, Iterable) and not isinstance(given, str)
+            self._own[roles[key(str(role))]] += map(str, given if listed else [given])
+        self._unused = {key(header): header for own in self._own.values() for header in own}
+        self.lists_features = bool(self._own[FEATURE])
+
+    def find(self, kind: Kind, headers: Sequence[str]) -> dict[str, list[int]]:
+        """The positions of the columns that could play each role that is present."""
+        alike: dict[str, list[int]] = {}
+        for position, header in enumerate(headers):
+            alike.setdefault(key(header), []).append(position)
+        claimed = {key(name) for role, own in self._own.items() if role != FEATURE for name in own}
+        found = {}
+        for role in (*kind.required, *kind.optional, IGNORE):
+            matches = set()
+            for name in self._own[role]:  # "x" means "X" only where there is no "x"
+                near = alike.get(key(name), [])
+                matches.update([p for p in near if headers[p] == name] or near)
+            usual = set(_HEADERS[role]) - claimed
+            if positions := sorted(matches or (p for name in usual for p in alike.get(name, ()))):
+                found[role] = positions
+        return found
+
+    def share_found(self, kind: Kind, headers: Sequence[str]) -> float:
+        """The share of the required roles that these headers fill."""
+        return len(self.find(kind, headers).keys() & kind.required) / len(kind.required)
+
+    def assign(self, kind: Kind, headers: Sequence[str], source: str) -> dict[str, list[int]]:
+        """Each role's columns. Only features and ignored columns may be several."""
+        found = self.find(kind, headers)
+        if missing := [role for role in kind.required if role not in found]:
+            shown = ", ".join(repr(header[:40]) for header in headers[:12]) or "none"
+            raise InputError(
+                f"{source} has no column {' or '.join(map(repr, missing))}, which a table of "
+                f"{kind.name} needs. Its columns are {shown}: rename them, or give "
+                f"{naming(missing[0], 'NAME')}"
+            )
+        taken: dict[int, str] = {}
+        for role, positions in found.items():
+            if len(positions) > 1 and role not in (FEATURE, IGNORE):
+                first, second = (headers[position] for position in positions[:2])
+                raise InputError(f"{source} has two columns for {role}: {first!r} and {second!r}")
+            for position in positions:
+                # A column with a role, such as `terminated`, may be listed as a feature too.
+                if role != FEATURE and position in taken:
+                    raise InputError(f"{source}: column {headers[position]!r} has two roles")
+                taken[position] = role
+                self._unused.pop(key(headers[position]), None)
+        return found
+
+    def check_all_used(self) -> None:
+        """Refuse a header that no table had, which would otherwise be a silent slip."""
+        if self._unused:
+            raise InputError(f"no table uses a column {next(iter(self._unused.values()))!r}")

@@ -25,9 +25,10 @@ from mdp._types import Sparse
 FORMAT, VERSION = "gamesolvers", 1
 
 _LARGEST_HEADER = 2**31  # bytes, nearly all of them labels
-_DAMAGE = (
+# What zipfile, json and NumPy's reader raise on bad bytes. Elsewhere these would be our mistakes.
+_UNREADABLE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, TokenError, SyntaxError, RuntimeError, OSError),
-    *(LookupError, TypeError, ValueError, OverflowError, AttributeError),
+    *(LookupError, TypeError),
 )
 
 
@@ -59,16 +60,18 @@ class Archive:
     """An open file."""
 
     def __init__(self, file: zipfile.ZipFile) -> None:
-        self._file = file
+        self._file, self._members = file, set(file.namelist())
         self.header: dict[str, Any] = {}
 
     def __contains__(self, name: str) -> bool:
-        return f"{name}.npy" in self._file.NameToInfo
+        return f"{name}.npy" in self._members
 
     def array(self, name: str, kinds: str, *shape: int | None) -> Any:
         """An array of one of NumPy's `kinds` of type. None in the shape allows any length."""
+        if name not in self:
+            raise ValueError(f"{name} is missing")
         member = self._file.getinfo(f"{name}.npy")
-        with self._file.open(member) as stream:
+        with _reading(), self._file.open(member) as stream:
             if npy.read_magic(stream) != (1, 0):
                 raise ValueError(f"{name} is in an unknown layout")
             found, _, dtype = npy.read_array_header_1_0(stream)
@@ -83,6 +86,8 @@ class Archive:
     def matrix(self, name: str, n_rows: int | None, n_columns: int) -> Sparse:
         """A CSR matrix, every index of which is in range."""
         ptr = self.array(f"{name}.indptr", "i", None if n_rows is None else n_rows + 1)
+        if not len(ptr):
+            raise ValueError(f"{name} has the wrong shape or type")
         indices = self.array(f"{name}.indices", "i", int(ptr[-1]))
         data = self.array(f"{name}.data", "f", len(indices))
         in_range = not len(indices) or 0 <= indices.min() <= indices.max() < n_columns
@@ -92,10 +97,11 @@ class Archive:
 
     def value(self, name: str, *types: type) -> Any:
         """An entry of the header."""
-        value = self.header[name]
-        if type(value) not in types:
+        if name not in self.header:
+            raise ValueError(f"{name} is missing")
+        if type(self.header[name]) not in types:
             raise ValueError(f"{name} has the wrong type")
-        return value
+        return self.header[name]
 
 
 def _fits(wanted: int | None, found: int) -> bool:
@@ -111,7 +117,7 @@ def opened(path: FilePath, kind: str) -> Iterator[Archive]:
     if not os.access(name, os.R_OK):
         raise InputError(f"cannot read {name}: permission denied")
     size = os.path.getsize(name)
-    with _blaming(name, kind):
+    with _blaming(name, kind), _reading():
         file = zipfile.ZipFile(name)
     with file:
         limits.check_unpacked(name, sum(member.file_size for member in file.infolist()), size)
@@ -125,10 +131,18 @@ def opened(path: FilePath, kind: str) -> Iterator[Archive]:
 
 
 @contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except _UNREADABLE as error:
+        raise ValueError(str(error) or type(error).__name__) from error
+
+
+@contextmanager
 def _blaming(name: str, kind: str) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except (ValueError, OverflowError) as error:
         detail = str(error)[:200] or type(error).__name__
         raise InputError(f"{name} is damaged, or is not a saved {kind} ({detail})") from error
 
@@ -140,8 +154,11 @@ def _refusal(archive: Archive, file: zipfile.ZipFile, kind: str) -> str | None:
     if "header" not in archive:
         return f"is not a saved {kind}: it is an archive of other things"
     limits.check("bytes of header", file.getinfo("header.npy").file_size, _LARGEST_HEADER + 128)
-    archive.header = json.loads(archive.array("header", "u", None).tobytes())
-    if archive.header["format"] != FORMAT or archive.value("version", int) < 1:
+    text = archive.array("header", "u", None).tobytes()
+    with _reading():
+        header = json.loads(text)
+    archive.header = header if isinstance(header, dict) else {}
+    if archive.header.get("format") != FORMAT or archive.value("version", int) < 1:
         raise ValueError("its header is of another format")
     if archive.header["version"] > VERSION:
         return (

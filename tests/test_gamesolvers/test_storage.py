@@ -199,3 +199,13 @@ def test_a_game_remembers_its_units(standardize, from_logs, tmp_path):
     for copy in (game, gs.Game.load(tmp_path / "game.npz")):
         assert copy.standardized is standardize
         assert copy.units.tolist() == ([4, 1, 0.5, 0.5, 1] if standardize else [1] * 5)
+
+
+@pytest.mark.parametrize("mistake", [TypeError, AttributeError, KeyError])
+def test_our_own_mistake_is_not_blamed_on_the_file(monkeypatch, mistake):
+    def broken(*_, **__):
+        raise mistake
+
+    monkeypatch.setattr(mdp.MDP, "__init__", broken)
+    with pytest.raises(mistake):
+        gs.Game.load(FIXTURES / "game-v1.npz")

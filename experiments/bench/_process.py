@@ -1,18 +1,22 @@
 """Time one contender in a process of its own, which a timer ends if it runs past the cap."""
 
+import atexit
 import gc
+import importlib
 import multiprocessing
 import signal
 import sys
-import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from multiprocessing.connection import Connection
 
 from experiments.bench._case import Answer, Case, Contender
+from gamesolvers._process import Process, ProcessDied
 from mdp import InputError
-from mdp._kernel import on_compile
+from mdp._kernel import compiler
 
 _LONG_RUN = 1.5  # seconds; a longer one is made once
 _ENOUGH_SECONDS, _ENOUGH_RUNS = 0.3, 15
@@ -33,31 +37,51 @@ class Measurement:
 
 def measure(contender: Contender, case: Case, warm_up: Case, cap: float) -> Measurement:
     """Run the contender on `warm_up`, then repeat it on `case`."""
-    if "forkserver" not in multiprocessing.get_all_start_methods():
+    if "fork" not in multiprocessing.get_all_start_methods():
         raise InputError("the benchmark needs Linux or macOS")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["experiments.bench._preload"])
+    server = _server()
+    try:
+        measured: Measurement = server.call(contender, case, warm_up, cap)
+    except BaseException as error:  # Ctrl-C must end the contender too
+        _server.cache_clear()
+        server.close()
+        if isinstance(error, ProcessDied):
+            return Measurement(failure=str(error))
+        raise
+    return measured
+
+
+@cache
+def _server() -> Process:
+    server = Process(_preloaded)
+    atexit.register(server.close)
+    return server
+
+
+def _preloaded() -> Callable[..., Measurement]:
+    importlib.import_module("experiments.bench._preload")
+    return _in_a_fork
+
+
+def _in_a_fork(contender: Contender, case: Case, warm_up: Case, cap: float) -> Measurement:
+    context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_child, args=(contender, case, warm_up, cap, sender))
     process.start()
     sender.close()
     latest = None
-    try:
-        with receiver, suppress(EOFError):
-            while True:
-                latest = receiver.recv()
-        process.join()
-    finally:
-        process.kill()
+    with receiver, suppress(EOFError):
+        while True:
+            latest = receiver.recv()
+    process.join()
     if isinstance(latest, Measurement):
         return latest
     if process.exitcode == -signal.SIGALRM:
         return Measurement(seconds=cap, capped=True)
-    return Measurement(failure=f"its process ended with code {process.exitcode}")
+    return Measurement(failure=str(ProcessDied(process.exitcode or 0)))
 
 
 def _child(contender: Contender, case: Case, warm_up: Case, cap: float, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)  # ends compiled code too
     try:
         _repeat(contender, case, warm_up, cap, pipe)
@@ -70,11 +94,9 @@ def _repeat(contender: Contender, case: Case, warm_up: Case, cap: float, pipe: C
     signal.setitimer(signal.ITIMER_REAL, _PREPARATION_LIMIT)
     contender.prepare(warm_up)()
     times: list[float] = []
-    compiled = threading.Event()
     peak, began = None, time.perf_counter()
     while _wants_another(times, time.perf_counter() - began):
-        compiled.clear()
-        on_compile(compiled.set)
+        compilations = compiler.compilations
         gc.collect()
         run = contender.prepare(case)
         signal.setitimer(signal.ITIMER_REAL, cap)
@@ -83,7 +105,7 @@ def _repeat(contender: Contender, case: Case, warm_up: Case, cap: float, pipe: C
         seconds = time.perf_counter() - started
         signal.setitimer(signal.ITIMER_REAL, _PREPARATION_LIMIT)
         del run
-        if not compiled.is_set():
+        if compiler.compilations == compilations:
             times.append(seconds)
             peak = peak or _peak_megabytes()
             pipe.send(Measurement(answer, min(times), len(times), peak - before))

@@ -20,8 +20,9 @@ from experiments.results import DECLINED, ERROR, Outcome
 from experiments.sweeps._inputs import Workspace, digest_of_sources
 from experiments.sweeps._job import Choice, Job
 from experiments.sweeps._recipes import game_recipe, make_solver
-from experiments.sweeps._watchdog import Watchdog
+from experiments.sweeps._watchdog import allowing
 from mdp import InputError
+from mdp._kernel import compiler
 
 _CHECK_SECONDS = 600.0
 _IMPORT_SECONDS = 1.0  # about what the heaviest library takes to load
@@ -34,7 +35,6 @@ class Bench:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._watchdog = Watchdog()
         self._machine = describe_machine()
         self._built: tuple[str, int] | None = None
         self._game, self._has_expert = b"", False
@@ -44,7 +44,7 @@ class Bench:
         problems, solvers = choices
         modules = []
         try:
-            with self._watchdog.allowing(_CHECK_SECONDS):
+            with allowing(_CHECK_SECONDS):
                 for choice in problems:
                     place = f"problem {choice.label!r}"
                     game_recipe(choice, 0, self._workspace)
@@ -63,7 +63,7 @@ class Bench:
         if wanted != self._built:
             self._built, self._game = None, b""
             try:
-                with self._watchdog.allowing(job.limits.build_limit):
+                with allowing(job.limits.build_limit):
                     _seed_everything(job.seed)
                     game = game_recipe(job.problem, job.seed, self._workspace)()
                     self._has_expert = game.has_expert
@@ -93,13 +93,13 @@ class Bench:
         game, limits = pickle.loads(self._game), job.limits
         _seed_everything(job.seed)
         solver = make_solver(job.solver, job.seed, self._workspace)
-        compiling, modules = self._watchdog.compiling_seconds, len(sys.modules)
-        with self._watchdog.allowing(limits.kill_after):
+        compiling, modules = compiler.seconds, len(sys.modules)
+        with allowing(limits.kill_after):
             solution = gs.solve(
                 game, solver, tol=limits.tol, time_limit=limits.time_limit, progress=False
             )
         importing = _IMPORT_SECONDS * (len(sys.modules) > modules)
-        return solution, self._watchdog.compiling_seconds - compiling + importing
+        return solution, compiler.seconds - compiling + importing
 
     def _failure(self, error: BaseException, prefix: str = "") -> Outcome:
         where = "".join(traceback.format_exception(error))

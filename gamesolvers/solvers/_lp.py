@@ -9,7 +9,7 @@ Then hold B, and maximise the sum of the margins, so that the answer is not domi
 """
 
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,7 @@ import scipy.sparse as sp
 
 from gamesolvers._blend import Blend
 from gamesolvers._game import Game
-from gamesolvers._highs import LinearProgram, Refused
+from gamesolvers._highs import LargeProgram, LinearProgram, Refused
 from gamesolvers._hull import Hull
 from gamesolvers._oracle import Oracle
 from gamesolvers._pareto import feature_costs
@@ -29,6 +29,9 @@ from mdp._types import Floats
 # HiGHS's interior point method wins on large sparse models, and its simplex on the rest.
 _SIMPLEX_STATES = 1000
 _SIMPLEX_SUCCESSORS = 20
+# Below both, HiGHS heeds an interrupt in about the time that a process would take to start.
+_LARGE_STATES = 1000
+_LARGE_NONZEROS = 300_000
 
 
 @dataclass(frozen=True)
@@ -41,12 +44,14 @@ class LP(ExactSolver):
     def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
         found: list[Blend] = []
         tangent = None
-        with suppress(Refused):
-            tangent = yield from self._stages(game, oracle, found)
+        nonzeros = game.model.transitions.nnz + game.features.matrix().nnz
+        is_large = game.model.n_states >= _LARGE_STATES or nonzeros >= _LARGE_NONZEROS
+        with suppress(Refused), closing(LargeProgram() if is_large else LinearProgram()) as program:
+            tangent = yield from self._stages(game, oracle, program, found)
         yield from self.conclude(Hull(oracle, found[-1] if found else None), tangent)
 
     def _stages(
-        self, game: Game, oracle: Oracle, found: list[Blend]
+        self, game: Game, oracle: Oracle, program: LinearProgram, found: list[Blend]
     ) -> Generator[Candidate | None, None, Floats | None]:
         """Append HiGHS's answers to `found`, and return the second stage's weights."""
         model, size = game.model, game.model.n_states
@@ -56,7 +61,7 @@ class LP(ExactSolver):
         simplex = (
             size < _SIMPLEX_STATES or model.transitions.nnz > _SIMPLEX_SUCCESSORS * model.n_rows
         )
-        program = LinearProgram(solver="simplex" if simplex else "ipm", ipm_iteration_limit=300)
+        program.set(solver="simplex" if simplex else "ipm", ipm_iteration_limit=300)
         program.set(
             simplex_iteration_limit=min(10_000 + 200 * (size + game.k), 2**30)
         )  # it can cycle

@@ -95,7 +95,7 @@ def test_a_contender_that_hangs_crashes_or_raises_costs_only_its_row(tmp_path):
         for prepare in (hangs, crashes, raises)
     )
     assert (hung.capped, hung.seconds, hung.answer) == (True, 0.1, None)
-    assert (crashed.capped, crashed.failure) == (False, "its process ended with code 3")
+    assert (crashed.capped, crashed.failure) == (False, "its process ended with exit code 3")
     assert raised.failure == "RuntimeError: no licence"
 
 

@@ -1,5 +1,8 @@
 """Finite Markov decision processes: one sparse model, and planning and evaluation on it."""
 
+import os as _os
+import sys as _sys
+
 from mdp import limits
 from mdp._errors import InputError, MissingExtra, require, suggestion
 from mdp._evaluation import Evaluation, evaluate, feature_expectations, occupancy, row_occupancy
@@ -38,4 +41,12 @@ __all__ = [
     "set_threads",
     "spreadsheet_text",
     "suggestion",
+]
+
+# A package hides a user's folder of the same name that has no __init__.py, so take those in.
+__path__ += [
+    folder
+    for entry in _sys.path
+    for folder in [_os.path.abspath(f"{entry or '.'}/{__name__}")]
+    if _os.path.isdir(folder) and not _os.path.exists(f"{folder}/__init__.py")
 ]

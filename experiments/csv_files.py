@@ -8,16 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from mdp import InputError, atomic_write, spreadsheet_text
-
-
-def make_folder(path: Path) -> Path:
-    """Create a folder for results, if it is not there."""
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write to {path}: {error.strerror}") from error
-    return path
+from mdp import atomic_write, spreadsheet_text
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -7,8 +7,8 @@ from statistics import geometric_mean
 from typing import TYPE_CHECKING, NamedTuple
 
 from experiments.bench._jobs import JOBS
-from experiments.bench._rows import Results, Row
-from experiments.csv_files import make_folder, write_csv
+from experiments.bench._rows import REPORT_FILES, Results, Row, out_folder
+from experiments.csv_files import write_csv
 from experiments.plots._solvers import _whole_decades
 from experiments.plots.style import COLOURS, FAINT, new_figure, prepared, share_legend
 from mdp import atomic_write
@@ -165,8 +165,16 @@ def plot_times(results: Results, job: str, ax: "Axes | None" = None) -> "Axes":
 
 def write_report(results: Results, out: Path) -> None:
     """Write bench.csv, bench.md and bench.png."""
+    folder = out_folder(out)
+    folder.claim(*REPORT_FILES)
+    with folder.writing() as draft:
+        _write_report(results, draft)
+        folder.discard("bench.png")  # these rows may have no picture
+
+
+def _write_report(results: Results, out: Path) -> None:
     header = [field.name for field in fields(Row)]
-    write_csv(make_folder(out) / "bench.csv", header, map(astuple, results.rows))
+    write_csv(out / "bench.csv", header, map(astuple, results.rows))
     with atomic_write(out / "bench.md") as file:
         file.write(markdown(results).encode())
     if jobs := [job for job in results.jobs if job != "million"]:

@@ -5,10 +5,22 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from experiments.out_folder import OutFolder
 from mdp import InputError, atomic_write
 
 # "unfinished": the contender gave up. "wrong": it claimed an answer that failed the check.
 Status = Literal["ok", "capped", "unfinished", "wrong", "failed"]
+
+RESULTS_FILE = "bench.json"
+REPORT_FILES = {
+    "bench.csv": b"job,instance,family,",
+    "bench.md": b"| :-- | --: |",
+    "bench.png": b"PNG",
+}
+
+
+def out_folder(path: Path) -> OutFolder:
+    return OutFolder(path, {RESULTS_FILE: b'{\n "machine": {'} | REPORT_FILES)
 
 
 @dataclass(frozen=True)

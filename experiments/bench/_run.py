@@ -3,6 +3,7 @@
 import math
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import metadata
 from importlib.util import find_spec
@@ -17,13 +18,10 @@ from experiments.bench._case import Answer, Case, Contender, Role
 from experiments.bench._instances import Instance, Unavailable
 from experiments.bench._jobs import JOBS, Job
 from experiments.bench._process import Measurement, measure
-from experiments.bench._rows import Results, Row, Status
-from experiments.csv_files import make_folder
+from experiments.bench._rows import REPORT_FILES, RESULTS_FILE, Results, Row, Status, out_folder
 from experiments.environments import random_game
 from experiments.machine import describe_machine
 from mdp._arrays import as_positive
-
-RESULTS_FILE = "bench.json"
 
 _OUR_PATIENCE = 4  # caps; a slow answer of ours says more than none
 _QUICK_SECONDS = 0.5
@@ -39,11 +37,15 @@ def run_bench(
     out: Path | None = None,
     report: Callable[[str], None] = lambda line: None,
 ) -> Results:
-    """Time each instance's jobs. What is done so far is always in `out`, if that is given."""
+    """Time each instance's jobs. What is done so far is kept in `out`, if that is given.
+
+    A save that fails midway does not end the run: `save_results` tries again, and says why not.
+    """
     cap = min(as_positive(cap, "the cap"), 1e6)
     results = Results(describe_machine() | _peer_versions())
     if out:
-        results.save(make_folder(out) / RESULTS_FILE)  # fails now, if it is going to
+        out_folder(out).claim()
+        save_results(results, out)  # fails now, if it is going to
     with tempfile.TemporaryDirectory() as scratch:
         runner = _Runner(Path(scratch), cap, baselines, data)
         for outcome in chain.from_iterable(map(runner.outcomes, instances)):
@@ -54,8 +56,16 @@ def run_bench(
                 results.skipped.append(outcome)
                 report(f"Skipped {outcome}")
             if out:
-                results.save(out / RESULTS_FILE)
+                with suppress(mdp.InputError):
+                    save_results(results, out)
     return results
+
+
+def save_results(results: Results, out: Path) -> None:
+    """Write `out/bench.json`, and remove the report of earlier rows."""
+    with out_folder(out).writing() as draft:
+        results.save(draft / RESULTS_FILE)
+    out_folder(out).discard(*REPORT_FILES)
 
 
 def _peer_versions() -> dict[str, str]:

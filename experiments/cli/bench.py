@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from experiments.cli.output import FAILED, note, print_table, say
+from experiments.cli.output import FAILED, Failures, note, print_table, say
 
 
 def bench(
@@ -69,7 +69,11 @@ def bench(
     if results.rows:
         say("")
         print_table(benchmark.summary(results))
+    failures = Failures()
+    if out and not stored:
+        failures.attempt(benchmark.save_results, results, out)
     if out:
-        benchmark.write_report(results, out)
+        failures.attempt(benchmark.write_report, results, out)
+    failures.report()
     if any(row.ours and row.status in ("wrong", "failed") for row in results.rows):
         raise typer.Exit(FAILED)

@@ -1,9 +1,10 @@
 """What the commands print. Results go to standard output and everything else to standard error."""
 
 import json
+import os
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -13,6 +14,57 @@ if TYPE_CHECKING:
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 _UNLIMITED = 10_000
+
+Result = TypeVar("Result")
+
+lost_output: list[str] = []  # why standard output could not be written
+
+
+class Failures:
+    """Lets a command try each of its outputs, and report afterwards those that failed."""
+
+    def __init__(self) -> None:
+        self.interruption: KeyboardInterrupt | None = None
+        self._reasons: list[str] = []
+
+    def attempt(self, step: Callable[..., Result], *arguments: object) -> Result | None:
+        from mdp import InputError
+
+        try:
+            return step(*arguments)
+        except (InputError, OSError, MemoryError) as error:
+            self._reasons.append(str(error) or "there is not enough memory")
+        except KeyboardInterrupt as interruption:
+            self.interruption = interruption
+        return None
+
+    def report(self) -> None:
+        from mdp import InputError
+
+        if self._reasons:
+            raise InputError("; ".join(self._reasons))
+        if self.interruption:
+            raise self.interruption
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    """A closed pipe or a full disk must not end a command that still has files to write."""
+    try:
+        if stream is not None:
+            stream.write(text)
+            stream.flush()
+    except OSError as error:
+        assert stream is not None
+        if stream is sys.stdout:
+            lost_output.append(error.strerror or str(error))
+        with open(os.devnull, "wb") as nowhere:  # or Python would try again as it exits
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def _print(console: "Console", content: Any, soft_wrap: bool = False) -> None:
+    with console.capture() as captured:
+        console.print(content, soft_wrap=soft_wrap)
+    _write(sys.stdout, captured.get())
 
 
 def plain(text: str) -> str:
@@ -29,19 +81,19 @@ def _console() -> "Console":
 
 
 def _encodable(text: str) -> str:
-    encoding = sys.stdout.encoding or "utf-8"
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
     return plain(text).encode(encoding, "backslashreplace").decode(encoding)
 
 
 def note(text: str) -> None:
     """A line on standard error."""
-    print(plain(text), file=sys.stderr, flush=True)
+    _write(sys.stderr, plain(text) + "\n")
 
 
 def say(text: str) -> None:
     """A paragraph on standard output, wrapped only in a terminal."""
     console = _console()
-    console.print(_encodable(text), soft_wrap=not console.is_terminal)
+    _print(console, _encodable(text), soft_wrap=not console.is_terminal)
 
 
 def print_table(rows: Iterable[Sequence[str]]) -> None:
@@ -59,7 +111,7 @@ def print_table(rows: Iterable[Sequence[str]]) -> None:
     console = _console()
     if not console.is_terminal:
         console.width = _UNLIMITED
-    console.print(table)
+    _print(console, table)
 
 
 def print_comparison(comparison: "gs.Comparison", labels: Sequence[str]) -> None:
@@ -76,4 +128,4 @@ def print_comparison(comparison: "gs.Comparison", labels: Sequence[str]) -> None
 
 def print_json(value: Any) -> None:
     """One JSON value, and nothing else."""
-    print(json.dumps(value, indent=2, allow_nan=False))
+    _write(sys.stdout, json.dumps(value, indent=2, allow_nan=False) + "\n")

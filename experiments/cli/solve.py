@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from experiments.cli import options
-from experiments.cli.output import print_comparison, print_json, say
+from experiments.cli.output import Failures, print_comparison, print_json, say
 from experiments.cli.source import Source, with_source
 
 
@@ -46,26 +46,29 @@ def solve(
 
         check_table_path(save_policy)
     game = source.game()
+    failures = Failures()
     if save_game:
-        game.save(save_game)
-    interruption = None
+        failures.attempt(game.save, save_game)
+    if failures.interruption:
+        raise failures.interruption
     try:
         solution = gs.solve(game, chosen, tol=tol, time_limit=time_limit)
     except gs.Interrupted as caught:
-        solution, interruption = caught.solution, caught
+        solution, failures.interruption = caught.solution, caught
+    if save_solution:
+        failures.attempt(solution.save, save_solution)
+    if save_policy:
+        failures.attempt(gs.save_policy, game, solution.policy, save_policy)
     if not as_json:
         print_comparison(gs.Comparison(game, [solution]), [solver])
-    if save_solution:
-        solution.save(save_solution)
-    if save_policy:
-        gs.save_policy(game, solution.policy, save_policy)
-    trust = gs.confidence(game, solution, delta) if has_logs(game) and not interruption else None
+    trust = None
+    if has_logs(game) and not failures.interruption:
+        trust = failures.attempt(gs.confidence, game, solution, delta)
     if as_json:
         print_json(solution.to_dict() | ({"confidence": trust.to_dict()} if trust else {}))
     elif trust:
         say(f"\nThose figures are against the logs' estimate of the expert.\n{trust}")
-    if interruption:
-        raise interruption
+    failures.report()
 
 
 def _check_outputs(paths: list[Path], source: Source) -> None:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from experiments.csv_files import make_folder, write_csv
+from experiments.csv_files import write_csv
 from experiments.machine import describe_machine
+from experiments.out_folder import PAGE, OutFolder
 from experiments.report.page import embedded, embedded_figure, write_page
 from experiments.reproduce import _driving, _features, _loss, _step, _trajectories
 from mdp import atomic_write, require
@@ -22,6 +23,12 @@ _EXPERIMENTS: dict[str, Any] = {
     "trajectories": _trajectories,
     "step": _step,
 }
+_TITLE = "A game-theoretic approach to apprenticeship learning, reproduced"
+_FILES = {"report.html": PAGE + _TITLE.encode(), "driving.gif": b"GIF"} | {
+    f"{name}.{kind}": mark
+    for name in _EXPERIMENTS
+    for kind, mark in (("csv", b","), ("png", b"PNG"))
+}
 
 
 def reproduce(
@@ -33,32 +40,37 @@ def reproduce(
     """Write `out/report.html`, with a CSV file and a picture for each experiment.
 
     `quick` takes seconds, on smaller games and fewer seeds. Returns each experiment's rows.
+    Raises `InputError`, before any work, if a file of the user's has one of those names.
     """
     require("matplotlib", extra="plot")
     from experiments.reproduce._animation import animate  # Pillow comes with matplotlib
 
-    folder = make_folder(Path(out))
+    folder = OutFolder(Path(out), _FILES)
+    folder.claim()
     notify = progress or (lambda done, total: None)
     tables, figures = {}, {}
     for done, (name, experiment) in enumerate(_EXPERIMENTS.items()):
         notify(done, len(_EXPERIMENTS))
         rows = tables[name] = experiment.measure(quick)
-        write_csv(folder / f"{name}.csv", rows[0]._fields, rows)
-        figures[name] = _save(experiment.draw(rows), folder / f"{name}.png")
+        with folder.writing() as draft:
+            write_csv(draft / f"{name}.csv", rows[0]._fields, rows)
+            figures[name] = _save(experiment.draw(rows), draft / f"{name}.png")
+        folder.discard("report.html")  # it shows an earlier run
     animation = animate(frames=10 if quick else 150)
-    with atomic_write(folder / "driving.gif") as file:
-        file.write(animation)
-    write_page(
-        folder / "report.html",
-        "reproduce/paper.html",
-        title="A game-theoretic approach to apprenticeship learning, reproduced",
-        quick=quick,
-        figures=figures,
-        animation=embedded(animation, "gif"),
-        machines=[describe_machine()],
-        experiments=_EXPERIMENTS,
-        **tables,
-    )
+    with folder.writing() as draft:
+        with atomic_write(draft / "driving.gif") as file:
+            file.write(animation)
+        write_page(
+            draft / "report.html",
+            "reproduce/paper.html",
+            title=_TITLE,
+            quick=quick,
+            figures=figures,
+            animation=embedded(animation, "gif"),
+            machines=[describe_machine()],
+            experiments=_EXPERIMENTS,
+            **tables,
+        )
     return tables
 
 

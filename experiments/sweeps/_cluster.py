@@ -1,7 +1,9 @@
 """Run jobs on a Dask cluster that shares no disk with us. Imported only when one is asked for."""
 
+import logging
 import shutil
 import tempfile
+import threading
 from collections.abc import Generator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -19,6 +21,7 @@ from mdp import InputError
 _dask: Any = distributed  # its client has no annotations
 
 _CONNECT_SECONDS = 10
+_SECONDS_BETWEEN_COUNTS = 2  # of the workers
 _MOST_IN_FLIGHT = 10_000  # bounds the scheduler's memory, and is far above any cluster's threads
 
 
@@ -86,8 +89,10 @@ def run_on_cluster(
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     name = f"gamesolvers-{identity}"
+    ended = threading.Event()
     with client:
         try:
+            threading.Thread(target=_watch, args=(client, address, ended), daemon=True).start()
             client.register_plugin(_Sweep(inputs, threads), name=name)
             yield from _gather(client, jobs, name)
         except ImportError as error:
@@ -95,13 +100,31 @@ def run_on_cluster(
                 f"the cluster cannot import {error.name}: "
                 "install gamesolvers on its scheduler and its workers"
             ) from error
-        except (OSError, distributed.KilledWorker, distributed.CancelledError) as error:
+        except InputError:
+            raise
+        except (Exception, distributed.CancelledError) as error:  # a worker can raise anything
             raise InputError(
-                f"the cluster failed ({error}). The finished jobs are kept: run this again"
+                f"the cluster failed ({type(error).__name__}: {error}). "
+                "The finished jobs are kept: run this again"
             ) from error
         finally:
+            ended.set()
             with suppress(Exception):  # the scheduler may be what failed
                 client.unregister_worker_plugin(name)
+
+
+def _watch(client: Any, address: str, ended: threading.Event) -> None:
+    """Waiting is right, since a batch system may start workers late, but not in silence."""
+    had_workers = True
+    with suppress(Exception):  # a lost scheduler fails the jobs too, and is reported there
+        while not ended.is_set():
+            has_workers = bool(client.nthreads())
+            if had_workers and not has_workers:
+                logging.getLogger(__name__).warning(
+                    "The cluster at %s has no workers. Waiting for one to join.", address
+                )
+            had_workers = has_workers
+            ended.wait(_SECONDS_BETWEEN_COUNTS)
 
 
 def _gather(
@@ -109,7 +132,7 @@ def _gather(
 ) -> Generator[tuple[str, Outcome], None, None]:
     unsent = iter(jobs)
     keys: dict[Any, str] = {}
-    finished = _dask.as_completed(loop=client.loop, with_results=True)
+    finished = _dask.as_completed(loop=client.loop, with_results=True, raise_errors=False)
 
     def submit(count: int) -> None:
         if batch := list(islice(unsent, count)):
@@ -119,8 +142,8 @@ def _gather(
 
     submit(_MOST_IN_FLIGHT)
     for batch in finished.batches():
-        for future, outcome in batch:
-            if isinstance(outcome, BaseException):  # how Dask reports a cancelled job
-                raise outcome
-            yield keys.pop(future), outcome
+        yield from ((keys.pop(f), result) for f, result in batch if isinstance(result, Outcome))
+        for _, result in batch:
+            if not isinstance(result, Outcome):  # an error is a tuple, and a cancellation is not
+                raise result[1] if isinstance(result, tuple) else result
         submit(len(batch))

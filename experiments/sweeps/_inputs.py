@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from experiments.out_folder import digest_of_file
 from experiments.sweeps._job import Choice
 from mdp import InputError
 
@@ -18,14 +19,6 @@ _INSTALLED = Path(__file__).parents[2]
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
-
-
-def digest_of_file(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
 def sources(folder: Path, package: str) -> list[Path]:

@@ -57,7 +57,7 @@ def run(
             digest([identity(j.problem), identity(j.solver), j.seed, vars(j.limits), environment])
             for j in jobs
         ]
-        store.create()
+        store.create(report)
         wanted = dict(zip(keys, jobs, strict=True))
         stored = {key: store.get(key) for key in wanted}
         done = {k: o for k, o in stored.items() if o and not (retry_failed and o.failed)}
@@ -82,11 +82,12 @@ def run(
 
     rows = [_row(job, key, done[key]) for job, key in zip(jobs, keys, strict=True)]
     results = Results(plan.title, rows, reused)
-    store.write_tables(results)
-    if report:
-        from experiments.report import write_report
-
-        write_report(results, store.folder / "report.html")
+    try:
+        store.write(results, report)
+    except InputError as error:
+        raise InputError(
+            f"{error}. Every job is finished and kept: the same command writes the rest"
+        ) from error
     return results
 
 

@@ -5,21 +5,33 @@ import json
 from pathlib import Path
 from typing import Any
 
-from experiments.csv_files import make_folder, write_csv
+from experiments.csv_files import write_csv
+from experiments.out_folder import PAGE, OutFolder
 from experiments.results import TRACE_COLUMNS, Outcome, Results, Row
 from mdp import InputError, atomic_write
 
 _PLACE = ("problem", "solver", "seed")
 _MEASURES = tuple(field.name for field in dataclasses.fields(Outcome) if field.repr)
+_REPORT = "report.html"
+_TABLES = {
+    "sweep.json": b'", "rows": [{"problem": ',
+    "results.csv": b"problem,solver,seed,status,lower,upper,",
+    "margins.csv": b"problem,solver,seed,feature,margin",
+    "traces.csv": b"problem,solver,seed,round,seconds,",
+    "machines.json": b"[",
+}
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._jobs = folder / "jobs"
+        self._out = OutFolder(folder, _TABLES | {_REPORT: PAGE})
 
-    def create(self) -> None:
-        make_folder(self._jobs)
+    def create(self, report: bool) -> None:
+        """Refuses before any work if a file of the user's is in the way."""
+        self._out.claim(*_TABLES, *[_REPORT] * report)
+        OutFolder(self._jobs, {}).claim()
 
     def get(self, key: str) -> Outcome | None:
         """A file that is damaged counts as missing, so its job is done again."""
@@ -31,11 +43,23 @@ class Store:
     def put(self, key: str, outcome: Outcome) -> None:
         _write_json(self._jobs / f"{key}.json", vars(outcome))
 
-    def write_tables(self, results: Results) -> None:
+    def write(self, results: Results, report: bool) -> None:
+        """An earlier report goes in any case, since it is about other rows."""
+        with self._out.writing() as draft:
+            self._write_tables(results, draft)
+            self._out.discard(_REPORT)
+        if report:
+            from experiments.report import write_report
+
+            with self._out.writing() as draft:
+                write_report(results, draft / _REPORT)
+
+    @staticmethod
+    def _write_tables(results: Results, folder: Path) -> None:
         rows = results.rows
         options = sorted({name for row in rows for name in row.options})
         write_csv(
-            self.folder / "results.csv",
+            folder / "results.csv",
             [*_PLACE, *_MEASURES, *options, "key"],
             (
                 [*(getattr(r, c) for c in _PLACE + _MEASURES), *map(r.options.get, options), r.key]
@@ -43,12 +67,12 @@ class Store:
             ),
         )
         write_csv(
-            self.folder / "margins.csv",
+            folder / "margins.csv",
             [*_PLACE, "feature", "margin"],
             ((r.problem, r.solver, r.seed, *item) for r in rows for item in r.margins.items()),
         )
         write_csv(
-            self.folder / "traces.csv",
+            folder / "traces.csv",
             [*_PLACE, *TRACE_COLUMNS],
             (
                 (r.problem, r.solver, r.seed, *point)
@@ -56,9 +80,9 @@ class Store:
                 for point in zip(*r.trace.values(), strict=True)
             ),
         )
-        _write_json(self.folder / "machines.json", results.machines, indent=2)
+        _write_json(folder / "machines.json", results.machines, indent=2)
         index = [{c: getattr(r, c) for c in (*_PLACE, "options", "key")} for r in rows]
-        _write_json(self.folder / "sweep.json", {"title": results.title, "rows": index})
+        _write_json(folder / "sweep.json", {"title": results.title, "rows": index})
 
     def load(self) -> Results:
         try:

@@ -97,8 +97,8 @@ def test_running_out_of_time_is_no_error():
 def test_bad_input_exits_with_2_and_one_message(line, message):
     result = run(line)
     assert (result.exit_code, result.stdout) == (2, "")
-    assert message in result.stderr.splitlines()[-1]
-    assert "Traceback" not in result.stderr
+    (said,) = (line for line in result.stderr.splitlines() if not line.startswith("Compiling"))
+    assert said.startswith("Error: ") and message in said
 
 
 def test_names_are_never_read_as_markup_or_escape_codes(tmp_path):
@@ -137,7 +137,7 @@ def test_ctrl_c_prints_what_is_finished_and_the_best_so_far(tmp_path):
     arguments = "compare driving:none --json --solver auto --solver endless --solver lp"
     with subprocess.Popen(
         [sys.executable, "-m", "experiments", *arguments.split()],
-        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])},
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

@@ -17,6 +17,7 @@ import pytest
 import gamesolvers as gs
 from experiments import sweeps
 from experiments.environments import driving
+from experiments.results import Outcome
 from experiments.sweeps._inputs import Inputs, Workspace
 from experiments.sweeps._job import Choice
 from experiments.sweeps._workers import Workers
@@ -81,8 +82,8 @@ def unruly(tmp_path_factory):
     """
     (folder / "prizes.txt").write_text("1 3")
     (folder / "slow_library.py").write_text(
-        "import time\nreal = time.perf_counter\n"
-        "import gamesolvers._driver as driver\ndriver.perf_counter = lambda: real() + 50\n"
+        "import gamesolvers._driver as driver\nreal = driver.working_clock\n"
+        "driver.working_clock = lambda: real() + 50\n"
     )
     return folder, sweeps.run(project(folder, spec), folder / "out", workers=1, report=False)
 
@@ -305,3 +306,41 @@ def test_a_cluster_with_no_shared_disk_survives_a_killed_worker(tmp_path, undist
     assert answers(results)[:6] == undisturbed
     assert all(row.lower <= 1.5 <= row.upper for row in results.rows[6:])
     assert len(results.rows) == 12
+
+
+def test_a_cluster_says_that_it_has_no_workers_and_what_went_wrong(tmp_path, monkeypatch, caplog):
+    distributed = pytest.importorskip("distributed")
+    from experiments.sweeps import _cluster
+
+    def run_or_fail(self, job):
+        if job.seed:
+            raise LookupError("the worker's disk is gone")
+        return Outcome(status="declined")
+
+    def in_one_batch(self):
+        wait_until(lambda: self.queue.qsize() == 3)
+        return [sorted(self.next_batch(), key=lambda pair: isinstance(pair[1], Outcome))]
+
+    def add_a_worker():
+        try:
+            wait_until(lambda: "has no workers" in caplog.text)
+        finally:
+            cluster.scale(1)
+
+    monkeypatch.setattr(_cluster._Sweep, "run", run_or_fail)
+    monkeypatch.setattr(distributed.as_completed, "batches", in_one_batch)
+    cluster = distributed.LocalCluster(
+        n_workers=0,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        local_directory=str(tmp_path / "dask"),
+    )
+    spec = {"problems": "driving", "solvers": "lp", "seeds": 3}
+    with cluster, ThreadPoolExecutor() as threads:
+        adding = threads.submit(add_a_worker)
+        with pytest.raises(gs.InputError, match=r"cluster failed \(LookupError: the worker's disk"):
+            sweeps.run(spec, tmp_path / "out", scheduler=cluster.scheduler_address)
+    adding.result()
+    assert len(list(tmp_path.glob("out/jobs/*.json"))) == 1

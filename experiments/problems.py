@@ -2,13 +2,11 @@
 
 import inspect
 import os
-import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, get_args
 
 import gamesolvers as gs
-import mdp
 from experiments import environments
 from experiments.environments._options import check_choice
 from mdp import InputError
@@ -23,7 +21,7 @@ BUILT_IN: dict[str, Callable[..., gs.Game]] = {
 }
 
 
-def load_problem(problem: str, /, seed: int | None = None, **options: Any) -> gs.Game:
+def load_problem(problem: str, /, seed: int | None = None, **options: object) -> gs.Game:
     """Build "NAME", "NAME:EXPERT", "gym:ID" or "mo-gym:ID", or read a saved game.
 
     `options` are the environment's arguments. Problems with nothing random ignore `seed`.
@@ -32,7 +30,7 @@ def load_problem(problem: str, /, seed: int | None = None, **options: Any) -> gs
     return build(seed=seed) if seed is not None and is_random(problem) else build()
 
 
-def check_problem(problem: str, options: Mapping[str, Any]) -> None:
+def check_problem(problem: str, options: Mapping[str, object]) -> None:
     """Refuse an unknown problem, expert or option, and build nothing."""
     _recipe(problem, options)
 
@@ -48,7 +46,7 @@ def _recipe(problem: str, options: Mapping[str, Any]) -> Callable[..., gs.Game]:
     if name == "gym" and colon:
         return partial(environments.gym_game, variant, **options)
     if name == "mo-gym" and colon:
-        return partial(_multi_objective_game, variant, **options)
+        return partial(environments.mo_gym_game, variant, **options)
     if name not in BUILT_IN and (problem.endswith(".npz") or os.path.isfile(problem)):
         if options:
             raise InputError(f"a saved game takes no options, but got {', '.join(options)}")
@@ -66,19 +64,3 @@ def _recipe(problem: str, options: Mapping[str, Any]) -> Callable[..., gs.Game]:
     if "expert" in options:
         check_choice(options["expert"], get_args(parameters["expert"].annotation), "expert")
     return partial(BUILT_IN[name], **options)
-
-
-def _multi_objective_game(
-    environment: str, discount: float = 0.99, max_states: int = 5_000, **options: Any
-) -> gs.Game:
-    """An MO-Gymnasium environment, with its reward vector as the features and no expert."""
-    library = mdp.require("mo_gymnasium", extra="gym")
-    failure = mdp.require("gymnasium", extra="gym").error.Error
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about the precision of its own spaces
-            env = library.make(environment, **options)
-    except (failure, ImportError, TypeError, KeyError, ValueError, AssertionError) as error:
-        raise InputError(f"MO-Gymnasium cannot make {environment!r}: {error}") from error
-    with env:
-        model, rewards, _ = mdp.from_mo_gymnasium(env, discount=discount, max_states=max_states)
-    return gs.Game(model, rewards, names=[f"reward-{i}" for i in range(rewards.shape[2])])

@@ -4,6 +4,7 @@ Such environments have no table, and a copy of one forgets its state. So each st
 replaying the shortest list of actions that is known to lead there.
 """
 
+import random
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ import numpy as np
 
 from mdp._arrays import as_count, as_floats
 from mdp._errors import InputError
+from mdp._gym_wrappers import Environment, Layers
 from mdp._model import MDP
 from mdp._types import Floats
 
@@ -24,7 +26,7 @@ class Tabulation(NamedTuple):
 
     model: MDP
     rewards: Floats
-    state_of: Callable[[Any], int]
+    state_of: Callable[[object], int]
 
 
 class _Outcome(NamedTuple):
@@ -33,11 +35,12 @@ class _Outcome(NamedTuple):
     terminated: bool
 
 
-def from_mo_gymnasium(env: Any, *, discount: float, max_states: int = 5_000) -> Tabulation:
-    """Explore every state of an environment with discrete actions. Wrappers are not part of it.
+def from_mo_gymnasium(env: Environment, *, discount: float, max_states: int = 5_000) -> Tabulation:
+    """Explore every state of an environment with discrete actions.
 
-    It is refused if it draws random numbers, or if trial runs show that the observation is not
-    the whole state.
+    Wrappers are applied, and the registered step limit is left out. `InputError` is raised if the
+    environment draws random numbers, has another step limit or more than `max_states` states, or
+    if trial runs show that the observation is not the whole state.
     """
     world, most = _World(env), as_count(max_states, "max_states")
     numbers = {world.start: 0}
@@ -89,46 +92,71 @@ def _state_of(numbers: Mapping[Hashable, int], observation: Any) -> int:
     return numbers[_key(observation)]
 
 
-class _World:
-    """An environment that is watched for randomness."""
+def _global_generators() -> tuple[object, ...]:
+    _, key, *position = np.random.get_state()
+    return random.getstate(), np.asarray(key).tobytes(), position
 
-    def __init__(self, env: Any) -> None:
-        self._env = core = getattr(env, "unwrapped", env)
-        self.name = getattr(getattr(core, "spec", None), "id", type(core).__name__)
-        space = getattr(core, "action_space", None)
+
+class _World:
+    """An environment that is watched for randomness and for truncation."""
+
+    def __init__(self, env: Environment) -> None:
+        self._layers = layers = Layers(env)
+        self._env = layers.changing[0] if layers.changing else layers.core
+        self.name = layers.name + (f" under {layers.wrapper_names}" if layers.changing else "")
+        space = getattr(self._env, "action_space", None)
         if space is None or type(space).__name__ != "Discrete" or space.start != 0:
             raise InputError(f"the actions of {self.name} must be Discrete, from 0")
-        self.n_actions, self.steps = int(space.n), 0
-        self.start = _key(core.reset(seed=0)[0])
-        self._untouched = core.np_random.bit_generator.state
+        self.n_actions, self.steps, self._age = int(space.n), 0, 0
+        self.start = _key(self._env.reset(seed=0)[0])
+        self._untouched = self._env.np_random.bit_generator.state
+        self._globals = _global_generators()
 
     def replay(self, actions: Sequence[int]) -> _Outcome:
         """The outcome of the last of these actions, taken from the start."""
         self._reset()
         for action in actions[:-1]:
             self._env.step(action)
-        self.steps += len(actions)
-        return self._step(actions[-1])
+        self.steps, self._age = self.steps + len(actions), len(actions) - 1
+        outcome = self._step(actions[-1])
+        if _global_generators() != self._globals:
+            raise InputError(
+                f"{self.name} cannot be tabulated: it is not deterministic, since it uses the "
+                "global generator of NumPy or `random`"
+            )
+        return outcome
 
     def try_out(self, table: Mapping[tuple[Hashable, int], _Outcome]) -> None:
-        """Random walks reach states by other ways, where anything hidden would show."""
-        observation = self._reset()
-        for action in np.random.default_rng(0).integers(self.n_actions, size=_TRIAL_STEPS).tolist():
+        """Random walks reach states by other ways, where anything hidden would show.
+
+        The second half shuns the end, so as to outlast any limit on the steps.
+        """
+        observation, actions = self._reset(), range(self.n_actions)
+        for step, draw in enumerate(np.random.default_rng(0).random(2 * _TRIAL_STEPS).tolist()):
+            choices = [
+                a for a in actions if step < _TRIAL_STEPS or not table[observation, a].terminated
+            ] or actions
+            action = choices[int(draw * len(choices))]
             outcome = self._step(action)
             if outcome != table[observation, action]:
                 raise InputError(
                     f"{self.name} cannot be tabulated: action {action} at observation "
                     f"{observation} has more than one outcome"
                 )
-            observation = self._reset() if outcome.terminated else outcome.observation
+            over = outcome.terminated or self._age == self._layers.step_limit
+            observation = self._reset() if over else outcome.observation
 
     def _reset(self) -> Hashable:
+        self._age = 0
         self._require_fixed(_key(self._env.reset()[0]) == self.start)
         return self.start
 
     def _step(self, action: int) -> _Outcome:
-        observation, reward, terminated, *_ = self._env.step(action)
+        observation, reward, terminated, truncated, *_ = self._env.step(action)
+        self._age += 1
         self._require_fixed(True)
+        if truncated and not terminated and self._age < (self._layers.step_limit or np.inf):
+            raise self._layers.truncation(self._age)
         return _Outcome(_key(observation), tuple(np.ravel(reward).tolist()), bool(terminated))
 
     def _require_fixed(self, as_before: bool) -> None:

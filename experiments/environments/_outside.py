@@ -1,5 +1,8 @@
 """Games made from other people's models."""
 
+import inspect
+import warnings
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +14,43 @@ import mdp
 _DEATH, _SURVIVAL, _SINK = 713, 714, 715
 
 
-def gym_game(environment: str, discount: float = 0.99, **options: Any) -> gs.Game:
+def gym_game(environment: str, discount: float = 0.99, **options: object) -> gs.Game:
     """A tabular Gymnasium environment, with its reward as the one feature and no expert.
 
     `options` go to `gymnasium.make`.
     """
-    gymnasium = mdp.require("gymnasium", extra="gym")
-    try:
-        env = gymnasium.make(environment, **options)
-    except (gymnasium.error.Error, ImportError, TypeError, KeyError, ValueError) as error:
-        raise mdp.InputError(f"Gymnasium cannot make {environment!r}: {error}") from error
-    with env:
+    with _make("gymnasium", "Gymnasium", environment, options) as env:
         model, reward = mdp.from_gymnasium(env, discount=discount)
     return gs.Game(model, {"reward": reward})
+
+
+def mo_gym_game(
+    environment: str, discount: float = 0.99, max_states: int = 5_000, **options: object
+) -> gs.Game:
+    """An MO-Gymnasium environment, with its reward vector as the features and no expert.
+
+    `options` go to `mo_gymnasium.make`.
+    """
+    with _make("mo_gymnasium", "MO-Gymnasium", environment, options) as env:
+        model, rewards, _ = mdp.from_mo_gymnasium(env, discount=discount, max_states=max_states)
+    return gs.Game(model, rewards, names=[f"reward-{i}" for i in range(rewards.shape[2])])
+
+
+def _make(module: str, title: str, environment: str, options: Mapping[str, object]) -> Any:
+    library = mdp.require(module, extra="gym")
+    failure = mdp.require("gymnasium", extra="gym").error.Error
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*precision lowered")  # of the library's own spaces
+            env = library.make(environment, **options)
+    except (failure, ImportError, TypeError, KeyError, ValueError, AssertionError) as error:
+        raise mdp.InputError(f"{title} cannot make {environment!r}: {error}") from error
+    # An environment would take any word for true, "no" included.
+    for name, parameter in inspect.signature(type(env.unwrapped).__init__).parameters.items():
+        if isinstance(parameter.default, bool) and isinstance(options.get(name), str):
+            env.close()
+            raise mdp.InputError(f"{name} must be true or false, not {options[name]!r}")
+    return env
 
 
 def sepsis(path: str | Path, discount: float = 0.99) -> gs.Game:

@@ -5,6 +5,7 @@ independent, that they start as the model does, and that a model which was given
 """
 
 from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Context
 from typing import Any
 
 import numpy as np
@@ -58,10 +59,11 @@ class Confidence:
         worst, level = int(self.margins.argmin()), f"{100 * (1 - self.delta):.10g}%"
         parts = {"sampling": self.sampling, "the cut-off tail": self.tail, "the model": self.model}
         costs = [f"{part[worst]:.3g} for {name}" for name, part in parts.items() if part[worst]]
+        margin = float(Context(prec=4, rounding=ROUND_FLOOR).create_decimal(repr(self.margin)))
         verdict = "prove" if self.margin >= 0 else "do not prove"
         notes = [
             f"With probability {level}, the worst margin over the true expert is at least "
-            f"{self.margin:.4g}: these logs ({self.episodes:,} episodes) {verdict} that the policy "
+            f"{margin:.4g}: these logs ({self.episodes:,} episodes) {verdict} that the policy "
             "is as good as the expert."
         ]
         if costs:
@@ -107,7 +109,7 @@ def has_logs(game: Game) -> bool:
     return isinstance(game, EstimatedGame) or isinstance(game.expert, Demonstrations)
 
 
-def check_delta(delta: Any) -> float:
+def check_delta(delta: float) -> float:
     """The chance that a statement fails."""
     chance = as_number(delta, "delta")
     if not 1e-100 <= chance < 1:

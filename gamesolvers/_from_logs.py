@@ -1,17 +1,28 @@
 """The game when the transitions are unknown (section 6 of the paper)."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
-import scipy.sparse as sp
 
 import mdp
-from gamesolvers._game import Game
-from mdp import Demonstrations, Features, InputError, MixedPolicy, Policy
-from mdp._arrays import as_count, as_floats
-from mdp.logs import Tail
-from mdp.logs._unknown import WELL_OBSERVED, Evidence, outline
+from gamesolvers._game import Game, Selection
+from mdp import Demonstrations, Features, InLayout, InputError, MixedPolicy, Policy
+from mdp._arrays import as_count, as_floats, as_names, is_sparse
+from mdp._axes import Axes
+from mdp._features import FeatureValues
+from mdp._types import Matrix, Names, States
+from mdp.logs import Tail, Trajectories, logs_if_trajectories
+from mdp.logs._unknown import WELL_OBSERVED, Evidence, placeholder_model
+
+
+class GameOptions(TypedDict, total=False):
+    """The options of `Game` that a game from logs takes too."""
+
+    unknown_sign: Selection
+    scale: float | None
+    standardize: bool
+    tail: Tail
 
 
 class Support(NamedTuple):
@@ -36,7 +47,7 @@ class EstimatedGame(Game):
     def __init__(
         self, evidence: Evidence, tail: Tail = "complete", scale: float | None = None
     ) -> None:
-        self.evidence, self.n_states = evidence, evidence.outline.n_states
+        self.evidence, self.n_states = evidence, evidence.placeholder.n_states
         self.estimate = evidence.expert(tail).estimate()
         features = evidence.induced()
         super().__init__(features.model, features, self.estimate.total, scale=scale, tail=tail)
@@ -51,65 +62,78 @@ class EstimatedGame(Game):
 
 
 def game_from_logs(
-    demos: Demonstrations,
-    features: Any,
+    demos: Demonstrations | Trajectories,
+    features: FeatureValues,
     *,
     discount: float,
     min_visits: int | None = None,
     n_actions: int | None = None,
-    available: Any = None,
-    terminal: Any = None,
-    names: Iterable[Any] | None = None,
-    state_names: Iterable[Any] | None = None,
-    action_names: Iterable[Any] | None = None,
-    **options: Any,
+    available: Matrix | None = None,
+    terminal: States | None = None,
+    names: Names | None = None,
+    state_names: Names | None = None,
+    action_names: Names | None = None,
+    **options: Unpack[GameOptions],
 ) -> EstimatedGame:
     """A game from demonstrations with actions, and features (S, k) or (S, A, k), with no model.
+
+    `demos` may also be a Minari dataset or a list of trajectories.
 
     Pairs logged at least `min_visits` times get the frequencies of their outcomes. The others lead
     to a dead state, where every feature stays at its lower bound. By default `min_visits` is the
     highest count up to 10 that keeps nearly all of the expert's moves. The start distribution is
     that of the logs. `options` are those of `Game`.
     """
-    if not isinstance(demos, Demonstrations) or demos.step_actions is None:
-        raise InputError("with no model, the logs must be mdp.Demonstrations with actions")
-    shape = _leading_shape(features)
-    mask = None if available is None else as_floats(available, "available")
+    logs = logs_if_trajectories(demos)
+    if not isinstance(logs, Demonstrations) or logs.step_actions is None:
+        raise InputError(
+            "with no model, the logs must be mdp.Demonstrations with actions, or trajectories"
+        )
+    S, *widths = _leading_shape(features)
     if n_actions is None:
-        widths = (*shape[1:], *(() if mask is None else mask.shape[1:]))
-        n_actions = widths[0] if widths else int(demos.step_actions.max(initial=0)) + 1
-    if mask is not None and mask.shape != (shape[0], n_actions):
-        raise InputError(f"available must have shape {(shape[0], n_actions)}, not {mask.shape}")
-    model = outline(
-        shape[0],
-        as_count(n_actions, "n_actions"),
+        widths += [] if available is None else as_floats(available, "available").shape[1:]
+        n_actions = widths[0] if widths else int(logs.step_actions.max(initial=0)) + 1
+    A = as_count(n_actions, "n_actions")
+    axes = Axes(S, A, as_names(state_names, "state", S), as_names(action_names, "action", A))
+    model = placeholder_model(
+        S,
+        A,
         discount,
-        None if mask is None else mask != 0,
+        None if available is None else axes.mask(available, "available"),
         terminal=terminal,
-        state_names=state_names,
-        action_names=action_names,
+        state_names=axes.state_names,
+        action_names=axes.action_names,
     )
-    return estimated_game(demos, Features(model, features, names), min_visits, **options)
+    return estimated_game(logs, Features(model, features, names), min_visits, **options)
 
 
 def estimated_game(
     demos: Demonstrations, features: Features, min_visits: int | None, **options: Any
 ) -> EstimatedGame:
-    """The game for features on an outline."""
+    """The game for features on a placeholder model."""
     # Features are doubled first, so that the dead state is the worst for both signs.
     plain = Game(features.model, features, **options)
-    game = EstimatedGame(Evidence(demos, plain.features, min_visits), plain.tail, plain.scale)
+    # A move that ends an episode collects two states' features, which a default scale must cover.
+    scale = options.get("scale")
+    game = EstimatedGame(Evidence(demos, plain.features, min_visits), plain.tail, scale)
     return game._standardized_by(plain.units if plain.standardized else None)
 
 
 def _leading_shape(features: Any) -> tuple[int, ...]:
     """(S,) or (S, A)."""
-    if isinstance(features, Mapping):
-        shapes = [as_floats(column, "each feature").shape for column in features.values()]
-        shape = max(shapes, key=len, default=())
+    if isinstance(features, InLayout):
+        return _leading_shape(features.values)[:: -1 if features.layout.startswith("a") else 1]
+    if isinstance(features, Mapping) and not is_sparse(features):
+        shape = max(map(_shape, features.values()), key=len, default=())
     else:
-        given: Any = features if sp.issparse(features) else as_floats(features, "features")
-        shape = given.shape[:-1]
+        shape = _shape(features)[:-1]
     if len(shape) not in (1, 2):
         raise InputError("with no model, features must be (S, k) on states or (S, A, k) on pairs")
-    return tuple(shape)
+    return shape
+
+
+def _shape(values: Any) -> tuple[int, ...]:
+    if isinstance(values, InLayout):
+        return _shape(values.values)[:: -1 if values.layout.startswith("a") else 1]
+    array = values if is_sparse(values) else as_floats(values, "features", gaps=True)
+    return tuple(array.shape)

@@ -7,25 +7,30 @@ entries of `μ − μ_E` are the *margins*, and the game's value is the best wor
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 import mdp
 from mdp import MDP, Features, InputError, MixedPolicy, Policy, suggestion
 from mdp._arrays import as_floats, as_positive, frozen
-from mdp._features import as_features
+from mdp._features import FeatureValues, as_features
 from mdp._frozen import Frozen
-from mdp._types import Floats, Sparse
-from mdp.logs import Tail
+from mdp._types import Floats, Names, Sparse
+from mdp.logs import Tail, Trajectories, logs_if_trajectories
+
+Behaviour: TypeAlias = Policy | MixedPolicy | mdp.Demonstrations
+Expert: TypeAlias = Behaviour | Trajectories | ArrayLike | Mapping[str, float]
+Selection: TypeAlias = bool | Iterable[str | int]
 
 
 class Game(Frozen):
     """A model, its features and an expert to beat.
 
     `expert` is a vector of feature expectations (or a mapping by feature name), a policy,
-    demonstrations, or None for the game with no expert.
+    demonstrations, a Minari dataset, a list of trajectories, or None for the game with no expert.
 
     `unknown_sign` names the features that may be good or bad, or is True for all. Each gains its
     negation, and a zero feature is added, as in section 5.2 of the paper.
@@ -40,11 +45,11 @@ class Game(Frozen):
     def __init__(
         self,
         model: MDP,
-        features: Any,
-        expert: Any = None,
+        features: Features | FeatureValues,
+        expert: Expert | None = None,
         *,
-        names: Iterable[Any] | None = None,
-        unknown_sign: bool | Iterable[str | int] = False,
+        names: Names | None = None,
+        unknown_sign: Selection = False,
         scale: float | None = None,
         standardize: bool = False,
         tail: Tail = "complete",
@@ -52,6 +57,7 @@ class Game(Frozen):
         if tail not in ("complete", "drop"):
             raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
         table = as_features(model, features, names)
+        expert = logs_if_trajectories(expert)
         expectations = _expert_expectations(table, expert, tail)
         units = np.ones(table.k)
         if standardize:
@@ -70,7 +76,7 @@ class Game(Frozen):
         self.k, self.names, self.horizon = table.k, table.names, model.horizon
         self.expert_expectations: Floats = frozen(expectations)
         self.has_expert = expert is not None
-        self.expert = expert if _is_behaviour(expert) else None
+        self.expert = expert if isinstance(expert, Behaviour) else None
         self.tail = tail
         self.standardized = bool(standardize)
         self.units: Floats = frozen(units)
@@ -107,10 +113,6 @@ class Game(Frozen):
     def __repr__(self) -> str:
         expert = "an expert" if self.has_expert else "no expert"
         return f"Game({self.model!r}, {self.k:,} features, {expert})"
-
-
-def _is_behaviour(expert: Any) -> bool:
-    return isinstance(expert, Policy | MixedPolicy | mdp.Demonstrations)
 
 
 def _expert_expectations(features: Features, expert: Any, tail: Tail) -> Floats:

@@ -13,6 +13,7 @@ from gamesolvers._solution import Solution, Status, Trace
 from gamesolvers._solver import History, Objective
 from mdp import MDP, Demonstrations, Features, MixedPolicy, Policy
 from mdp._arrays import as_indices, as_names, as_vector, frozen
+from mdp._axes import LAYOUTS, InputOrder
 from mdp._files import FilePath
 from mdp._layouts import check_size
 from mdp._types import Floats
@@ -35,7 +36,7 @@ def save_game(game: Game, path: FilePath) -> None:
     if game.standardized:
         draft.header["units"] = game.units.tolist()
     if isinstance(game, EstimatedGame):
-        # The model follows from the logs, so only they and its outline are kept.
+        # The model follows from the logs, so only they and the features are kept.
         draft.header["min_visits"] = game.evidence.min_visits
         _add_features(draft, game.evidence.features)
         _add_logs(draft, game.evidence.logs)
@@ -121,6 +122,7 @@ def _add_features(draft: Draft, features: Features) -> None:
         draft.header[field] = getattr(model, field)
     for field in ("start", "terminal", "row_state", "row_action"):
         draft.arrays[field] = getattr(model, field)
+    draft.header |= model.axes.order._asdict()
     draft.add_matrix("transitions", model.transitions)
     draft.add_matrix("endings", model.endings)
     draft.header |= {"names": features.names, "on_states": on_states}
@@ -141,11 +143,20 @@ def _read_features(archive: Archive) -> Features:
         terminal=archive.array("terminal", "b", S),
         state_names=archive.value("state_names", list, type(None)),
         action_names=archive.value("action_names", list, type(None)),
+        input_order=_read_input_order(archive),
     )
     names = archive.value("names", list)
     if archive.value("on_states", bool):
         return Features(model, archive.matrix("features", S, len(names)), names)
     return Features.from_rows(model, archive.matrix("features", R, len(names)), names)
+
+
+def _read_input_order(archive: Archive) -> InputOrder | None:
+    if "layout" not in archive.header:
+        return None
+    if archive.value("layout", str) not in LAYOUTS:
+        raise ValueError("it has no known layout")
+    return InputOrder(archive.header["layout"], archive.value("shuffled_rows", int))
 
 
 def _add_logs(draft: Draft, logs: Demonstrations) -> None:

@@ -4,6 +4,7 @@ import os as _os
 import sys as _sys
 
 from mdp import limits
+from mdp._axes import InLayout
 from mdp._errors import InputError, MissingExtra, require, suggestion
 from mdp._evaluation import Evaluation, evaluate, feature_expectations, occupancy, row_occupancy
 from mdp._features import Features
@@ -21,6 +22,7 @@ __all__ = [
     "Demonstrations",
     "Evaluation",
     "Features",
+    "InLayout",
     "InputError",
     "MissingExtra",
     "MixedPolicy",

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from mdp import limits
 from mdp._errors import InputError
-from mdp._types import EPS, Floats, Ints, Sparse
+from mdp._types import EPS, Bools, Floats, Ints, Sparse
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
 # Wide enough for float32 and for six printed decimals, far too narrow for a missing entry.
 SUM_TOLERANCE = 1e-5
+# How far below 0 rounding can leave "one minus the rest", in double and in single precision.
+_DOUBLE_NOISE, _SINGLE_NOISE = 1e-12, 1e-6
 
 
 class Rows(NamedTuple):
@@ -50,15 +52,49 @@ def freeze_matrix(matrix: Sparse) -> Rows:
     return Rows(unsigned(matrix.indptr), unsigned(matrix.indices), frozen(matrix.data))
 
 
-def as_floats(values: Any, what: str) -> Floats:
-    """Real numbers as a float array, which may share the caller's memory."""
+def has_masked(values: Any) -> bool:
+    """Whether a masked array, or a list of them, hides any entry. NumPy would drop the mask."""
+    if not isinstance(values, list | tuple):
+        return isinstance(values, np.ma.MaskedArray) and bool(np.ma.is_masked(values))
+    nested = any(issubclass(kind, np.ma.MaskedArray) for kind in set(map(type, values)))
+    return nested and any(map(has_masked, values))
+
+
+def refuse_masked(values: Any, what: str) -> None:
+    """Refuse masked entries, where every entry is needed."""
+    if has_masked(values):
+        raise InputError(f"{what} must have no masked entries: fill them in, or leave them out")
+
+
+def as_floats(values: Any, what: str, *, gaps: bool = False) -> Floats:
+    """Real numbers as a float array, which may share the caller's memory.
+
+    With `gaps`, masked entries become NaN, for callers that refuse NaN wherever they read one.
+    """
+    if not gaps:
+        refuse_masked(values, what)
     try:
+        if gaps and has_masked(values):
+            values = np.ma.filled(np.ma.asarray(values).astype(np.float64), np.nan)
         array = np.asarray(values.toarray() if is_sparse(values) else values)
         if array.dtype.kind in "cMm":
             raise TypeError(f"the type is {array.dtype}")
         return array.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must be a regular array of real numbers: {error}") from error
+
+
+def as_flags(values: Any, what: str) -> Bools:
+    """Values that are all true or false, or 1 or 0."""
+    array = as_floats(values, what)
+    if (wrong := (array != 0) & (array != 1)).any():
+        raise InputError(f"{what} must be true or false, not {array[wrong][0]:g}")
+    return np.asarray(array != 0)
+
+
+def mask_note(value: float) -> str:
+    """The end of a message about a refused number, which may have been a masked entry."""
+    return " (a masked entry counts as nan)" if np.isnan(value) else ""
 
 
 def as_vector(values: Any, what: str, size: int, finite: bool = True) -> Floats:
@@ -90,6 +126,7 @@ def as_positive(value: Any, what: str) -> float:
 def as_indices(values: Any, what: str, size: int | None = None) -> Ints:
     """Whole numbers from 0 up, and below `size` if that is given."""
     array: Any = values
+    refuse_masked(values, what)
     if not (isinstance(array, np.ndarray) and array.dtype.kind in "iu"):
         array = as_floats(values, what)
         fractional = array != np.floor(array)
@@ -142,6 +179,22 @@ def locate(matrix: Sparse, entry: int) -> tuple[int, int]:
     return int(np.searchsorted(matrix.indptr, entry, side="right")) - 1, int(matrix.indices[entry])
 
 
+def without_noise(probabilities: Floats) -> Floats:
+    """Probabilities with 0 for those that only rounding made negative; a copy if there are any."""
+    if not probabilities.min(initial=0) < 0:
+        return probabilities
+    small = np.clip(probabilities, -_SINGLE_NOISE, 0)
+    noise = (probabilities == small) & ((small > -_DOUBLE_NOISE) | (small == np.float32(small)))
+    return np.where(noise, 0.0, probabilities)
+
+
+def drop_noise(matrix: Sparse) -> None:
+    """The same for a sparse matrix, in place."""
+    if (cleaned := without_noise(matrix.data)) is not matrix.data:
+        matrix.data = cleaned
+        matrix.eliminate_zeros()
+
+
 def first_improper(probabilities: Floats) -> int | None:
     """The position of the first negative or non-finite entry."""
     if not probabilities.size or (probabilities.min() >= 0 and probabilities.max() < np.inf):
@@ -156,7 +209,7 @@ def divisors(totals: Floats) -> Floats:
 
 def as_distribution(values: Any, what: str, size: int) -> Floats:
     """A new read-only vector of `size` probabilities that sum to 1."""
-    array = as_vector(values, what, size, finite=False)
+    array = without_noise(as_vector(values, what, size, finite=False))
     if (bad := first_improper(array)) is not None:
         raise InputError(f"{what} has {array[bad]} at position {bad}, which is no probability")
     total = array.sum()

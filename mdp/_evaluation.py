@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from mdp._arrays import frozen
+from mdp._axes import Reward
 from mdp._bounds import row_advantages
 from mdp._chain import Chain
-from mdp._features import as_features, row_reward
+from mdp._features import Features, FeatureValues, as_features, row_reward
 from mdp._model import MDP, check_model
 from mdp._policy import MixedPolicy, Policy
 from mdp._types import Floats
@@ -24,7 +24,7 @@ class Evaluation:
     error: float
 
 
-def _components(model: MDP, policy: Any) -> Iterator[tuple[float, Floats, Chain]]:
+def _components(model: MDP, policy: Policy | MixedPolicy) -> Iterator[tuple[float, Floats, Chain]]:
     """Each stationary component's weight, row probabilities and chain."""
     mixture = policy if isinstance(policy, MixedPolicy) else MixedPolicy([policy], [1.0])
     chain = Chain(model)
@@ -34,7 +34,7 @@ def _components(model: MDP, policy: Any) -> Iterator[tuple[float, Floats, Chain]
         yield weight, probabilities, chain
 
 
-def evaluate(model: MDP, policy: Policy | MixedPolicy, reward: Any) -> Evaluation:
+def evaluate(model: MDP, policy: Policy | MixedPolicy, reward: Reward) -> Evaluation:
     """The values of a policy for a reward on states, pairs or transitions."""
     rewards = row_reward(model, reward)
     total, error, values = np.zeros(model.n_states), 0.0, None
@@ -67,6 +67,8 @@ def occupancy(model: MDP, policy: Policy | MixedPolicy) -> Floats:
     return table
 
 
-def feature_expectations(model: MDP, policy: Policy | MixedPolicy, features: Any) -> Floats:
+def feature_expectations(
+    model: MDP, policy: Policy | MixedPolicy, features: Features | FeatureValues
+) -> Floats:
     """The expected discounted sum of each feature."""
     return as_features(model, features).expectations(row_occupancy(model, policy))

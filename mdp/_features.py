@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from mdp import limits
 from mdp._arrays import (
@@ -17,17 +18,20 @@ from mdp._arrays import (
     frozen,
     is_sparse,
     locate,
+    mask_note,
     unsigned,
 )
+from mdp._axes import InLayout, Reward
 from mdp._errors import InputError
 from mdp._frozen import Frozen
 from mdp._kernel import kernel
-from mdp._labelled import in_order
 from mdp._layouts import is_sparse_list, stack
 from mdp._model import MDP, check_model
 from mdp._products import pull, push
 from mdp._threads import split
-from mdp._types import Floats, Ints, Sparse
+from mdp._types import Floats, Ints, Matrix, Names, Sparse
+
+FeatureValues: TypeAlias = Reward | Mapping[str, Reward]
 
 # Squares of discounted sums must stay finite.
 _LARGEST = 1e100
@@ -38,32 +42,35 @@ class Features(Frozen):
 
     `values` is (S, k), (S, A, k), (S·A, k) or, per transition, (S, A, S, k); a sparse (S, k) or
     (S·A, k) matrix; a list of k sparse (S·A, S) matrices; a data frame; or `{name: reward}`.
+    Arrays may also be in the layout of the model's transitions, and `InLayout` says which is meant
+    where the shape fits both. Values that could be misread raise `InputError`.
+
     A state's features count on arrival, also where the episode ends there. No action is taken in
     a terminal state, so features of its pairs and transitions are zero.
     """
 
-    def __init__(self, model: MDP, values: Any, names: Iterable[Any] | None = None) -> None:
+    def __init__(self, model: MDP, values: FeatureValues, names: Names | None = None) -> None:
         check_model(model)
-        if is_sparse(values):
-            values = as_csr(values, "features") if values.ndim == 2 else values  # DOK is a Mapping
-        own = values if isinstance(values, Mapping) else getattr(values, "columns", None)
+        layout = values.layout if isinstance(values, InLayout) else None
+        given: Any = values.values if isinstance(values, InLayout) else values
+        if is_sparse(given):
+            given = as_csr(given, "features") if given.ndim == 2 else given  # DOK is a Mapping
+        own = given if isinstance(given, Mapping) else getattr(given, "columns", None)
         if names is None:
             names = own
         elif own is not None and isinstance(names, list | tuple) and set(names) == set(own):
-            values = {name: values[name] for name in names}  # the same names, in another order
-        self._build(model, *_read_features(model, values), names)
+            given = {name: given[name] for name in names}  # the same names, in another order
+        self._build(model, *_read_features(model, given, layout), names)
 
     @classmethod
-    def from_rows(cls, model: MDP, table: Any, names: Iterable[Any] | None = None) -> "Features":
-        """Features given for each of the model's rows, as an (R, k) matrix."""
+    def from_rows(cls, model: MDP, table: Matrix, names: Names | None = None) -> "Features":
+        """Features given for each of the model's sorted rows, as an (R, k) matrix."""
         matrix = as_csr(table, "features")
         if matrix.shape[0] != model.n_rows:
             raise InputError(f"the model has {model.n_rows} rows, the features {matrix.shape[0]}")
         return _features(model, matrix, False, names)
 
-    def _build(
-        self, model: MDP, table: Sparse, on_states: bool, names: Iterable[Any] | None
-    ) -> None:
+    def _build(self, model: MDP, table: Sparse, on_states: bool, names: Names | None) -> None:
         self.model = model
         self.k = int(table.shape[1])
         if not self.k:
@@ -73,11 +80,8 @@ class Features(Frozen):
         if (bad := _first_unusable(table.data)) is not None:
             row, column = locate(table, bad)
             place = model.describe(row) if on_states else model.describe_row(row)
-            raise InputError(
-                f"feature {self.names[column]!r} is {table.data[bad]} at {place}: "
-                f"it must be a number within ±{_LARGEST:g}"
-            )
-        self.by_state: Sparse | None = table if on_states else None
+            raise _unusable(f"feature {self.names[column]!r}", table.data[bad], place)
+        self.by_state: Sparse = table if on_states else None
         shared = on_states and model.endings is None
         self._table = _states_to_rows(model, table) if on_states and not shared else table
         # Row i of the table serves the model's rows _serves[i] to _serves[i + 1].
@@ -113,7 +117,7 @@ class Features(Frozen):
         """The number of stored values."""
         return len(self._rows.value)
 
-    def reward(self, weights: Any, *, absolute: bool = False) -> Floats:
+    def reward(self, weights: ArrayLike, *, absolute: bool = False) -> Floats:
         """Each row's reward `w·φ`, or `w·|φ|`."""
         weights = as_vector(weights, "the weights", self.k, finite=False).copy()
         reward = np.empty(self.model.n_rows)
@@ -121,14 +125,14 @@ class Features(Frozen):
         split(_weigh, size, self.n_entries, self._serves, *self._rows, weights, absolute, reward)
         return reward
 
-    def expectations(self, occupancy: Any, *, absolute: bool = False) -> Floats:
+    def expectations(self, occupancy: ArrayLike, *, absolute: bool = False) -> Floats:
         """`Σ x·φ`, or `Σ x·|φ|`, for the occupancy x of the rows."""
         occupancy = as_vector(occupancy, "the occupancy", self.model.n_rows, finite=False)
         total = np.zeros(self.k)
         _accumulate(self._serves, *self._rows, frozen(occupancy.view()), absolute, total)
         return total
 
-    def transformed(self, matrix: Any, names: Iterable[Any] | None = None) -> "Features":
+    def transformed(self, matrix: Matrix, names: Names | None = None) -> "Features":
         """The features `φ @ matrix`."""
         table = self._table if self.by_state is None else self.by_state
         product = as_csr(table @ as_csr(matrix, "the transformation"), "features")
@@ -142,13 +146,15 @@ class Features(Frozen):
         return _features, (self.model, table, self.by_state is not None, self.names)
 
 
-def _features(model: MDP, table: Sparse, on_states: bool, names: Iterable[Any] | None) -> Features:
+def _features(model: MDP, table: Sparse, on_states: bool, names: Names | None) -> Features:
     features = Features.__new__(Features)
     features._build(model, table, on_states, names)
     return features
 
 
-def as_features(model: MDP, values: Any, names: Iterable[Any] | None = None) -> Features:
+def as_features(
+    model: MDP, values: FeatureValues | Features, names: Names | None = None
+) -> Features:
     """Features in any form, on this model."""
     if not isinstance(values, Features):
         return Features(model, values, names)
@@ -175,15 +181,13 @@ def _has_same_rows(one: MDP, other: MDP) -> bool:
     return not (one.transitions != other.transitions).nnz
 
 
-def row_reward(model: MDP, reward: Any) -> Floats:
+def row_reward(model: MDP, reward: Reward) -> Floats:
     """A new vector with each row's expected reward."""
     check_model(model)
     values, on_states = _read_reward(model, reward)
     if (bad := _first_unusable(values)) is not None:
         place = model.describe(bad) if on_states else model.describe_row(bad)
-        raise InputError(
-            f"the reward is {values[bad]} at {place}: it must be a number within ±{_LARGEST:g}"
-        )
+        raise _unusable("the reward", values[bad], place)
     return _states_to_rows(model, values) if on_states else np.array(values)
 
 
@@ -193,27 +197,29 @@ def _first_unusable(values: Floats) -> int | None:
     return int(np.argmin(np.abs(values) <= _LARGEST))
 
 
-def _read_features(model: MDP, values: Any) -> tuple[Sparse, bool]:
-    """A matrix with a row per state (True) or per row of the model (False)."""
-    if isinstance(values, Mapping):
-        return _read_columns(model, values.values())
-    if is_sparse_list(values):
-        return _read_columns(model, values)
-    S, A = model.n_states, model.n_actions
-    values = in_order(values, model.state_names)
-    given = values if is_sparse(values) else as_floats(values, "features")
-    leading, k = given.shape[:-1], given.shape[-1] if given.ndim else 0
-    if leading == (S,):
-        return as_csr(given, "features"), True
-    if leading in ((S, A), (S * A,)):
-        by_pair = as_csr(given.reshape((S * A, k)), "features")
-        return _pairs_to_rows(model, by_pair), False
-    if leading == (S, A, S):
-        return _read_columns(model, (given[..., i] for i in range(k)))
-    raise InputError(
-        f"features must have shape ({S}, k) on states, ({S}, {A}, k) on pairs "
-        f"or ({S}, {A}, {S}, k) on transitions, not {given.shape}"
+def _unusable(what: str, value: float, place: str) -> InputError:
+    hint = "; to forbid an action, leave it out of the model's `available` mask"
+    return InputError(
+        f"{what} is {value} at {place}{mask_note(value)}: it must be a number within ±{_LARGEST:g}"
+        + (hint if value < 0 or np.isnan(value) else "")
     )
+
+
+def _read_features(model: MDP, values: Any, layout: str | None) -> tuple[Sparse, bool]:
+    """A matrix with a row per state (True) or per row of the model (False)."""
+
+    def stated(part: Any) -> Any:
+        return part if layout is None or isinstance(part, InLayout) else InLayout(part, layout)
+
+    if isinstance(values, Mapping):
+        return _read_columns(model, map(stated, values.values()))
+    if is_sparse_list(values):
+        return _read_columns(model, map(stated, values))
+    place, table = model.axes.read(stated(values), "features", with_k=True)
+    if place == "transitions":
+        return _read_columns(model, (InLayout(table[..., i], "san") for i in range(table.shape[2])))
+    table = as_csr(table, "features")
+    return (table, True) if place == "states" else (_pairs_to_rows(model, table), False)
 
 
 def _read_columns(model: MDP, columns: Iterable[Any]) -> tuple[Sparse, bool]:
@@ -230,21 +236,14 @@ def _read_columns(model: MDP, columns: Iterable[Any]) -> tuple[Sparse, bool]:
 
 def _read_reward(model: MDP, reward: Any, what: str = "the reward") -> tuple[Floats, bool]:
     """A vector with an entry per state (True) or per row (False)."""
-    S, A = model.n_states, model.n_actions
-    if is_sparse_list(reward):
-        reward = stack(reward, "asn")
-    reward = in_order(reward, model.state_names, model.action_names, axes=2)
-    given = reward if is_sparse(reward) else as_floats(reward, what)
-    if given.shape == (S,):
-        return as_floats(given, what), True
-    if given.shape in ((S, A), (S * A,)):
-        return _pairs_to_rows(model, as_floats(given, what).ravel()), False
-    if given.shape not in ((S, A, S), (S * A, S)):
-        raise InputError(
-            f"{what} must have shape ({S},) on states, ({S}, {A}) on pairs "
-            f"or ({S}, {A}, {S}) on transitions, not {given.shape}"
-        )
-    table = given.reshape((S * A, S))
+    given = reward.values if isinstance(reward, InLayout) else reward
+    if is_sparse_list(given):  # one matrix for each action
+        reward = InLayout(stack(given, "asn"), "san")
+    place, table = model.axes.read(reward, what)
+    if place == "states":
+        return table, True
+    if place == "pairs":
+        return _pairs_to_rows(model, as_floats(table, what)), False
     table = as_csr(table, what) if is_sparse(table) else table
     moves = model.transitions if model.endings is None else model.transitions + model.endings
     rows = np.repeat(np.arange(model.n_rows), np.diff(moves.indptr))

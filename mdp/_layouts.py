@@ -6,11 +6,19 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp import limits
-from mdp._arrays import as_count, as_csr, as_floats, as_indices, first_improper, is_sparse
+from mdp._arrays import (
+    as_count,
+    as_csr,
+    as_flags,
+    as_floats,
+    as_indices,
+    first_improper,
+    is_sparse,
+    without_noise,
+)
+from mdp._axes import LAYOUTS, Axes, InputOrder
 from mdp._errors import InputError
 from mdp._types import Ints, Sparse
-
-_LAYOUTS = ("san", "asn", "sna")
 
 
 def check_size(n_states: int, n_actions: int) -> None:
@@ -27,11 +35,13 @@ def is_sparse_list(values: Any) -> bool:
     return listed and any(is_sparse(item) for item in values)
 
 
-def rows_of_arrays(P: Any, layout: str, available: Any) -> tuple[Sparse, Ints, int]:
+def rows_of_arrays(
+    P: Any, layout: str, available: Any, state_names: Any, action_names: Any
+) -> tuple[Sparse, Ints, int]:
     """The available rows, each one's `state·A + action`, and A."""
-    if layout not in _LAYOUTS:
+    if layout not in LAYOUTS:
         raise InputError(
-            f"layout must be one of {', '.join(_LAYOUTS)} (state, action, next state), "
+            f"layout must be one of {', '.join(LAYOUTS)} (state, action, next state), "
             f"not {layout!r}"
         )
     matrix = stack(P, layout)
@@ -42,13 +52,8 @@ def rows_of_arrays(P: Any, layout: str, available: Any) -> tuple[Sparse, Ints, i
     check_size(n_states, n_actions)
     if available is None:
         return matrix, np.arange(count), n_actions
-    mask = as_floats(available, "available")
-    if mask.shape != (n_states, n_actions) or not np.isin(mask, (0, 1)).all():
-        raise InputError(
-            f"available must be a true-or-false mask of shape {(n_states, n_actions)}; "
-            f"it has shape {mask.shape}"
-        )
-    pairs = np.flatnonzero(mask)
+    axes = Axes(n_states, n_actions, state_names, action_names, InputOrder(layout))
+    pairs = np.flatnonzero(axes.mask(available, "available"))
     return as_csr(matrix, "transitions")[pairs], pairs, n_actions
 
 
@@ -70,7 +75,7 @@ def stack(P: Any, layout: str) -> Any:
                 )
         by_state = np.arange(len(blocks) * size).reshape(len(blocks), size).T.ravel()
         return sp.vstack(blocks, format="csr")[by_state]
-    given = P if is_sparse(P) else as_floats(P, "transitions")
+    given = P if is_sparse(P) else as_floats(P, "transitions", gaps=True)
     if given.ndim != 3:
         raise InputError(f"dense transitions must have three axes, not shape {given.shape}")
     cube = given.transpose(tuple(layout.index(axis) for axis in "san"))
@@ -92,15 +97,15 @@ def rows_of_entries(
     ends: Any,
     n_states: int | None,
     n_actions: int | None,
-) -> tuple[Sparse, Sparse | None, Ints, int]:
-    """The transitions that go on, those that end, each row's `state·A + action`, and A."""
+) -> tuple[Sparse, Sparse | None, Ints, int, InputOrder]:
+    """The transitions that go on and that end, each row's `state·A + action`, A and the order."""
     n_states = None if n_states is None else as_count(n_states, "n_states")
     n_actions = None if n_actions is None else as_count(n_actions, "n_actions")
     state = as_indices(state, "states", n_states)
     action = as_indices(action, "actions", n_actions)
     next_state = as_indices(next_state, "next states", n_states)
-    probability = as_floats(probability, "probabilities")
-    ending = np.zeros(state.shape, bool) if ends is None else as_floats(ends, "ends") != 0
+    probability = without_noise(as_floats(probability, "probabilities"))
+    ending = np.zeros(state.shape, bool) if ends is None else as_flags(ends, "ends")
     if state.ndim != 1 or any(
         column.shape != state.shape for column in (action, next_state, probability, ending)
     ):
@@ -128,6 +133,7 @@ def rows_of_entries(
         entries = (probability[chosen], (row[chosen], next_state[chosen]))
         return sp.coo_array(entries, shape=(len(pairs), n_states))
 
+    order = InputOrder.of_rows(state, action, n_states, n_actions)
     if not ending.any():
-        return matrix(slice(None)), None, pairs, n_actions
-    return matrix(~ending), matrix(ending), pairs, n_actions
+        return matrix(slice(None)), None, pairs, n_actions, order
+    return matrix(~ending), matrix(ending), pairs, n_actions, order

@@ -9,10 +9,11 @@ number of steps from any state under any policy.
 
 from collections.abc import Iterable
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NotRequired, TypedDict, Unpack
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from mdp import _layouts, limits
 from mdp._arrays import (
@@ -24,16 +25,30 @@ from mdp._arrays import (
     as_names,
     as_number,
     divisors,
+    drop_noise,
     first_improper,
     freeze_matrix,
     frozen,
     locate,
+    mask_note,
+    refuse_masked,
     unsigned,
 )
+from mdp._axes import Axes, InLayout, InputOrder
 from mdp._errors import InputError
 from mdp._frozen import Frozen
-from mdp._labelled import in_order
-from mdp._types import Bools, Floats, Ints, Sparse
+from mdp._pandas_labels import in_order
+from mdp._types import Bools, Floats, Ints, Matrix, Names, Sparse, Start, States
+
+
+class ModelOptions(TypedDict):
+    """The arguments that every way to build a model takes."""
+
+    start: Start
+    discount: float
+    terminal: NotRequired[States | None]
+    state_names: NotRequired[Names | None]
+    action_names: NotRequired[Names | None]
 
 
 class MDP(Frozen):
@@ -42,21 +57,25 @@ class MDP(Frozen):
     `transitions` has a row for each `(row_state[i], row_action[i])`. `endings`, of the same shape,
     holds the transitions that end the episode on arrival. Rows of terminal states are ignored.
     `start` is a distribution over states, or one state.
+
+    The model sorts its rows. `axes` remembers the order that they came in, so that a reward in
+    that order is not misread; `input_order` passes it on from an earlier form of the same model.
     """
 
     def __init__(
         self,
-        transitions: Any,
-        row_state: Any,
-        row_action: Any,
+        transitions: Matrix,
+        row_state: ArrayLike,
+        row_action: ArrayLike,
         *,
-        start: Any,
+        start: Start,
         discount: float,
         n_actions: int,
-        endings: Any = None,
-        terminal: Any = None,
-        state_names: Iterable[Any] | None = None,
-        action_names: Iterable[Any] | None = None,
+        endings: Matrix | None = None,
+        terminal: States | None = None,
+        state_names: Names | None = None,
+        action_names: Names | None = None,
+        input_order: InputOrder | None = None,
     ) -> None:
         matrices = [as_csr(m, "transitions") for m in (transitions, endings) if m is not None]
         self.n_states: int = int(matrices[0].shape[1])
@@ -70,7 +89,12 @@ class MDP(Frozen):
         self.start = self._read_start(start)
         self.terminal = self._read_terminal(terminal)
 
-        pairs, matrices = self._arrange_rows(row_state, row_action, matrices)
+        states = as_indices(row_state, "row states", self.n_states)
+        actions = as_indices(row_action, "row actions", self.n_actions)
+        pairs, matrices = self._arrange_rows(states, actions, matrices)
+        sizes = self.n_states, self.n_actions
+        input_order = input_order or InputOrder.of_rows(states, actions, *sizes)
+        self.axes = Axes(*sizes, self.state_names, self.action_names, input_order)
         self.n_rows = len(pairs)
         self.row_state: Ints = frozen((pairs // self.n_actions).astype(np.int32))
         self.row_action: Ints = frozen((pairs % self.n_actions).astype(np.int32))
@@ -90,25 +114,29 @@ class MDP(Frozen):
     @classmethod
     def from_arrays(
         cls,
-        P: Any,
+        P: Matrix,
         *,
         layout: str,
-        start: Any,
+        start: Start,
         discount: float,
-        available: Any = None,
-        terminal: Any = None,
-        state_names: Iterable[Any] | None = None,
-        action_names: Iterable[Any] | None = None,
+        available: Matrix | InLayout | None = None,
+        terminal: States | None = None,
+        state_names: Names | None = None,
+        action_names: Names | None = None,
     ) -> "MDP":
         """Build a model from dense or sparse transition probabilities.
 
         `layout` names the axes (state, action, next state): "san", "asn" or "sna". Sparse input is
         one (S·A, S) matrix with row `s·A + a` under "san", or a list of A matrices under "asn".
         `available` is an (S, A) mask, and `terminal` lists the states that end the episode.
+
+        Masks, rewards and features may be in the order state, action, next state, or in `layout`.
+        Where their shape fits both, `InLayout` says which. Bad input raises `InputError`.
         """
         state_names, action_names = _listed(state_names), _listed(action_names)
-        available = in_order(available, state_names, action_names, axes=2)
-        matrix, pairs, n_actions = _layouts.rows_of_arrays(P, layout, available)
+        matrix, pairs, n_actions = _layouts.rows_of_arrays(
+            P, layout, available, state_names, action_names
+        )
         return cls(
             matrix,
             *np.divmod(pairs, n_actions),
@@ -118,31 +146,37 @@ class MDP(Frozen):
             terminal=terminal,
             state_names=state_names,
             action_names=action_names,
+            input_order=InputOrder(layout),
         )
 
     @classmethod
     def from_transitions(
         cls,
-        state: Any,
-        action: Any,
-        next_state: Any,
-        probability: Any,
+        state: ArrayLike,
+        action: ArrayLike,
+        next_state: ArrayLike,
+        probability: ArrayLike,
         *,
         n_states: int | None = None,
         n_actions: int | None = None,
-        ends: Any = None,
-        **options: Any,
+        ends: ArrayLike | None = None,
+        **options: Unpack[ModelOptions],
     ) -> "MDP":
         """Build a model from one entry per transition, in any order. Repeats add up.
 
         A pair is available if it is listed. `ends` marks the transitions that end the episode.
         `options` are the constructor's: `start`, `discount`, `terminal` and the names.
         """
-        going, ending, pairs, n_actions = _layouts.rows_of_entries(
+        going, ending, pairs, n_actions, order = _layouts.rows_of_entries(
             state, action, next_state, probability, ends, n_states, n_actions
         )
         return cls(
-            going, *np.divmod(pairs, n_actions), n_actions=n_actions, endings=ending, **options
+            going,
+            *np.divmod(pairs, n_actions),
+            n_actions=n_actions,
+            endings=ending,
+            input_order=order,
+            **options,
         )
 
     def with_discount(self, discount: float) -> "MDP":
@@ -166,7 +200,7 @@ class MDP(Frozen):
         """Whether every pair is available, so that a row's number is `state·A + action`."""
         return self.n_rows == self.n_states * self.n_actions
 
-    def rows(self, states: Any, actions: Any) -> Ints:
+    def rows(self, states: ArrayLike, actions: ArrayLike) -> Ints:
         """The row of each pair, or -1 if it is unavailable. Any action gives a terminal's row."""
         states = as_indices(states, "states", self.n_states)
         wanted: Ints = states * self.n_actions + as_indices(actions, "actions", self.n_actions)
@@ -222,6 +256,7 @@ class MDP(Frozen):
             terminal=self.terminal,
             state_names=self.state_names,
             action_names=self.action_names,
+            input_order=self.axes.order,
         )
 
     def _numbers_of(self, states: Any, what: str) -> Ints:
@@ -245,13 +280,14 @@ class MDP(Frozen):
     def _read_start(self, start: Any) -> Floats:
         if isinstance(start, int | np.integer | str):
             start = np.bincount(self._numbers_of(start, "the start state"), minlength=self.n_states)
-        start = in_order(start, self.state_names)
+        start = in_order(start, "s", self.state_names)
         return as_distribution(start, "the start distribution", self.n_states)
 
     def _read_terminal(self, terminal: Any) -> Bools:
         mask = np.zeros(self.n_states, bool)
         if terminal is None:
             return frozen(mask)
+        refuse_masked(terminal, "terminal")
         given = terminal if isinstance(terminal, np.ndarray) else np.asarray(terminal, dtype=object)
         is_boolean = given.dtype == bool or (
             given.dtype == object
@@ -259,21 +295,24 @@ class MDP(Frozen):
             and all(type(x) in (bool, np.bool_) for x in given.flat)
         )
         # A list of states has no reason to repeat 0 and 1 once for every state.
-        is_binary = given.shape == mask.shape and len(mask) > 2 and np.isin(given, (0, 1)).all()
+        is_binary = given.shape == mask.shape and len(mask) > 1 and np.isin(given, (0, 1)).all()
+        if is_binary and not is_boolean and len(set(given.tolist())) == len(mask):
+            raise InputError(
+                f"terminal={given.tolist()} may be a mask or list both states: "
+                "give True or False for each state"
+            )
         if not (is_boolean or is_binary):
             mask[self._numbers_of(terminal, "terminal states")] = True
         elif given.shape == mask.shape:
-            mask[:] = in_order(terminal, self.state_names)
+            mask[:] = in_order(terminal, "s", self.state_names)
         else:
             raise InputError(f"a terminal mask must have shape {mask.shape}, not {given.shape}")
         return frozen(mask)
 
     def _arrange_rows(
-        self, row_state: Any, row_action: Any, matrices: list[Sparse]
+        self, states: Ints, actions: Ints, matrices: list[Sparse]
     ) -> tuple[Ints, list[Sparse]]:
         """Sort the rows, and give each terminal state one empty row in place of its own."""
-        states = as_indices(row_state, "row states", self.n_states)
-        actions = as_indices(row_action, "row actions", self.n_actions)
         count = matrices[0].shape[0]
         if {states.shape, actions.shape} != {(count,)} or matrices[-1].shape != matrices[0].shape:
             raise InputError("transitions, endings, row_state and row_action differ in length")
@@ -308,11 +347,12 @@ class MDP(Frozen):
         limits.check("transitions", sum(m.nnz for m in matrices), limits.MAX_NONZEROS)
         totals = np.zeros(self.n_rows)
         for matrix in matrices:
+            drop_noise(matrix)
             if (bad := first_improper(matrix.data)) is not None:
                 row, successor = locate(matrix, bad)
                 raise InputError(
                     f"{self.describe_row(row)} has probability {matrix.data[bad]} "
-                    f"for next {self.describe(successor)}"
+                    f"for next {self.describe(successor)}{mask_note(matrix.data[bad])}"
                 )
             totals += matrix.sum(axis=1)
         wrong = (np.abs(totals - 1) > SUM_TOLERANCE) & ~self.terminal[self.row_state]

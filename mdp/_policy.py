@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from mdp import limits
 from mdp._arrays import (
@@ -15,6 +16,7 @@ from mdp._arrays import (
     as_floats,
     as_indices,
     divisors,
+    drop_noise,
     first_improper,
     frozen,
     is_sparse,
@@ -23,9 +25,9 @@ from mdp._arrays import (
 from mdp._errors import InputError
 from mdp._frozen import Frozen
 from mdp._kernel import kernel
-from mdp._labelled import labels_of, order_of
 from mdp._model import MDP
-from mdp._types import Floats, Ints, Sparse
+from mdp._pandas_labels import labels_of, order_of
+from mdp._types import Floats, Ints, Matrix, Sparse
 
 
 def normalised(model: MDP, weights: Floats) -> tuple[Floats, Floats]:
@@ -55,9 +57,9 @@ class Policy(Frozen):
 
     _labels: Sequence[list[str]] = ()  # of a data frame, to check against the model
 
-    def __init__(self, table: Any, n_actions: int | None = None) -> None:
+    def __init__(self, table: Matrix, n_actions: int | None = None) -> None:
         self._labels = labels_of(table)
-        given = table if is_sparse(table) else as_floats(table, "the policy")
+        given: Any = table if is_sparse(table) else as_floats(table, "the policy")
         if given.ndim == 1:
             actions = as_indices(given, "the policy's actions", n_actions)
             width = n_actions or int(actions.max(initial=0)) + 1
@@ -65,6 +67,7 @@ class Policy(Frozen):
             self._build(np.arange(len(actions) + 1), actions.copy(), np.ones(len(actions)), width)
             return
         matrix = as_csr(given, "the policy's probabilities")
+        drop_noise(matrix)
         if (bad := first_improper(matrix.data)) is not None:
             state, action = locate(matrix, bad)
             raise InputError(
@@ -93,7 +96,7 @@ class Policy(Frozen):
         return cls.__new__(cls)._build(*parts, model.n_actions)
 
     @classmethod
-    def from_rows(cls, model: MDP, weights: Any) -> "Policy":
+    def from_rows(cls, model: MDP, weights: ArrayLike) -> "Policy":
         """Normalise weights on the rows, such as an occupancy. Uniform where a state has none."""
         weights = as_floats(weights, "row weights")
         if weights.shape != (model.n_rows,) or first_improper(weights) is not None:
@@ -170,11 +173,11 @@ class Policy(Frozen):
 class MixedPolicy(Frozen):
     """Draw one of `policies` at the start of an episode, and follow it throughout."""
 
-    def __init__(self, policies: Sequence[Any], weights: Any) -> None:
+    def __init__(self, policies: Sequence[Policy | Matrix], weights: ArrayLike) -> None:
         # Other sequences are kept as they are: they may build their policies on demand.
         if isinstance(policies, list | tuple) or not isinstance(policies, Sequence):
             policies = tuple(p if isinstance(p, Policy) else Policy(p) for p in policies)
-        self.policies: Sequence[Policy] = policies
+        self.policies: Sequence[Policy] = cast(Sequence[Policy], policies)
         self.weights = as_distribution(weights, "the mixture's weights", len(policies))
         self._freeze()
 

@@ -5,7 +5,6 @@ import scipy.sparse as sp
 
 from mdp._model import MDP
 from mdp._types import Floats, Ints, Sparse
-from mdp.logs._distinct import number_distinct
 
 _MOST_ROUNDS = 500
 _SETTLED = 1e-7  # the gain in log-likelihood per step at which fitting stops
@@ -32,8 +31,9 @@ class HiddenActions:
     def __init__(self, model: MDP, sources: Ints, targets: Ints, stopping: Floats) -> None:
         S = model.n_states
         self._model = model
-        firsts, self._kind = number_distinct(sources.astype(np.int64) * (2 * S + 2) + targets)
-        source, target = sources[firsts], targets[firsts]
+        keys = sources.astype(np.int64) * (2 * S + 2) + targets
+        kinds, self._kind = np.unique(keys, return_inverse=True)
+        source, target = np.divmod(kinds, 2 * S + 2)
         endings = sp.csr_array((model.n_rows, S)) if model.endings is None else model.endings
         unknown = sp.csr_array(np.stack([stopping, np.maximum(1 - stopping, 0)], axis=1))
         outcomes = sp.hstack([model.transitions, endings, unknown], format="csr")
@@ -42,7 +42,7 @@ class HiddenActions:
         ptr = np.concatenate([[0], np.cumsum(widths)])
         rows = np.arange(ptr[-1]) + np.repeat(model.state_ptr[source] - ptr[:-1], widths)
         chances = outcomes[rows, np.repeat(target, widths)] if len(rows) else np.empty(0)
-        self._chances: Sparse = sp.csr_array((chances, rows, ptr), (len(firsts), model.n_rows))
+        self._chances: Sparse = sp.csr_array((chances, rows, ptr), (len(kinds), model.n_rows))
         self._chances.eliminate_zeros()
         self._start = _normalised(model, np.ones(model.n_rows))
 

@@ -3,31 +3,37 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mdp import limits
-from mdp._arrays import as_floats, as_indices, frozen
+from mdp._arrays import as_flags, as_floats, as_indices, frozen, refuse_masked
 from mdp._errors import InputError
-from mdp._features import as_features
+from mdp._features import Features, FeatureValues, as_features
 from mdp._frozen import Frozen
 from mdp._model import MDP
 from mdp._types import Bools, Floats, Ints
+from mdp.logs._trajectories import Trajectories, is_trajectory, unpack
 
 if TYPE_CHECKING:
     from mdp.logs._estimate import Estimate, Tail
 
 NO_ACTION = -1
 
+Episodes: TypeAlias = ArrayLike | Iterable[ArrayLike]
+
 
 class Demonstrations(Frozen):
     """Episodes of an expert, of any lengths.
 
-    `states` has a sequence of state numbers per episode. It may instead list objects shaped like
-    imitation's `Trajectory` or Minari's episodes. `actions`, if known, has one action for each
-    state, or for each but the last. `terminated` says, for each episode or for all, whether it
-    really ended; the others were cut off, unless they reach an end of the model.
+    `states` has a sequence of state numbers per episode. It may instead be a Minari dataset, or
+    list objects shaped like its episodes or like imitation's `Trajectory`.
+
+    `actions`, if known, has one action for each state, or for each but the last. `terminated`
+    says, for each episode or for all, whether it really ended; the others were cut off, unless
+    they reach an end of the model.
 
     Steps to which the model gives no chance are refused, unless `strict` is False.
 
@@ -36,11 +42,16 @@ class Demonstrations(Frozen):
     """
 
     def __init__(
-        self, states: Any, actions: Any = None, terminated: Any = None, *, strict: bool = True
+        self,
+        states: Episodes | Trajectories,
+        actions: Episodes | None = None,
+        terminated: ArrayLike | None = None,
+        *,
+        strict: bool = True,
     ) -> None:
         episodes = _episodes(states, "states")
-        if not isinstance(episodes, np.ndarray) and _is_trajectory(episodes[0]):
-            episodes, logged, flags = zip(*map(_unpack, episodes), strict=True)
+        if is_trajectory(episodes[0]):
+            episodes, logged, flags = zip(*map(unpack, episodes), strict=True)
             actions = logged if actions is None else actions
             terminated = flags if terminated is None else terminated
         step_states, lengths = _flatten(episodes, "states", limits.MAX_STATES)
@@ -49,15 +60,23 @@ class Demonstrations(Frozen):
 
     @classmethod
     def from_steps(
-        cls, states: Any, actions: Any, lengths: Any, terminated: Any = None, *, strict: bool = True
+        cls,
+        states: ArrayLike,
+        actions: ArrayLike | None,
+        lengths: ArrayLike,
+        terminated: ArrayLike | None = None,
+        *,
+        strict: bool = True,
     ) -> "Demonstrations":
         """From episodes laid end to end, with -1 for a last action that was not logged."""
         logs = cls.__new__(cls)
-        states = _narrow(states, "states", 0, limits.MAX_STATES)
-        if actions is not None:
-            actions = _narrow(actions, "actions", NO_ACTION, limits.MAX_PAIRS)
-        lengths = as_indices(lengths, "lengths", limits.MAX_ROWS + 1)
-        logs._build(states, actions, lengths, terminated, strict)
+        logs._build(
+            _narrow(states, "states", 0, limits.MAX_STATES),
+            None if actions is None else _narrow(actions, "actions", NO_ACTION, limits.MAX_PAIRS),
+            as_indices(lengths, "lengths", limits.MAX_ROWS + 1),
+            terminated,
+            strict,
+        )
         return logs
 
     def _build(
@@ -105,7 +124,7 @@ class Demonstrations(Frozen):
         first = np.repeat(self.ptr[:-1].astype(np.int32), self.lengths)
         return frozen(np.arange(self.n_steps, dtype=np.int32) - first)
 
-    def select(self, episodes: Any) -> "Demonstrations":
+    def select(self, episodes: int | slice | Sequence[int] | Ints | Bools) -> "Demonstrations":
         """The episodes picked by a slice, a mask or a list of positions."""
         chosen = np.atleast_1d(np.arange(self.n_episodes)[episodes])
         lengths = self.lengths[chosen]
@@ -116,13 +135,17 @@ class Demonstrations(Frozen):
             self.step_states[steps], actions, lengths, self.terminated[chosen], strict=self.strict
         )
 
-    def estimate(self, model: MDP, features: Any, tail: "Tail" = "complete") -> "Estimate":
+    def estimate(
+        self, model: MDP, features: Features | FeatureValues, tail: "Tail" = "complete"
+    ) -> "Estimate":
         """The expert's feature expectations, split into what was seen and what was completed."""
         from mdp.logs._estimate import Estimator  # estimation imports this module
 
         return Estimator(self, as_features(model, features), tail).estimate()
 
-    def feature_expectations(self, model: MDP, features: Any, tail: "Tail" = "complete") -> Floats:
+    def feature_expectations(
+        self, model: MDP, features: Features | FeatureValues, tail: "Tail" = "complete"
+    ) -> Floats:
         """The expert's feature expectations.
 
         Cut-off episodes are completed with the behaviour seen in the logs. `tail="drop"` gives
@@ -154,6 +177,14 @@ class BadStep(InputError):
         return InputError, self.args
 
 
+def logs_if_trajectories(given: Any) -> Any:
+    """Demonstrations from a dataset, trajectories or one trajectory. Anything else is returned."""
+    given = list(given) if isinstance(given, Iterator) else given
+    listed = isinstance(given, Iterable) and getattr(given, "ndim", 1) == 1
+    first = next(iter(given), None) if listed and not is_trajectory(given) else given
+    return Demonstrations(given) if is_trajectory(first) else given
+
+
 def _restore(
     states: Ints, actions: Ints | None, lengths: Ints, terminated: Bools, strict: bool
 ) -> Demonstrations:
@@ -161,7 +192,7 @@ def _restore(
 
 
 def _episodes(given: Any, what: str) -> Any:
-    if _is_trajectory(given):
+    if is_trajectory(given):
         return [given]
     if hasattr(given, "columns") or not isinstance(given, Iterable) or isinstance(given, str):
         raise InputError(
@@ -173,24 +204,9 @@ def _episodes(given: Any, what: str) -> Any:
     return episodes
 
 
-def _is_trajectory(episode: Any) -> bool:
-    return hasattr(episode, "obs") or hasattr(episode, "observations")
-
-
-def _unpack(episode: Any) -> tuple[Any, Any, bool]:
-    try:
-        if hasattr(episode, "obs"):
-            return episode.obs, episode.acts, bool(episode.terminal)
-        return episode.observations, episode.actions, bool(np.any(episode.terminations))
-    except AttributeError as error:
-        raise InputError(
-            f"an episode needs obs, acts and terminal, or observations, actions and "
-            f"terminations: {error}"
-        ) from error
-
-
 def _flatten(episodes: Sequence[Any], what: str, limit: int) -> tuple[Ints, Ints]:
     """All the episodes' entries end to end, and how many each has."""
+    refuse_masked(episodes, what)
     try:
         if isinstance(episodes, np.ndarray):
             lengths = np.full(len(episodes), episodes.shape[1])
@@ -214,6 +230,7 @@ def _flatten(episodes: Sequence[Any], what: str, limit: int) -> tuple[Ints, Ints
 
 def _narrow(values: Any, what: str, least: int, limit: int) -> Ints:
     """A new 32-bit copy of whole numbers from `least` up."""
+    refuse_masked(values, what)
     array = np.asarray(values)
     if not (array.dtype.kind == "i" and array.size and least <= array.min() <= array.max() < limit):
         array = as_floats(values, what)
@@ -236,7 +253,7 @@ def _align(actions: Any, lengths: Ints) -> Ints:
 
 
 def _flags(terminated: Any, n_episodes: int) -> Bools:
-    flags = as_floats(False if terminated is None else terminated, "terminated")
-    if flags.shape not in ((), (n_episodes,)) or not ((flags == 0) | (flags == 1)).all():
+    flags = as_flags(False if terminated is None else terminated, "terminated")
+    if flags.shape not in ((), (n_episodes,)):
         raise InputError(f"terminated must be true or false for each of the {n_episodes} episodes")
     return np.broadcast_to(flags, n_episodes).astype(bool)

@@ -1,7 +1,5 @@
 """Draw episodes from a policy."""
 
-from typing import Any
-
 import numpy as np
 
 from mdp import limits
@@ -10,7 +8,7 @@ from mdp._errors import InputError
 from mdp._kernel import kernel
 from mdp._model import MDP
 from mdp._policy import MixedPolicy, Policy
-from mdp._types import Bools, Floats, Ints
+from mdp._types import Bools, Floats, Ints, Seed
 from mdp.logs._demonstrations import NO_ACTION, Demonstrations
 from mdp.logs._steps import endings_of
 
@@ -19,7 +17,7 @@ _BATCH = 1 << 16  # steps between returns to Python, which alone sees Ctrl-C
 
 
 def sample(
-    model: MDP, policy: Policy | MixedPolicy, episodes: int, horizon: int, *, seed: Any
+    model: MDP, policy: Policy | MixedPolicy, episodes: int, horizon: int, *, seed: Seed
 ) -> Demonstrations:
     """`episodes` independent episodes, each cut off after `horizon` states with their actions.
 

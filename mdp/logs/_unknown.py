@@ -7,7 +7,6 @@ applied to the expert, so for the expert's tail the sink is an average logged st
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,9 +17,8 @@ from mdp._features import Features
 from mdp._frozen import Frozen
 from mdp._layouts import check_size
 from mdp._model import MDP
-from mdp._types import Bools, Floats, Ints, Sparse
+from mdp._types import Bools, Floats, Ints, Names, Sparse, States
 from mdp.logs._demonstrations import NO_ACTION, BadStep, Demonstrations
-from mdp.logs._distinct import number_distinct
 from mdp.logs._estimate import Estimator, Tail, value_range
 from mdp.logs._steps import check_ranges
 
@@ -28,12 +26,15 @@ WELL_OBSERVED = 10  # visits
 _MOST_LEFT_OUT = 0.01  # the chance that the expert takes a pair outside the model within a horizon
 
 
-def outline(
+def placeholder_model(
     n_states: int,
     n_actions: int,
     discount: float,
     available: Bools | None = None,
-    **options: Any,
+    *,
+    terminal: States | None = None,
+    state_names: Names | None = None,
+    action_names: Names | None = None,
 ) -> MDP:
     """States and available actions to hang features on. Its moves and start mean nothing."""
     if discount == 1:
@@ -48,24 +49,37 @@ def outline(
     stays = sp.csr_array(
         (np.ones(len(state)), state, np.arange(len(state) + 1)), (len(state), n_states)
     )
-    return MDP(stays, state, action, start=0, discount=discount, n_actions=n_actions, **options)
+    return MDP(
+        stays,
+        state,
+        action,
+        start=0,
+        discount=discount,
+        n_actions=n_actions,
+        terminal=terminal,
+        state_names=state_names,
+        action_names=action_names,
+    )
+
+
+outline = placeholder_model  # as mdp.tables imports it
 
 
 class Evidence(Frozen):
-    """The moves in the logs, counted on the rows of an outline that `features` belong to.
+    """The moves in the logs, counted on the rows of the placeholder model that `features` are on.
 
     `visits` counts the outcomes seen for each row, and `known` marks the rows with `min_visits`.
     """
 
     def __init__(self, logs: Demonstrations, features: Features, min_visits: int | None) -> None:
-        self.logs, self.features, self.outline = logs, features, features.model
+        self.logs, self.features, self.placeholder = logs, features, features.model
         self._read_moves()
-        self.visits: Ints = np.bincount(self._row[self._kind], minlength=self.outline.n_rows)
+        self.visits: Ints = np.bincount(self._row[self._kind], minlength=self.placeholder.n_rows)
         least = self._threshold() if min_visits is None else min_visits
         self.min_visits = as_count(least, "min_visits")
         self.known: Bools = self.visits >= self.min_visits
         self._table: Sparse = features.matrix() if features.by_state is None else features.by_state
-        self.may_end = bool(logs.terminated.any()) or self.outline.may_end
+        self.may_end = bool(logs.terminated.any()) or self.placeholder.may_end
         self.floor, self.ceiling = value_range(self._table, self.may_end)
         self._freeze()
 
@@ -77,11 +91,11 @@ class Evidence(Frozen):
         """
         rare = self.visits[self.visits < WELL_OBSERVED]
         lost = np.cumsum(np.bincount(rare, rare, WELL_OBSERVED))  # at a threshold of 1, 2, ...
-        return int(np.sum(lost * self.outline.horizon <= _MOST_LEFT_OUT * self.visits.sum()))
+        return int(np.sum(lost * self.placeholder.horizon <= _MOST_LEFT_OUT * self.visits.sum()))
 
     def _read_moves(self) -> None:
         """Sort the moves into kinds by row and outcome: the next state, or it plus `_size`."""
-        logs, model = self.logs, self.outline
+        logs, model = self.logs, self.placeholder
         states, actions, last = logs.step_states, logs.step_actions, logs.ptr[1:] - 1
         if actions is None:
             raise InputError("with no model, the logs must have actions")
@@ -107,13 +121,13 @@ class Evidence(Frozen):
         acted[last] = unseen_end
         self._moves = np.flatnonzero(acted)
         keys = rows[acted].astype(np.int64) * (2 * self._size) + outcomes[acted]
-        firsts, self._kind = number_distinct(keys)
-        self._row, self._outcome = np.divmod(keys[firsts], 2 * self._size)
+        kinds, self._kind = np.unique(keys, return_inverse=True)
+        self._row, self._outcome = np.divmod(kinds, 2 * self._size)
 
     def induced(self, weights: Floats | None = None) -> Features:
         """The features on the pessimistic model, if episodes have these positive `weights`."""
         counts, _, start = self._counts(weights)
-        sink = sp.csr_array(([1.0], ([0], [self.outline.n_states])), (1, 2 * self._size))
+        sink = sp.csr_array(([1.0], ([0], [self.placeholder.n_states])), (1, 2 * self._size))
         return self._model(counts, self.known, start, sink, self.floor)
 
     def expert(self, tail: Tail, weights: Floats | None = None) -> Estimator:
@@ -125,7 +139,7 @@ class Evidence(Frozen):
         lines = (
             shares
             if self.features.by_state is None
-            else np.bincount(self.outline.row_state, shares)
+            else np.bincount(self.placeholder.row_state, shares)
         )
         sink = sp.csr_array(counts.sum(axis=0)[None] / totals.sum())
         features = self._model(counts, totals > 0, start, sink, lines @ self._table)
@@ -136,7 +150,7 @@ class Evidence(Frozen):
 
         They are Weissman's inequality, over every row and every count that it might have had.
         """
-        model = self.outline
+        model = self.placeholder
         lost = np.bincount(self._survivor_rows, minlength=model.n_rows)
         n = np.maximum(self.visits + lost, 1.0)
         outcomes = 2 * model.n_states + 1 if self.may_end else model.n_states
@@ -147,7 +161,7 @@ class Evidence(Frozen):
 
     def _counts(self, weights: Floats | None) -> tuple[Sparse, Floats, Floats]:
         """The counts by row and outcome, their sums by row, and the start distribution."""
-        logs, n_rows = self.logs, self.outline.n_rows
+        logs, n_rows = self.logs, self.placeholder.n_rows
         each = None if weights is None else np.repeat(weights, logs.lengths)[self._moves]
         seen = np.bincount(self._kind, each, len(self._row)).astype(np.float64)
         rows, outcomes = self._row, self._outcome
@@ -156,12 +170,12 @@ class Evidence(Frozen):
             extra = np.bincount(
                 self._survivor_rows, None if weights is None else weights[self._survivors], n_rows
             )
-            going = outcomes < self.outline.n_states
+            going = outcomes < self.placeholder.n_states
             others = np.bincount(rows, seen * going, n_rows)
             seen *= 1 + going * (extra / np.where(others > 0, others, np.inf))[rows]
             stranded = np.flatnonzero((others == 0) & (extra > 0))
             rows, seen = np.append(rows, stranded), np.append(seen, extra[stranded])
-            outcomes = np.append(outcomes, np.full(len(stranded), self.outline.n_states))
+            outcomes = np.append(outcomes, np.full(len(stranded), self.placeholder.n_states))
         counts = sp.csr_array((seen, (rows, outcomes)), (n_rows, 2 * self._size))
         start = np.bincount(logs.step_states[logs.ptr[:-1]], weights, self._size)
         return counts, counts.sum(axis=1), start / start.sum()
@@ -169,7 +183,7 @@ class Evidence(Frozen):
     def _model(
         self, counts: Sparse, kept: Bools, start: Floats, sink: Sparse, sink_features: Floats
     ) -> Features:
-        base, size = self.outline, self._size
+        base, size = self.placeholder, self._size
         S, added = base.n_states, size - base.n_states
         others = np.flatnonzero(~kept)
         to_sink = sp.csr_array(

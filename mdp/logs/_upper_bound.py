@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdp._planner import Planner
-from mdp._types import Floats
+from mdp._types import Floats, Sparse
 from mdp.logs._estimate import Estimator, value_range
 
 
@@ -69,14 +69,32 @@ def _bound(
 ) -> UpperBound:
     sums, cut, ended = estimator.episode_sums(most_steps)
     count = len(cut)
-    # The moments of sums + cut·ceiling + ended·ending, with the sums kept sparse.
-    mean = (sums.sum(axis=0) + cut.sum() * ceiling + ended.sum() * ending) / count
-    squares = sums.multiply(sums).sum(axis=0)
-    for discounts, worth in ((cut, ceiling), (ended, ending)):
-        squares += worth * (2 * (discounts @ sums) + (discounts @ discounts) * worth)
-    variance = np.maximum(squares - count * mean**2, 0) / max(count - 1, 1)
+    mean, variance = _moments(sums, np.stack([cut, ended], axis=1), np.stack([ceiling, ending]))
     sampling = deviation(spread, variance, count, delta)
     return UpperBound(np.minimum(mean + sampling, ceiling), sampling)
+
+
+def _moments(sums: Sparse, discounts: Floats, worth: Floats) -> tuple[Floats, Floats]:
+    """The mean and variance of each column of `sums + discounts @ worth`, with `sums` kept sparse.
+
+    Deviations are taken before they are squared, since a large constant would cancel a sum of
+    squares. Episodes with the same discounts share one deviation wherever `sums` has no entry.
+    """
+    count, k = sums.shape
+    mean = (sums.sum(axis=0) + discounts.sum(axis=0) @ worth) / count
+    # An episode has at most one of the two discounts, so their difference tells them apart.
+    _, firsts, group, sizes = np.unique(
+        discounts[:, 0] - discounts[:, 1],
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+    shared = (discounts[firsts] @ worth - mean).ravel()
+    cells = np.repeat(group * k, np.diff(sums.indptr)) + sums.indices
+    empty = np.repeat(sizes, k) - np.bincount(cells, minlength=len(shared))
+    squares = (empty * shared**2).reshape(-1, k).sum(axis=0)
+    squares += np.bincount(sums.indices, (sums.data + shared[cells]) ** 2, k)
+    return mean, squares / max(count - 1, 1)
 
 
 def _best_values(estimator: Estimator) -> Floats:

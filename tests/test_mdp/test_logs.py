@@ -9,7 +9,6 @@ import pytest
 import mdp
 from mdp import Demonstrations, InputError
 from mdp.logs import Estimator
-from mdp.logs._distinct import number_distinct
 
 
 def coin_model(discount=0.5, **options):
@@ -242,10 +241,3 @@ def test_a_vast_horizon_costs_nothing_where_episodes_end_and_is_refused_elsewher
     model, policy, _ = random_world("never")
     with pytest.raises(InputError, match="past the limit"):
         mdp.sample(model, policy, 10, 10**15, seed=0)
-
-
-def test_long_arrays_are_numbered_like_short_ones():
-    keys = np.random.default_rng(0).integers(60_000, size=150_000) << 32
-    firsts, codes = number_distinct(keys)
-    assert np.array_equal(keys[firsts][codes], keys)
-    assert np.array_equal(np.sort(firsts), np.sort(np.unique(keys, return_index=True)[1]))

@@ -101,6 +101,14 @@ def test_bad_input_exits_with_2_and_one_message(line, message):
     assert said.startswith("Error: ") and message in said
 
 
+def test_a_real_process_shows_no_traceback():
+    """Only there does Python print one: the test runner catches what escapes."""
+    command = [sys.executable, "-m", "experiments", "solve", "drivng"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1)
+
+
 def test_names_are_never_read_as_markup_or_escape_codes(tmp_path):
     fork((1, 0), (0, 1), names=["[red]a[/b] :smile:", "\x1b[2J"]).save(tmp_path / "game.npz")
     printed = run("solve", str(tmp_path / "game.npz")).stdout

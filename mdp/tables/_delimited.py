@@ -23,6 +23,7 @@ Score = Callable[[Sequence[str]], float]  # 1 for headers that fill every requir
 _SEPARATORS = ",;\t|"
 _LONGEST_LINE = 1 << 24
 _SAMPLE_ROWS = 20
+_BLOCK = 1 << 18  # bytes, so that work on them stays in the cache
 _WORTH_TYPING = 1 << 20  # smaller files are read as text, so that errors quote cells as typed
 
 
@@ -113,7 +114,11 @@ def read_rows(
     # Short rows are filled with nulls, so a small file could unpack to a vast table.
     if rows * width > 4 * len(body) + _WORTH_TYPING:
         raise InputError(f"{source}: most rows have fewer cells than the header's {width:,}")
-    guessed = [pl.String if i in labels else _guess(layout, i, mark) for i in range(width)]
+    exact = len(body) > _WORTH_TYPING and _integers_keep_their_text(data, separator)
+    guessed = [
+        _guess(layout, i, i in labels, mark) if exact or i not in labels else pl.String
+        for i in range(width)
+    ]
 
     def read(contents: bytes) -> pl.DataFrame:
         typed = partial(
@@ -130,7 +135,12 @@ def read_rows(
     padding = r"^ |  | \r?$" if separator == " " else rf'(^|{re.escape(separator)}) +"'
     if not any(re.search(padding, line) for line in layout.lines):
         with suppress(pl.exceptions.PolarsError):
-            frame = read(header + body)
+            # A plain header on the first line can stay, which saves a copy of the file.
+            top = data[: layout.start].decode().strip("\r\n")
+            plain = top == separator.join(layout.headers) and len(set(layout.headers)) == width
+            frame = read(
+                data if plain and layout.first_row == 2 and '"' not in top else header + body
+            )
     if frame is None or frame.height != rows:
         regular = io.StringIO()
         writer = csv.writer(
@@ -197,10 +207,26 @@ def usual_mark(layout: Layout, labels: set[int]) -> str:
     return "," if layout.separator == ";" else "."
 
 
-def _guess(layout: Layout, position: int, mark: str) -> type[pl.DataType]:
+def _guess(layout: Layout, position: int, is_label: bool, mark: str) -> type[pl.DataType]:
     cells = [row[position] for row in layout.sample if len(row) > position and row[position]]
     # Where the decimal mark is a comma, a point may group thousands, and is looked at as text.
-    pattern = r"[-+.eE0-9]+" if mark == "." else r"-?[0-9]{1,18}"
+    floats = mark == "." and not is_label
+    pattern = r"[-+.eE0-9]+" if floats else r"-?[0-9]{1,18}"
     if not (cells and all(re.fullmatch(pattern, cell) for cell in cells)):
         return pl.String
-    return pl.Float64 if mark == "." else pl.Int64
+    return pl.Float64 if floats else pl.Int32 if max(map(len, cells)) < 9 else pl.Int64
+
+
+def _integers_keep_their_text(data: bytes, separator: str) -> bool:
+    """Whether the file surely has no cell such as 007, +7 or -0, so labels can be integers."""
+    everything, has_minus = np.frombuffer(data, np.uint8), b"-" in data
+    for begin in range(0, len(data), _BLOCK):
+        block = everything[begin : begin + _BLOCK + 2]
+        before, zero, after = block[:-2], block[1:-1] == ord("0"), block[2:]
+        opens = before <= ord("-")  # a line break, tab, space, quote, comma or sign
+        opens = opens if separator <= "-" else opens | (before == ord(separator))
+        if (zero & opens & (after - np.uint8(ord("0")) < 10)).any():
+            return False
+        if has_minus and (zero & (before == ord("-")) & (after != ord("."))).any():
+            return False
+    return b"+" not in data and not data.endswith(b"-0")

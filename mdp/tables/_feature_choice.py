@@ -31,7 +31,7 @@ _PROSE = r"\pL\S*\s+\S+\s+\S|^\d{4}-\d\d-\d\d|^\d\d?[./]\d\d?[./]\d{4}"
 _FEW, _SEVERAL = 4, 8
 
 
-def choose_features(table: Table, *, may_hold_notes: bool) -> None:
+def choose_features(table: Table) -> None:
     """Set the table's `features`."""
     if table.listed is not None:
         table.features = table.listed
@@ -40,7 +40,7 @@ def choose_features(table: Table, *, may_hold_notes: bool) -> None:
         if re.fullmatch(_UNNAMED, key(column.name)):
             if not (is_blank(column).all() or _is_saved_index(table, column, leading)):
                 raise InputError(f"{table.name} has a column of values with no header: name it")
-        elif not (may_hold_notes and _is_notes(column)):
+        elif not _is_notes(column):
             if doubt := _doubt(table, column, leading):
                 raise InputError(
                     f"{table.name}: column {column.name!r} {doubt}; leave it out with "

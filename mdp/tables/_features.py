@@ -26,7 +26,7 @@ class FeatureTable:
         self._table, self.name = table, table.name
         self.state = LabelColumn(table, "state")
         self.action = LabelColumn(table, "action") if "action" in table else None
-        choose_features(table, may_hold_notes=False)
+        choose_features(table)
         if not table.features:
             raise InputError(f"{table.name} has no column for a feature")
 

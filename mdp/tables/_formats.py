@@ -30,14 +30,17 @@ def _damage(source: str, what: str, *errors: type[BaseException]) -> Iterator[No
         raise InputError(f"{source} is a damaged {what} ({detail!r})") from error
 
 
-def contents(path: Path, source: str) -> bytes:
-    """A file's bytes, unpacked if it is gzip."""
+def first_bytes(path: Path, source: str) -> bytes:
+    """Enough of a file to tell its format."""
     if path.exists() and not path.is_file():
         raise InputError(f"cannot read {source}: it is not an ordinary file")
     limits.check(f"bytes in {source}", path.stat().st_size, limits.MAX_FILE_BYTES)
-    data = path.read_bytes()
-    if not data.startswith(b"\x1f\x8b"):
-        return data
+    with path.open("rb") as file:
+        return file.read(8)
+
+
+def gunzipped(data: bytes, source: str) -> bytes:
+    """The contents of a gzip file."""
     with _damage(source, "gzip file", OSError, EOFError, zlib.error):
         # The stated size wraps at 4 GiB, so it is counted: seeking keeps nothing.
         limit = limits.most_unpacked(len(data))
@@ -46,14 +49,18 @@ def contents(path: Path, source: str) -> bytes:
         return gzip.decompress(data)
 
 
-def read_columnar(data: bytes, source: str, size: int) -> list[pl.Series] | None:
-    """The columns of a Parquet or Arrow file of `size` bytes, or None if it is neither."""
+def read_columnar(
+    data: Path | bytes, start: bytes, source: str, size: int
+) -> list[pl.Series] | None:
+    """The columns of a Parquet or Arrow file of `size` bytes, or None if `start` shows neither."""
     with _damage(source, "Parquet or Arrow file", *_POLARS_ERRORS, OSError):
-        if data.startswith(b"PAR1"):
-            return _collected(pl.scan_parquet(data), source, size)
-        if data.startswith(b"ARROW1"):
-            return _collected(pl.scan_ipc(data), source, size)
-        if data.startswith(b"\xff\xff\xff\xff"):  # a stream, which does not state its length
+        if start.startswith(b"PAR1"):
+            return _collected(
+                pl.scan_parquet(data, glob=False, hive_partitioning=False), source, size
+            )
+        if start.startswith(b"ARROW1"):
+            return _collected(pl.scan_ipc(data, glob=False, hive_partitioning=False), source, size)
+        if start.startswith(b"\xff\xff\xff\xff"):  # a stream, which does not state its length
             width = max(pl.read_ipc_stream(data, n_rows=1).width, 1)
             too_many = limits.most_unpacked(size) // (8 * width) + 1
             return _collected(pl.read_ipc_stream(data, n_rows=too_many).lazy(), source, size)

@@ -140,27 +140,22 @@ class Numbering:
 
 def _distinct_cells(column: pl.Series) -> tuple[pl.Series, Ints]:
     """The distinct cells, null among them, and each cell's position there."""
-    integers = column
-    if column.dtype == pl.String and not column.head(1).cast(pl.Int32, strict=False).has_nulls():
-        integers = column.cast(pl.Int32, strict=False)
-    least, most = (integers.min(), integers.max()) if integers.dtype != pl.String else (None, None)
-    if (
-        isinstance(least, int)
-        and isinstance(most, int)
-        and 0 <= least <= most < 2 * len(column)
-        and integers.null_count() == column.null_count()
-    ):  # small integers are counted, which is far quicker than hashing them
-        cells = integers.fill_null(most + 1).cast(pl.Int32).to_numpy()
-        counts = np.bincount(cells)
-        distinct = pl.Series(np.flatnonzero(counts)).replace(most + 1, None)
-        # A cell such as 007 or +7 is longer than its number, and must stay text.
-        digits = (distinct.cast(pl.String).str.len_bytes() * pl.Series(counts[counts > 0])).sum()
-        if column.dtype != pl.String or digits == column.str.len_bytes().cast(pl.Int64).sum():
-            places = np.cumsum(counts > 0, dtype=np.int32) - 1
-            return distinct, cells if counts.all() else places.take(cells)
-    categories = pl.Categories.random()
-    coded = column.cast(pl.String).fill_null("").cast(pl.Categorical(categories))
-    return categories.to_series(), coded.to_physical().to_numpy().view(np.int32)
+    least, most = (column.min(), column.max()) if column.dtype != pl.String else (None, None)
+    if isinstance(least, int) and isinstance(most, int) and 0 <= least <= most < len(column):
+        # Counting small integers is far quicker than hashing them.
+        cells = column.cast(pl.Int32).fill_null(most + 1).to_numpy()
+        present = np.bincount(cells, minlength=most + 2) > 0
+        distinct = pl.Series(np.flatnonzero(present)).replace(most + 1, None)
+        if present[:-1].all():
+            return distinct, cells
+        return distinct, (np.cumsum(present, dtype=np.int32) - 1).take(cells)
+    text = column.cast(pl.String)
+    text = text.fill_null("") if text.has_nulls() else text
+    coded = text.cast(pl.Categorical(pl.Categories.random())).to_physical()
+    codes = coded.to_numpy().view(np.int32)
+    examples = np.empty(codes.max() + 1, np.int32)
+    examples[codes] = np.arange(len(codes), dtype=np.int32)
+    return text.gather(examples), codes
 
 
 def _tidy(labels: pl.Series, mark: str = ".") -> pl.Series:

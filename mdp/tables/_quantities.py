@@ -95,7 +95,8 @@ def parse(table: Table, column: pl.Series) -> pl.Series:
     text = column.str.strip_chars().str.replace("−", "-", literal=True)
     if len(text.str.extract(r"(\p{Sc})").drop_nulls().unique()) == 1:  # one currency
         text = text.str.replace(r"\s*\p{Sc}\s*", "")
-    text = text.str.replace(r"^\((\d[^()]*)\)$", "-${1}").str.replace(r"\s*%$", "e-2")
+    text = text.str.replace(r"^\((\d[^()]*)\)$", "-${1}")
+    text = text.str.replace_all("(\\d)[\u00a0\u202f'’](\\d{3})", "${1}${2}")
     # Marks between thousands go only where the user, or a cell such as 1,250.5, shows them.
     proven = [mark for mark in ".," if text.str.contains(rf"{_thousands(mark)}\{mark}\d").any()]
     if settled := table.decimal or (proven[0] if len(proven) == 1 else None):
@@ -104,14 +105,14 @@ def parse(table: Table, column: pl.Series) -> pl.Series:
     if (settled or _decimal_mark(table, text, usual)) == ",":
         # A point would then group thousands, so it must not be read as a decimal one.
         text = text.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
-    values = text.cast(pl.Float64, strict=False)
+    values = text.str.replace(r"\s*%$", "e-2").cast(pl.Float64, strict=False)
     for other_form in (_meaning, _fraction):
         values = values.fill_null(other_form(text)) if values.has_nulls() else values
     return values
 
 
 def _thousands(mark: str) -> str:
-    return rf"^[-+]?[1-9]\d{{0,2}}([{',' if mark == '.' else '.'}'’\s]\d{{3}})+"
+    return rf"^[-+]?[1-9]\d{{0,2}}([{',' if mark == '.' else '.'}\s]\d{{3}})+"
 
 
 def _fraction(text: pl.Series) -> pl.Series:
@@ -132,7 +133,7 @@ def _decimal_mark(table: Table, text: pl.Series, usual: str) -> str:
     with_other = text.str.contains(other, literal=True).fill_null(False)
     if not with_other.any() or text.str.contains(usual, literal=True).any():
         return usual
-    if not text.filter(with_other).str.contains(GROUPED).all():
+    if not text.filter(with_other).str.strip_chars_end("% ").str.contains(GROUPED).all():
         return other
     index = int(with_other.to_numpy().argmax())
     raise table.error(

@@ -13,7 +13,7 @@ from mdp import limits
 from mdp._errors import InputError
 from mdp._types import Ints
 from mdp.tables._delimited import as_utf8, find_layout, read_rows, usual_mark
-from mdp.tables._formats import contents, read_columnar, read_folder, read_workbook
+from mdp.tables._formats import first_bytes, gunzipped, read_columnar, read_folder, read_workbook
 from mdp.tables._frames import TableSource, columns_of
 from mdp.tables._reading import TableRead
 from mdp.tables._roles import FEATURE, IGNORE, LABEL_ROLES, LOOKALIKES, Kind, Roles, key, naming
@@ -115,9 +115,13 @@ class Table:
         self._first_row = 1
         if path.is_dir():
             return read_folder(path, self.name)
-        data, score = contents(path, self.name), partial(roles.share_found, kind)
-        if (series := read_columnar(data, self.name, path.stat().st_size)) is not None:
+        start, size, data = first_bytes(path, self.name), path.stat().st_size, None
+        if start.startswith(b"\x1f\x8b"):
+            start = data = gunzipped(path.read_bytes(), self.name)
+        if (series := read_columnar(data or path, start, self.name, size)) is not None:
             return series
+        data = path.read_bytes() if data is None else data
+        score = partial(roles.share_found, kind)
         if data.startswith(b"PK\x03\x04"):
             series, self._first_row = read_workbook(data, self.name, score, kind.argument)
             return series
@@ -125,7 +129,7 @@ class Table:
         layout = find_layout(data, self.name, score)
         limits.check(f"columns in {self.name}", len(layout.headers), limits.MAX_FEATURES + 10)
         found = roles.assign(kind, layout.headers, self.name)
-        labels = {found[role][0] for role in LABEL_ROLES if role in found}
+        labels = {found[role][0] for role in (*LABEL_ROLES, "step") if role in found}
         self.usual_mark = self.decimal or usual_mark(layout, labels)
         self._first_row = layout.first_row
         return read_rows(data, self.name, layout, labels, self.usual_mark)

@@ -66,7 +66,7 @@ class Transitions:
     def features(self, model: MDP) -> Features | None:
         """The further numeric columns, averaged over each pair's transitions."""
         table = self._table
-        choose_features(table, may_hold_notes=True)
+        choose_features(table)
         if not (columns := table.features):
             return None
         rows = model.rows(self._state, self._action)

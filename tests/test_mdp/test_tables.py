@@ -100,6 +100,7 @@ SAME = {
     "whole numbers as floats": CLEAN.replace(",7,", ",7.0,").replace("\n7,", "\n7.00e+00,"),
     "percentages": SEMICOLONS.replace("0,75", "75,0 %").replace("0,5;", "50%;"),
     "fractions": CLEAN.replace("0.75", "3/4").replace("-2.25", "-2 1/4"),
+    "no-break spaces": SEMICOLONS.replace("1250", "1\u00a0250"),
     "accounts": CLEAN.replace("1250.5", '"$1,250.50"').replace("-2.25", "($2.25)"),
 }
 
@@ -183,7 +184,7 @@ def test_accents_match_however_they_are_composed(read):
         ({"features": FEATURES + "007,1\n"}, "row 5, .*state '007' is also in row 3"),
         ({"features": FEATURES.replace("7,2\n", "")}, "features.csv has no row for state '7'"),
         ({"features": FEATURES + "0007,1\n"}, "row 5, .*no state '0007': did you mean '007'"),
-        ({"features": "state,w,note\nNA,0,a\n007,1,b\n7,2,c\n"}, "{'ignore': 'note'}"),
+        ({"features": "state,w,kind\nNA,0,a\n007,1,b\n7,2,c\n"}, "{'ignore': 'kind'}"),
         ({"features": "state;w\nNA;1.500\n007;2\n7;3\n"}, "row 2, .*decimals or thousands"),
         ({"features": 'state,w\nNA,"1,500"\n007,2\n7,3\n'}, "row 2, .*decimals or thousands"),
         ({"features": "state;w\nNA;1.500\n007;2,5\n7;3\n"}, "row 2, .*between thousands"),
@@ -206,6 +207,7 @@ def test_accents_match_however_they_are_composed(read):
         ({"transitions": gzip.compress(CLEAN.encode())[:-9]}, "damaged gzip"),
         ({"transitions": b"PK\x03\x04 and no more"}, "damaged workbook"),
         ({"transitions": CLEAN.replace("0.75", "03/04")}, "row 2, .*'03/04'"),
+        ({"features": 'state,w\nNA,"1,500%"\n007,2%\n7,3%\n'}, "decimals or thousands"),
         ({"features": "state,w\nNA,$1\n007,€2\n7,$3\n"}, "row 2, column 'w'"),
         ({"features": "state,w\n1,0,5\n2,1,5\n"}, "row 2: 3 cells under 2 headers"),
         ({"demos": DEMOS.replace("action", "decision")}, "if column 'decision' is the action"),

@@ -20,6 +20,7 @@ MOST_LINES_ABOVE = 50
 
 Score = Callable[[Sequence[str]], float]  # 1 for headers that fill every required role
 
+_UNREADABLE = "is not text, Parquet, Arrow or .xlsx: save it as CSV UTF-8"
 _SEPARATORS = ",;\t|"
 _LONGEST_LINE = 1 << 24
 _SAMPLE_ROWS = 20
@@ -35,18 +36,21 @@ class Layout:
     first_row: int
     start: int
     headers: list[str]
+    commented: bool
     lines: list[str]
     sample: list[list[str]]
 
 
-def as_utf8(data: bytes) -> bytes:
+def as_utf8(data: bytes, source: str) -> bytes:
     """UTF-8, UTF-16 or Windows-1252 text, as UTF-8 with no byte-order mark."""
     if data.isascii():
         return data  # nothing to convert
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    return (text or "").encode()
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if decoded.unicode_markup is None or decoded.contains_replacement_characters:
+        raise InputError(f"{source} {_UNREADABLE}")
+    return decoded.unicode_markup.encode()
 
 
 def find_layout(data: bytes, source: str, score: Score) -> Layout:
@@ -60,7 +64,7 @@ def find_layout(data: bytes, source: str, score: Score) -> Layout:
         headers = _headers(next(_rows(lines[top:], separator), []))
         named = min(sum(map(bool, headers)), 2)
         merit = score(headers) if named > 1 else 0.0
-        if separator == " ":
+        if separator == " " and not lines[top].startswith("# "):
             below = next(filter(None, _rows(lines[top + 1 :], " ")), [])
             merit *= abs(len(below) - len(headers)) <= 1
         if (merit, named) > best and (merit or separator != " "):
@@ -97,7 +101,8 @@ def _layout(lines: list[str], top: int, separator: str) -> Layout:
             headers = [*headers, ""]
         elif quoted + counting + (separator != ",") >= 2:
             headers = ["", *headers]
-    return Layout(separator, top + 2, len("".join(lines[:end]).encode()), headers, below, sample)
+    start = len("".join(lines[:end]).encode())
+    return Layout(separator, top + 2, start, headers, lines[top].startswith("# "), below, sample)
 
 
 def read_rows(
@@ -107,6 +112,9 @@ def read_rows(
     width, separator = len(layout.headers), layout.separator
     newline = "\r" if data[layout.start - 1] == ord("\r") else "\n"
     header = (separator.join(map(str, range(width))) + newline).encode()
+    if layout.commented:  # NumPy's footer
+        footer = re.search(rb"(\n# [^\n]*)+\s*\Z", data[max(layout.start, len(data) - 4096) :])
+        data = data[: -len(footer[0])] if footer else data
     body = memoryview(data)[layout.start :]
     rows = int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord(newline)))
     rows += not data.endswith(newline.encode()) and len(body) > 0
@@ -179,13 +187,13 @@ def _lines(data: bytes, source: str) -> Iterator[str]:
         if len(line) == _LONGEST_LINE:
             raise InputError(f"{source} has a line of over {_LONGEST_LINE:,} characters")
         if "\0" in line:
-            raise InputError(f"{source} is not text, Parquet, Arrow or .xlsx: save it as CSV UTF-8")
+            raise InputError(f"{source} {_UNREADABLE}")
         yield line
 
 
 def _cells(lines: Iterator[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
-    if separator == " ":
-        lines = (line.strip() + "\n" for line in lines)
+    if separator == " ":  # columns may be padded, and R puts a backslash before a quote
+        lines = (line.strip().replace('\\"', '""') + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 

@@ -112,7 +112,7 @@ def _doubt(table: Table, column: pl.Series, leading: bool) -> str | None:
     if most - least < rows - 1 or len(np.unique(values)) < rows:
         return None
     consecutive, in_order = most - least == rows - 1, bool((np.diff(values) == 1).all())
-    if leading:
+    if leading or column.name == "X":  # as R heads the row names that it has read back
         numbered = rows >= _FEW or (consecutive and least <= 1)
     else:
         numbered = consecutive and rows >= (_FEW if in_order else _SEVERAL)

@@ -125,7 +125,7 @@ class Table:
         if data.startswith(b"PK\x03\x04"):
             series, self._first_row = read_workbook(data, self.name, score, kind.argument)
             return series
-        data = as_utf8(data)
+        data = as_utf8(data, self.name)
         layout = find_layout(data, self.name, score)
         limits.check(f"columns in {self.name}", len(layout.headers), limits.MAX_FEATURES + 10)
         found = roles.assign(kind, layout.headers, self.name)

@@ -94,7 +94,9 @@ SAME = {
         f'"{i}" {row}' if i else row for i, row in enumerate(SPACES.splitlines())
     ),
     "aligned": "Moves by state\n" + SPACES.replace(" ", "   ").replace("\n", " \n "),
-    "savetxt": "# " + SPACES,
+    "write.table with a quote": with_column("note", ['"5\\"x"'] * 6).replace(",", " "),
+    "savetxt": f"# {SPACES}# A footer\n",
+    "savetxt with spaces in its header": "\n".join([f"# {HEADER.replace(',', ' ')}", *ROWS]),
     "savetxt with commas": "# " + CLEAN,
     "savetxt with commas in its header": "\n".join([f"# {HEADER}", *SPACES.splitlines()[1:]]),
     "whole numbers as floats": CLEAN.replace(",7,", ",7.0,").replace("\n7,", "\n7.00e+00,"),

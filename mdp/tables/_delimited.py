@@ -85,13 +85,14 @@ def _headers(cells: list[str]) -> list[str]:
 def _layout(lines: list[str], top: int, separator: str) -> Layout:
     headers = _headers(next(_rows(lines[top:], separator)))
     end = top + 1 + sum(len(re.findall(r"\r\n?|\n", header)) for header in headers)
-    below = lines[end:]
+    commented = lines[top].startswith("# ")
+    below = [line for line in lines[end:] if not (commented and line.startswith("# "))]
     first = next(filter(str.strip, below), "")
     if lines[top].startswith("#") and separator not in first:  # NumPy's header is free text
         separator = next((mark for mark in f"{_SEPARATORS} " if mark in first), separator)
     sample = list(islice(filter(None, _rows(below, separator)), _SAMPLE_ROWS))
     widths, names = set(map(len, sample)), [row[0] for row in sample]
-    if headers[0] == "#" and widths == {len(headers) - 1}:
+    if headers[0] == "#" and len(headers) - 1 in widths:
         headers = headers[1:]
     elif widths == {len(headers) + 1}:
         # R gives its row names no header. With commas, a decimal comma adds a cell too.
@@ -102,7 +103,7 @@ def _layout(lines: list[str], top: int, separator: str) -> Layout:
         elif quoted + counting + (separator != ",") >= 2:
             headers = ["", *headers]
     start = len("".join(lines[:end]).encode())
-    return Layout(separator, top + 2, start, headers, lines[top].startswith("# "), below, sample)
+    return Layout(separator, top + 2, start, headers, commented, below, sample)
 
 
 def read_rows(

@@ -40,7 +40,7 @@ def choose_features(table: Table) -> None:
         if re.fullmatch(_UNNAMED, key(column.name)):
             if not (is_blank(column).all() or _is_saved_index(table, column, leading)):
                 raise InputError(f"{table.name} has a column of values with no header: name it")
-        elif not _is_notes(column):
+        elif not _is_notes(table, column):
             if doubt := _doubt(table, column, leading):
                 raise InputError(
                     f"{table.name}: column {column.name!r} {doubt}; leave it out with "
@@ -70,14 +70,14 @@ def _has_quantities(text: pl.Series) -> bool:
     return bool(text.head(100).str.contains(QUANTITY).any() or text.str.contains(QUANTITY).any())
 
 
-def _is_notes(column: pl.Series) -> bool:
+def _is_notes(table: Table, column: pl.Series) -> bool:
     """Whether a column is empty, or plainly one of notes or dates."""
     if column.dtype in (pl.Date, pl.Datetime) or is_blank(column).all():
         return True
     if column.dtype != pl.String:
         return False
     if re.fullmatch(_NOTES, _words(column.name)):
-        return not column.filter(~is_blank(column)).str.contains(QUANTITY).all()
+        return parse(table, column).null_count() > is_blank(column).sum()
     return not _has_quantities(column) and bool(column.str.contains(_PROSE).any())
 
 

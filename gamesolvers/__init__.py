@@ -1,6 +1,6 @@
 """Apprenticeship learning as a zero-sum game, with every answer certified."""
 
-from gamesolvers._blend import Blend, Response
+from gamesolvers._blend import Blend
 from gamesolvers._certificate import Certificate, certify
 from gamesolvers._compare import Comparison, compare
 from gamesolvers._confidence import Confidence, confidence
@@ -8,7 +8,9 @@ from gamesolvers._driver import solve
 from gamesolvers._from_logs import EstimatedGame, game_from_logs
 from gamesolvers._from_tables import game_from_tables, policy_table, save_policy
 from gamesolvers._game import Game
-from gamesolvers._oracle import Dual, Oracle
+from gamesolvers._ledger import Dual, Ledger
+from gamesolvers._oracle import Oracle, Responder
+from gamesolvers._policy_store import Response
 from gamesolvers._registry import get_solver, solver_names
 from gamesolvers._solution import Interrupted, Progress, Solution, Status, Trace
 from gamesolvers._solver import Candidate, Declined, History, Solver
@@ -48,12 +50,14 @@ __all__ = [
     "InputError",
     "InteriorPoint",
     "Interrupted",
+    "Ledger",
     "MaxEntropy",
     "MaxMargin",
     "Newton",
     "Oracle",
     "Progress",
     "Projection",
+    "Responder",
     "Response",
     "Solution",
     "Solver",

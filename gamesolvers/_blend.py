@@ -1,66 +1,21 @@
-"""What solvers build their answers from: best responses, and mixtures of them."""
+"""What solvers build their answers from: mixtures of responses."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from gamesolvers._extent import extent
 from gamesolvers._game import Game
-from gamesolvers._library import Library, Policies
-from mdp import InputError, MixedPolicy, Policy
+from gamesolvers._policy_store import PolicyStore, Response
+from mdp import InputError, MixedPolicy
 from mdp._arrays import as_distribution, as_number, as_vector
 from mdp._bounds import inflow
 from mdp._chain import Chain
+from mdp._lazy_policies import LazyPolicies
 from mdp._policy import normalised
-from mdp._types import EPS, Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Response:
-    """A deterministic policy that the oracle found for `weights`.
-
-    No policy has `weights·μ` above `bound`. Each feature expectation is right to within `error`.
-    Equal policies have equal keys. The arrays over states are built on demand, so a solver may
-    keep any number of responses.
-    """
-
-    weights: Floats
-    feature_expectations: Floats
-    bound: float
-    error: float
-    key: int
-    library: Library = field(repr=False)
-
-    @property
-    def margins(self) -> Floats:
-        """`μ − μ_E`."""
-        return self.feature_expectations - self.library.game.expert_expectations
-
-    @property
-    def value(self) -> float:
-        """`weights·μ`."""
-        return float(self.weights @ self.feature_expectations)
-
-    @property
-    def policy(self) -> Policy:
-        """The policy itself."""
-        return Policy.choosing(self.library.game.model, self.library.rows(self.key))
-
-    @property
-    def occupancy(self) -> Floats:
-        """The occupancy of each of the model's rows."""
-        return self.library.occupancy(self.key)
-
-    @property
-    def values(self) -> Floats:
-        """Each state's value under `weights`."""
-        library = self.library
-        if library.latest_values is not None and library.latest_values[0] is self.weights:
-            return library.latest_values[1]
-        rows = library.rows(self.key)
-        return library.chain(rows).values(library.game.features.reward(self.weights)[rows])
+from mdp._types import Floats
 
 
 class Blend:
@@ -72,7 +27,7 @@ class Blend:
         feature_expectations: Floats,
         error: float,
         occupancy: Callable[[], Floats],
-        shares: tuple[Library, Floats] | None,
+        shares: tuple[PolicyStore, Floats] | None,
     ) -> None:
         self.game = game
         self.feature_expectations = feature_expectations
@@ -82,17 +37,17 @@ class Blend:
         self._shares = shares  # by key, when every part is a response
 
     @staticmethod
-    def of(parts: Sequence["Response | Blend"], shares: Any = None) -> "Blend":
+    def of(parts: Sequence["Response | Blend"], shares: ArrayLike | None = None) -> "Blend":
         """Mix the parts in the given shares, which sum to 1, or else evenly."""
         if not len(parts) or not all(isinstance(part, Response | Blend) for part in parts):
             raise InputError("a blend needs at least one part, and each a Response or a Blend")
         if shares is None:
             shares = np.full(len(parts), 1 / len(parts))
-        shares = as_distribution(shares, "a blend's shares", len(parts))
-        return _mix([(parts[i], float(shares[i])) for i in np.flatnonzero(shares).tolist()])
+        given = as_distribution(shares, "a blend's shares", len(parts))
+        return _mix([(parts[i], float(given[i])) for i in np.flatnonzero(given).tolist()])
 
     @staticmethod
-    def from_occupancy(game: Game, occupancy: Any) -> "Blend":
+    def from_occupancy(game: Game, occupancy: ArrayLike) -> "Blend":
         """The policy with about this occupancy of the rows. Its flow residual sets `error`."""
         model = game.model
         rows = np.maximum(as_vector(occupancy, "the occupancy", model.n_rows), 0)
@@ -132,19 +87,19 @@ class Blend:
         return self._occupancy()
 
     @cached_property
-    def lower(self) -> float:
-        """The least that the worst margin can be."""
-        return float(safe_margins(self.game, self).min())
+    def doubt(self) -> Floats:
+        """How far off each margin may be."""
+        return doubt(self.game, self)
 
-    def sharpened(self, error: float) -> "Blend":
+    def refined(self, error: float) -> "Blend":
         """The same mixture of responses, each evaluated to within `error`."""
         if self._shares is None or self.error <= error:
             return self
-        library, shares = self._shares
+        store, shares = self._shares
         occupancy = np.zeros(self.game.model.n_rows)
         for key in np.flatnonzero(shares).tolist():
-            library.sharpen(key, error)
-            occupancy += shares[key] * library.occupancy(key)
+            store.refine(key, error)
+            occupancy += shares[key] * store.occupancy(key)
         expectations = self.game.features.expectations(occupancy)
         return Blend(self.game, expectations, error, lambda: occupancy, self._shares)
 
@@ -153,18 +108,21 @@ class Blend:
         """The deterministic policies and their weights, if the blend is made of responses."""
         if self._shares is None:
             return None
-        library, shares = self._shares
+        store, shares = self._shares
         keys = np.flatnonzero(shares)
-        return MixedPolicy(Policies(library.log, keys), shares[keys] / shares.sum())
+        return MixedPolicy(
+            LazyPolicies(store.log, keys, store.log.n_actions), shares[keys] / shares.sum()
+        )
 
 
-def safe_margins(game: Game, part: Response | Blend) -> Floats:
-    """Margins less their error, and less about what the certificate will allow for rounding.
+def doubt(game: Game, part: Response | Blend) -> Floats:
+    """The error of each margin, and about what the certificate will allow for rounding in it.
 
-    A solver that levels these keeps a feature in large units just clear of the worst margin.
+    A solver that levels the margins less their doubt keeps a feature in large units just clear of
+    the worst margin.
     """
-    doubt = (32 * EPS * game.horizon) * np.abs(part.feature_expectations)
-    return part.margins - doubt - part.error * game.features.relative_magnitudes
+    rounding = extent(game).rounding(part.feature_expectations)
+    return rounding + part.error * game.features.relative_magnitudes
 
 
 def as_blend(part: Response | Blend) -> Blend:
@@ -174,7 +132,7 @@ def as_blend(part: Response | Blend) -> Blend:
 
 def _mix(parts: list[tuple[Response | Blend, float]]) -> Blend:
     first = parts[0][0]
-    game = first.game if isinstance(first, Blend) else first.library.game
+    game = first.game if isinstance(first, Blend) else first.store.game
     expectations, error = np.zeros(game.k), 0.0
     for part, share in parts:
         expectations += share * part.feature_expectations
@@ -188,7 +146,7 @@ def _mix(parts: list[tuple[Response | Blend, float]]) -> Blend:
                 total = scaled if total is None else np.add(total, scaled, out=scaled)
             else:
                 total = np.zeros(game.model.n_rows) if total is None else total
-                rows, visits = part.library.solved(part.key)
+                rows, visits = part.store.solved(part.key)
                 np.add.at(total, rows, share * visits)
         assert total is not None
         return total
@@ -196,18 +154,20 @@ def _mix(parts: list[tuple[Response | Blend, float]]) -> Blend:
     return Blend(game, expectations, error, occupancy, _shares_by_key(parts))
 
 
-def _shares_by_key(parts: list[tuple[Response | Blend, float]]) -> tuple[Library, Floats] | None:
-    library, total = None, np.empty(0)
+def _shares_by_key(
+    parts: list[tuple[Response | Blend, float]],
+) -> tuple[PolicyStore, Floats] | None:
+    store, total = None, np.empty(0)
     for part, share in parts:
         source, own = (
-            (part.library, None) if isinstance(part, Response) else part._shares or (None, None)
+            (part.store, None) if isinstance(part, Response) else part._shares or (None, None)
         )
-        if source is None or library not in (None, source):
+        if source is None or store not in (None, source):
             return None
-        if library is None:
-            library, total = source, np.zeros(len(source.errors))
+        if store is None:
+            store, total = source, np.zeros(len(source.errors))
         if isinstance(part, Response):
             total[part.key] += share
         elif own is not None:
             total[: len(own)] += share * own
-    return None if library is None else (library, total)
+    return None if store is None else (store, total)

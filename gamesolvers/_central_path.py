@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gamesolvers import _budget as budget
 from gamesolvers._game import Game
 from mdp._normal import NormalEquations
 from mdp._types import EPS, Floats
@@ -126,7 +127,8 @@ class CentralPath:
                 break
             move, a, b = other, c, d
 
-        refined = self._refined(move, infeasibility, max(0.1 * tolerance, 0.01 * self.duality_gap))
+        allowed = max(budget.EVALUATION * tolerance, budget.NEGLIGIBLE * self.duality_gap)
+        refined = self._refined(move, infeasibility, allowed)
         if refined is not move:
             move, a, b = refined, _reach(primal, refined.primal), _reach(dual, refined.dual)
         return point.plus(move, a, b)

@@ -5,16 +5,23 @@ from typing import Any, overload
 
 import numpy as np
 
+from gamesolvers._confidence import has_logs
 from gamesolvers._display import Tabular
 from gamesolvers._driver import solve
+from gamesolvers._extent import extent
+from gamesolvers._figures import DIGITS, at_least, at_most
 from gamesolvers._game import Game
 from gamesolvers._registry import get_solver
 from gamesolvers._solution import Interrupted, Solution
 from gamesolvers._solver import Declined, Solver
-from gamesolvers._tolerance import default_tolerance
+from gamesolvers._tolerance import Tolerance
+from gamesolvers._weight_sets import SIMPLEX
 from mdp import InputError
+from mdp._types import Floats
 
 _MOST_FEATURES_SHOWN = 12
+_NOISE_DIGITS = 2  # of a figure that is within the tolerance of 0
+_ROUNDING = 1e-9  # of the features' sizes: more than this is never put down to rounding
 
 
 def compare(
@@ -51,15 +58,13 @@ class Comparison(Tabular, Sequence[Solution]):
         self.game, self.solutions, self.declined = game, tuple(solutions), declined or {}
         self.lower = max((solution.lower for solution in self), default=-np.inf)
         self.upper = min((solution.upper for solution in self), default=np.inf)
-        # What counts as nothing in the words and figures. A loose `tol` must not blur them.
-        self.tolerance = max(
-            (
-                min(s.tolerance, 10 * default_tolerance(game, s.feature_expectations))
-                for s in self
-                if s.lower == self.lower
-            ),
-            default=0.0,
-        )
+        self._best = max(self, key=lambda solution: solution.lower, default=None)
+        # The gap within which the value counts as known. A loose `tol` must not blur the words.
+        self.tolerance = 0.0
+        self._scales = Tolerance(game, SIMPLEX)
+        if best := self._best:
+            own = self._scales.by_feature(best.feature_expectations, best.weights, settling=True)
+            self.tolerance = min(best.tolerance, 10 * float(own[best.margins.argmin()]))
 
     def __len__(self) -> int:
         return len(self.solutions)
@@ -84,22 +89,24 @@ class Comparison(Tabular, Sequence[Solution]):
 
     def summary(self) -> str:
         """What the result means, in a sentence."""
-        if not self.solutions:
+        if (best := self._best) is None:
             return "No solver played this game."
-        best = max(self, key=lambda solution: solution.lower).solver
-        lower, upper = self._number(self.lower), self._number(self.upper)
-        value = f"is {lower}" if self.is_exact else f"is between {lower} and {upper}"
+        lower, upper = self._at_least(self.lower), self._at_most(self.upper)
+        expert = "the logs' estimate of the expert" if has_logs(self.game) else "the expert"
         if not self.game.has_expert:
-            meaning = f"the policy from {best} earns at least {lower}"
-        elif self.lower > self.tolerance:
-            meaning = f"the policy from {best} beats the expert by at least {lower}"
-        elif self.lower >= -self.tolerance:
-            meaning = f"the policy from {best} does at least as well as the expert"
+            meaning = f"earns at least {lower}"
+        elif self.lower > 0:
+            meaning = f"beats {expert} by at least {lower}"
+        elif self._is_level(best):
+            meaning = f"does at least as well as {expert}, to within rounding"
         else:
-            meaning = (
-                f"the policy from {best} trails the expert by at most {self._number(-self.lower)}"
-            )
-        return f"The game's value {value}: {meaning}, however the features are weighted."
+            meaning = f"trails {expert} by at most {self._at_most(-self.lower)}"
+        value = f"is {lower}" if lower == upper else f"is between {lower} and {upper}"
+        weighted = "standardized features" if self.game.standardized else "features"
+        return (
+            f"The game's value {value}: the policy from {best.solver} {meaning}, however the "
+            f"{weighted} are weighted."
+        )
 
     def table(self) -> list[list[str]]:
         """Rows of text, with a column for each solver. The first row is the header."""
@@ -109,28 +116,75 @@ class Comparison(Tabular, Sequence[Solution]):
         return [["", *(solution.solver for solution in self)], *rows]
 
     def notes(self) -> list[str]:
-        """The summary, then why any solver declined."""
-        return [self.summary(), *(f"{name} declined: {why}" for name, why in self.declined.items())]
+        """The summary, the units if they are not the user's, and why any solver declined."""
+        notes = [self.summary()]
+        if self.game.standardized and self.solutions:
+            units = (f"{self.game.names[i]} {self.game.units[i]:.{DIGITS}g}" for i in self._shown())
+            notes.append(
+                "All figures are in standardized units. In the features' own, one unit is: "
+                f"{', '.join(units)}."
+            )
+        return notes + self.refusals()
+
+    def refusals(self) -> list[str]:
+        """Why each solver that declined did so."""
+        return [f"{name} declined: {why}" for name, why in self.declined.items()]
 
     def _cells(self, solution: Solution) -> Iterable[tuple[str, str]]:
-        number, game = self._number, self.game
+        game = self.game
         yield "status", solution.status.value.replace("_", " ")
-        yield "lower bound", number(solution.lower)
-        yield "upper bound", number(solution.upper)
-        yield (
-            "shortfall" if self.is_exact else "shortfall at most",
-            number(self.shortfall(solution)),
-        )
-        worst = np.min([s.margins for s in self], axis=0)
-        for i in sorted(np.argsort(worst, kind="stable")[:_MOST_FEATURES_SHOWN]):
-            yield f"margin: {game.names[i]}", number(solution.margins[i])
+        yield "lower bound", self._at_least(solution.lower)
+        yield "upper bound", self._at_most(solution.upper)
+        yield "shortfall at most", self._at_most(self.shortfall(solution))
+        noise = self._rounding(solution)
+        for i in self._shown():
+            margin = solution.margins[i]
+            yield (
+                f"margin: {game.names[i]}",
+                "0" if abs(margin) <= noise[i] else f"{margin:.{DIGITS}g}",
+            )
         if game.k > _MOST_FEATURES_SHOWN:
             yield f"({game.k - _MOST_FEATURES_SHOWN:,} better margins)", "..."
+        for i, name in self._open_gains():
+            gain = solution.possible_gain
+            yield f"possible gain: {name}", "" if gain is None else at_most(gain[i], _NOISE_DIGITS)
         if game.has_expert:
-            yield "distance to expert", number(solution.distance)
+            yield "distance to expert", f"{solution.distance:.{self._digits(solution.distance)}g}"
         yield "oracle calls", f"{solution.oracle_calls:,}"
         yield "seconds", f"{solution.seconds:.3g}"
 
-    def _number(self, value: float) -> str:
-        """Digits far below the tolerance are noise."""
-        return "0" if abs(value) < 0.1 * self.tolerance else f"{value:.7g}"
+    def _shown(self) -> list[int]:
+        """The features with the worst margins."""
+        worst = np.min([solution.margins for solution in self], axis=0)
+        return sorted(np.argsort(worst, kind="stable")[:_MOST_FEATURES_SHOWN].tolist())
+
+    def _open_gains(self) -> list[tuple[int, str]]:
+        """The features with the most that may be left to gain, where that exceeds the tolerance."""
+        gains = [
+            s.possible_gain * (s.possible_gain > s.tolerance)
+            for s in self
+            if s.possible_gain is not None
+        ]
+        most = np.max(gains, axis=0) if gains else np.zeros(self.game.k)
+        largest = np.argsort(-most, kind="stable")[:_MOST_FEATURES_SHOWN]
+        return [(i, self.game.names[i]) for i in sorted(largest.tolist()) if most[i]]
+
+    def _rounding(self, solution: Solution) -> Floats:
+        """The part of each margin that may be nothing but rounding."""
+        expectations = solution.feature_expectations
+        rounding = 2 * extent(self.game).rounding(expectations)
+        return np.minimum(rounding, _ROUNDING * self._scales.units(expectations))
+
+    def _is_level(self, solution: Solution) -> bool:
+        """Whether it is proven that no margin is below 0 by more than its own rounding."""
+        noise = self._rounding(solution)
+        return bool((solution.margins >= -noise).all() and solution.lower >= -noise.max())
+
+    def _digits(self, figure: float) -> int:
+        return _NOISE_DIGITS if abs(figure) <= self.tolerance else DIGITS
+
+    def _at_least(self, bound: float) -> str:
+        return at_least(bound, self._digits(bound))
+
+    def _at_most(self, bound: float) -> str:
+        return at_most(bound, self._digits(bound))

@@ -7,7 +7,7 @@ entries of `μ − μ_E` are the *margins*, and the game's value is the best wor
 
 from collections.abc import Iterable, Mapping
 from os import PathLike
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,6 +20,9 @@ from mdp._features import FeatureValues, as_features
 from mdp._frozen import Frozen
 from mdp._types import Floats, Names, Sparse
 from mdp.logs import Tail, Trajectories, logs_if_trajectories
+
+if TYPE_CHECKING:
+    from mdp.tables import Reading
 
 Behaviour: TypeAlias = Policy | MixedPolicy | mdp.Demonstrations
 Expert: TypeAlias = Behaviour | Trajectories | ArrayLike | Mapping[str, float]
@@ -41,6 +44,8 @@ class Game(Frozen):
 
     `tail` says whether the remainder of cut-off demonstrations is completed or dropped.
     """
+
+    reading: "Reading | None" = None  # what was read, if the game came from tables
 
     def __init__(
         self,

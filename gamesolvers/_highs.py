@@ -22,6 +22,7 @@ _EXACTING = {
 
 # For the small programs that run between two looks at the clock: a cycle must not hang them.
 QUICK = {"presolve": "off", "simplex_iteration_limit": 100_000}
+DUAL_SIMPLEX, PRIMAL_SIMPLEX = 1, 4  # values of simplex_strategy
 
 
 class Refused(ArithmeticError):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gamesolvers._figures import at_least, at_most
 from gamesolvers._solution import Progress
 
 _QUIET_SECONDS = 1.0
@@ -31,7 +32,7 @@ class ProgressBar:
             self._bar.task_ids[0],
             description=(
                 f"{progress.solver}: round {progress.round:,}, "
-                f"value in [{progress.lower:.6g}, {progress.upper:.6g}]"
+                f"value in [{at_least(progress.lower)}, {at_most(progress.upper)}]"
             ),
             completed=progress.round,
             total=progress.total_rounds,

@@ -5,7 +5,9 @@ from enum import StrEnum
 from os import PathLike
 from typing import Any, NamedTuple
 
-from gamesolvers._solver import History, Objective
+from gamesolvers._figures import at_least, at_most
+from gamesolvers._solver import History
+from gamesolvers._weight_sets import Objective
 from mdp import MixedPolicy, Policy
 from mdp._types import Floats, Ints
 
@@ -134,9 +136,10 @@ class Solution:
 
     def __repr__(self) -> str:
         advice = "" if self.converged else f" {self.status.advice}"
+        bounds = f"[{at_least(self.lower, 9)}, {at_most(self.upper, 9)}]"
         return (
-            f"<Solution by {self.solver}: {self.status.value}, value in [{self.lower:.9g}, "
-            f"{self.upper:.9g}], {self.rounds:,} rounds, {self.seconds:.3g} s.{advice}>"
+            f"<Solution by {self.solver}: {self.status.value}, value in {bounds}, "
+            f"{self.rounds:,} rounds, {self.seconds:.3g} s.{advice}>"
         )
 
 

@@ -3,17 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
-from numbers import Real
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar, NamedTuple
 
-from gamesolvers._blend import Blend, Response
+from numpy.typing import ArrayLike
+
+from gamesolvers._blend import Blend
 from gamesolvers._game import Game
-from gamesolvers._oracle import Dual, Oracle
+from gamesolvers._ledger import Dual, Ledger
+from gamesolvers._policy_store import Response
+from gamesolvers._weight_sets import Objective
 from mdp import InputError, MixedPolicy, Policy
-from mdp._arrays import as_count
 from mdp._types import Floats
-
-Objective = Literal["margin", "distance"]
 
 
 class Declined(InputError):
@@ -38,8 +38,8 @@ class Candidate:
     """
 
     policy: Blend | Response | Policy | MixedPolicy
-    weights: Any = None
-    values: Any = None
+    weights: ArrayLike | None = None
+    values: ArrayLike | None = None
     _: KW_ONLY
     settled: bool = True
     claimed: bool = False
@@ -55,7 +55,8 @@ class Solver(ABC):
 
     `objective` is what the solver optimises: the worst "margin", or the "distance" to the expert.
     `exact` claims that it closes the gap of that objective, and `efficient` that its answer is
-    not dominated. `check_solver` tests both claims.
+    not dominated. `check_solver` tests both claims. An `assisted` solver may be handed an easier
+    game with the same margins, and the expert's own policy stands in for an answer that is worse.
     """
 
     name: ClassVar[str] = "solver"
@@ -63,38 +64,19 @@ class Solver(ABC):
     objective: ClassVar[Objective] = "margin"
     exact: ClassVar[bool] = False
     efficient: ClassVar[bool] = False
+    assisted: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if cls.name == Solver.name:
             cls.name = cls.__name__
 
     @abstractmethod
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
         """Yield candidates, or None to let the driver look at the clock during long work.
 
         If the generator ends, its last candidate is the answer. If the driver stops it first,
         the best one is.
         """
-
-
-def check_count(name: str, value: object) -> None:
-    """Refuse a setting that is neither None nor a whole number from 1 up."""
-    if value is not None:
-        as_count(value, name)
-
-
-def check_amount(name: str, value: object) -> None:
-    """Refuse a setting that is neither None nor a finite number from 0 up."""
-    if value is not None and (
-        isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 1e300
-    ):
-        raise InputError(f"{name} must be a number from 0 up, not {value!r}")
-
-
-def check_flag(name: str, value: object) -> None:
-    """Refuse a setting that is not True or False."""
-    if not isinstance(value, bool):
-        raise InputError(f"{name} must be true or false, not {value!r}")
 
 
 def affordable_rounds(game: Game, seconds: float, most: int) -> int:

@@ -1,6 +1,5 @@
 """Save and load games and solutions."""
 
-from collections.abc import Sequence
 from typing import Any, get_args
 
 import numpy as np
@@ -10,12 +9,14 @@ from gamesolvers._archive import Archive, Draft, opened
 from gamesolvers._from_logs import EstimatedGame
 from gamesolvers._game import Game
 from gamesolvers._solution import Solution, Status, Trace
-from gamesolvers._solver import History, Objective
+from gamesolvers._solver import History
+from gamesolvers._weight_sets import Objective
 from mdp import MDP, Demonstrations, Features, MixedPolicy, Policy
 from mdp._arrays import as_indices, as_names, as_vector, frozen
 from mdp._axes import LAYOUTS, InputOrder
 from mdp._files import FilePath
 from mdp._layouts import check_size
+from mdp._lazy_policies import LazyPolicies
 from mdp._types import Floats
 from mdp.logs._unknown import Evidence
 
@@ -219,22 +220,8 @@ def _read_mixture(archive: Archive) -> MixedPolicy | None:
         actions = archive.array("mixture.actions", "u", len(weights), None)
         check_size(actions.shape[1], width)
         as_indices(actions.max(initial=0), "the mixture's actions", width)
-        return MixedPolicy(_Deterministic(actions, width), weights)
+        return MixedPolicy(LazyPolicies(actions, np.arange(len(actions)), width), weights)
     stacked = archive.matrix("mixture", None, width)
     size = stacked.shape[0] // max(len(weights), 1)
     check_size(size, width)
     return MixedPolicy([stacked[i * size : (i + 1) * size] for i in range(len(weights))], weights)
-
-
-class _Deterministic(Sequence[Policy]):
-    """Policies that are built on demand, from a row of actions each."""
-
-    def __init__(self, actions: Any, n_actions: int) -> None:
-        self._actions, self._n_actions = actions, n_actions
-
-    def __len__(self) -> int:
-        return len(self._actions)
-
-    def __getitem__(self, index: Any) -> Any:
-        kind = _Deterministic if isinstance(index, slice) else Policy
-        return kind(self._actions[index], self._n_actions)

@@ -12,9 +12,12 @@ short ones exact.
 import numpy as np
 import scipy.sparse as sp
 
-from gamesolvers._blend import Blend, Response
+from gamesolvers._blend import Blend
+from gamesolvers._game import Game
 from gamesolvers._highs import QUICK, LinearProgram
-from gamesolvers._oracle import Oracle
+from gamesolvers._max_min import MaxMinBlock
+from gamesolvers._policy_store import Response
+from gamesolvers._weight_sets import Simplex
 from mdp._bounds import row_advantages
 from mdp._types import Floats, Ints
 
@@ -22,15 +25,15 @@ from mdp._types import Floats, Ints
 class FeatureValues:
     """Each feature's value in each state, kept roughly right as the policy changes."""
 
-    def __init__(self, oracle: Oracle) -> None:
-        self._game = game = oracle.game
+    def __init__(self, game: Game) -> None:
+        self._game = game
         self._table, self._group = game.features.distinct_rows()
         self._values = np.zeros((game.model.n_states, game.k))
 
     def follow(self, response: Response, reduction: float) -> None:
         """Shrink their error for the response's policy."""
-        rows = response.library.rows(response.key)
-        chain = response.library.chain(rows)
+        rows = response.store.rows(response.key)
+        chain = response.store.chain(rows)
         residuals = np.ascontiguousarray((self._backup(rows.view(np.int32)) - self._values).T)
         corrections = np.zeros_like(residuals)
         for residual, correction in zip(residuals, corrections, strict=True):
@@ -51,13 +54,19 @@ class FeatureValues:
 
 
 class Switches:
-    """The LP around one response."""
+    """The LP around one response. `draws` are the reciprocals of uniform numbers, one to a row."""
 
     def __init__(
-        self, response: Response, values: FeatureValues, luck: Floats, sample_size: int
+        self,
+        response: Response,
+        adversary: Simplex,
+        values: FeatureValues,
+        draws: Floats,
+        sample_size: int,
     ) -> None:
-        self._game = game = response.library.game
-        self._chosen, self._visits = response.library.solved(response.key)
+        self._adversary = adversary
+        self._game = game = response.store.game
+        self._chosen, self._visits = response.store.solved(response.key)
         model, weights = game.model, response.weights
         advantage = row_advantages(model, game.features.reward(weights), response.values)[0]
         loss = advantage[self._chosen][model.row_state] - advantage
@@ -65,7 +74,7 @@ class Switches:
         # Priority sampling (Duffield, Lund and Thorup, 2007).
         importance = self._visits[model.row_state] / (np.abs(loss) + 1e-13 * game.scale)
         importance[self._chosen] = 0
-        priority = importance * luck
+        priority = importance * draws
         left_out = max(model.n_rows - sample_size, 1)
         threshold = max(np.partition(priority, left_out - 1)[left_out - 1], 1e-300)
         self._rows = rows = np.flatnonzero(priority > threshold)
@@ -73,7 +82,9 @@ class Switches:
         self._states = states = model.row_state[rows]
 
         moves = values.advantages(rows, self._chosen[states].view(np.int32))
-        moves -= (moves @ weights + loss[rows])[:, None]  # along the weights it is known exactly
+        moves -= ((moves @ weights + loss[rows]) / weights.sum())[
+            :, None
+        ]  # along the weights it is known exactly
         self._moves = moves * (self._counts * self._visits[states])[:, None]
         self._margins = response.margins
         self._program = self._build()
@@ -82,12 +93,13 @@ class Switches:
 
     def solve(self) -> tuple[Floats, float] | None:
         """The next weights and the predicted value of the game. Sets `taken`."""
-        self._program.set_limits((self._margins - self._margins.min()) / self._unit)
+        self._program.set_limits(self._block.limits(self._margins))
         if (solved := self._program.solve()) is None:
             return None
         self.taken = solved[0][:-1].clip(0, 1)
-        weights = solved[1][: self._game.k].clip(0)
-        return weights / weights.sum(), float(self._predicted().min())
+        weights = self._block.weights(solved[1][: self._game.k])
+        weights /= self._adversary.gauge(weights) or 1.0
+        return weights, self._adversary.payoff(self._predicted())
 
     def drop_samples(self) -> None:
         """Keep only the switches that stand for themselves alone."""
@@ -114,12 +126,13 @@ class Switches:
     def _build(self) -> LinearProgram:
         """A row for each feature, and one for each state that has several switches."""
         k, size = self._game.k, len(self._rows)
-        self._unit = float(np.abs(self._moves).sum() / max(size * k, 1)) or 1.0
+        unit = float(np.abs(self._moves).sum() / max(size * k, 1)) or 1.0
+        self._block = block = MaxMinBlock(self._adversary, self._margins, np.full(k, unit))
         _, group, members = np.unique(self._states, return_inverse=True, return_counts=True)
         shared = np.flatnonzero(members > 1)
         columns = np.empty((size, k + 1), np.int32)
         columns[:, :k], columns[:, k] = np.arange(k), k + np.searchsorted(shared, group)
-        entries = np.column_stack([-self._moves / self._unit, members[group] > 1])
+        entries = np.column_stack([block.entries(self._moves), members[group] > 1])
         ptr = np.arange(0, entries.size + 1, k + 1)
         matrix = sp.csr_array(
             (entries.ravel(), columns.ravel(), ptr), shape=(size, k + len(shared) + 1)
@@ -127,6 +140,6 @@ class Switches:
         matrix.eliminate_zeros()
         program = LinearProgram(**QUICK, simplex_scale_strategy=0)
         program.add_rows(np.full(k + len(shared), -np.inf), np.ones(k + len(shared)))
-        program.add_columns(np.zeros(size), matrix, upper=1.0)
-        program.add_column(1.0, np.ones(k), lower=-np.inf)
+        program.add_columns(block.costs(self._moves), matrix, upper=1.0)
+        program.add_column(1.0, block.payoff_column, lower=-np.inf)
         return program

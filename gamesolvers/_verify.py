@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gamesolvers._display import Tabular
 from gamesolvers._driver import solve
+from gamesolvers._figures import at_least, at_most
 from gamesolvers._game import Game
 from gamesolvers._registry import get_solver
 from gamesolvers._solution import Solution
@@ -61,19 +62,20 @@ class Verification(Tabular):
         """A row for each trial."""
         rows = [["rounds", "observed loss", "certified gap", "theorem's bound", "guarantee"]]
         for trial in self.trials:
-            figures = map(self._number, (trial.loss, trial.gap, trial.bound))
+            figures = f"{trial.loss:.4g}", at_most(trial.gap, 4), at_most(trial.bound, 4)
             rows.append([f"{trial.rounds:,}", *figures, "BROKEN" if trial.broken else "holds"])
         return rows
 
     def notes(self) -> list[str]:
         """The game's value, and the verdict."""
         exact = self.exact
-        value = f"The game's value is {self._number(exact.lower, 7)}."
+        value = f"The game's value is between {at_least(exact.lower)} and {at_most(exact.upper)}."
         if not exact.converged:
-            value = (
-                f"The game's value is between {exact.lower:.7g} and {exact.upper:.7g}, so each "
-                f"loss may be larger by {exact.gap:.3g}. {exact.status.advice}"
+            value += (
+                f" So each loss may be larger by {at_most(exact.gap, 3)}. {exact.status.advice}"
             )
+        if self.game.standardized:
+            value += " All figures are in standardized units."
         return [value, *(self.broken or ["Every observed loss is within both bounds."])]
 
     def to_dict(self) -> dict[str, Any]:
@@ -81,9 +83,6 @@ class Verification(Tabular):
         trials = [dict(zip(Trial._fields[:-1], trial[:-1], strict=True)) for trial in self.trials]
         exact = self.exact.to_dict()
         return {"passed": self.passed, "broken": self.broken, "exact": exact, "trials": trials}
-
-    def _number(self, value: float, digits: int = 4) -> str:
-        return "0" if abs(value) < 0.1 * self.exact.tolerance else f"{value:.{digits}g}"
 
 
 def verify(

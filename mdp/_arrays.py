@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -241,3 +241,23 @@ def as_count(value: Any, what: str, least: int = 1) -> int:
     ):
         raise InputError(f"{what} must be a whole number from {least} up, not {value!r}")
     return int(value)
+
+
+def check_count(name: str, value: object) -> None:
+    """Refuse a setting that is neither None nor a whole number from 1 up."""
+    if value is not None:
+        as_count(value, name)
+
+
+def check_amount(name: str, value: object) -> None:
+    """Refuse a setting that is neither None nor a finite number from 0 up."""
+    if value is not None and (
+        isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < 1e300
+    ):
+        raise InputError(f"{name} must be a number from 0 up, not {value!r}")
+
+
+def check_flag(name: str, value: object) -> None:
+    """Refuse a setting that is not True or False."""
+    if not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, not {value!r}")

@@ -10,11 +10,16 @@ import numpy as np
 
 from mdp._chain import Chain
 from mdp._features import Features
+from mdp._graph import reachable
 from mdp._model import MDP
 from mdp._planner import Planner
+from mdp._ranges import feature_ranges
 from mdp._residuals import ROUNDOFF, advantages
 from mdp._threads import split
 from mdp._types import Floats
+
+_SQRT_ROUNDOFF = ROUNDOFF**0.5
+_ROUNDED_UP = 1.001  # far more than the rounding in a sum of errors
 
 
 class Expectations(NamedTuple):
@@ -45,6 +50,8 @@ def bound_value(features: Features, weights: Floats, values: Floats, slack: floa
     reward = features.reward(weights)
     advantage, rounding = row_advantages(model, reward, np.array(values))
     advantage += rounding
+    if not (reached := reachable(model)).all():
+        advantage[~reached[model.row_state]] = -np.inf
     # The reward's own rounding counts as a residual too.
     per_reward = (np.count_nonzero(weights) + 1) * ROUNDOFF
     excess = _accumulated(
@@ -52,6 +59,10 @@ def bound_value(features: Features, weights: Floats, values: Floats, slack: floa
     )
     if excess > slack:
         advantage += per_reward * features.reward(np.abs(weights), absolute=True)
+        excess = _accumulated(model, advantage.max())
+    if excess > max(slack, 0):
+        # Raising a reward keeps the bound true, and spares this plan the rounding of huge losses.
+        np.maximum(advantage, -excess / _SQRT_ROUNDOFF, out=advantage)
         planner = Planner(model)
         planner.run(advantage, 0.1 * slack, most_iterations=50)
         second, rounding = row_advantages(model, advantage, planner.values)
@@ -68,27 +79,35 @@ def bound_expectations(
     chain = Chain(model)
     chain.use(row_probabilities)
     visits = chain.visits(guess, 0.5 * slack / max(features.largest, 1e-300))
-    occupancy = visits[model.row_state] * row_probabilities
-    usage = features.expectations(occupancy, absolute=True)
-
-    misflow = _misflow(model, model.start, visits, occupancy)
+    misflow = _misflow(model, model.start, visits, row_probabilities)
     error = _accumulated(model, misflow.sum()) * features.magnitudes
     if error.max() > slack:
-        spread = chain.visits(source=misflow)
-        spread_rows = spread[model.row_state] * row_probabilities
-        rest = _accumulated(model, _misflow(model, misflow, spread, spread_rows).sum())
-        sharper = features.expectations(spread_rows, absolute=True) + rest * features.magnitudes
-        error = np.minimum(error, 1.001 * sharper)
-    error += (np.count_nonzero(occupancy) + 2) * ROUNDOFF * usage
+        # What the policy can never reach has no visits and no error, however large its features.
+        reached = reachable(model, row_probabilities > 0)
+        met = feature_ranges(features, reached[model.row_state] & (row_probabilities > 0))
+        visits *= reached
+        misflow = _misflow(model, model.start, visits, row_probabilities)
+        spread = chain.visits(source=misflow) * reached
+        rest = _accumulated(model, _misflow(model, misflow, spread, row_probabilities).sum())
+        error = features.expectations(spread[model.row_state] * row_probabilities, absolute=True)
+        error = _ROUNDED_UP * (error + rest * np.maximum(met.high, -met.low))
+    occupancy = visits[model.row_state] * row_probabilities
+    usage = features.expectations(occupancy, absolute=True)
+    error += summation_error(features) * usage
     return Expectations(features.expectations(occupancy), error, usage)
 
 
-def _misflow(model: MDP, source: Floats, visits: Floats, occupancy: Floats) -> Floats:
+def summation_error(features: Features) -> float:
+    """A bound on the error of `features.expectations`, relative to the same sum of |φ|."""
+    return float(features.summation_depth * ROUNDOFF)
+
+
+def _misflow(model: MDP, source: Floats, visits: Floats, probabilities: Floats) -> Floats:
     """A bound on each state's flow residual."""
     if "inflow terms" not in model.analyses:
         arrivals = np.bincount(model.transitions.indices, minlength=model.n_states)
         model.analyses["inflow terms"] = arrivals + np.diff(model.state_ptr) + 4
-    arriving = source + inflow(model, occupancy)
+    arriving = source + inflow(model, visits[model.row_state] * probabilities)
     rounding = model.analyses["inflow terms"] * ROUNDOFF * np.maximum(arriving, visits)
     return np.abs(arriving - visits) + rounding  # type: ignore[no-any-return]
 

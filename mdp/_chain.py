@@ -15,6 +15,7 @@ from mdp import _band, _sweeps
 from mdp._arrays import Rows, freeze_matrix
 from mdp._model import MDP
 from mdp._residuals import imbalance
+from mdp._stall import Stall
 from mdp._threads import split
 from mdp._types import EPS, Floats, Ints, Sparse
 
@@ -23,6 +24,7 @@ _ALWAYS_FACTORABLE = 3_000  # states; even a full factor is then small
 _MOST_FACTOR_SWEEPS = 1_000  # a costlier factorisation may not fit in memory
 _BAND_COST = 40  # multiply-adds of a band factorisation that are worth one of a sweep
 _STALE_ORDER = 0.05  # the share of states whose row may change before they are reordered
+_PATIENCE = 20  # corrections without progress, short of rounding
 _BEST_REDUCTION = 1e-12  # of one correction; the next starts from a true residual
 
 
@@ -187,12 +189,11 @@ class Chain:
     ) -> tuple[Floats, float]:
         size, horizon = self.model.n_states, self._horizon
         solution = np.zeros(size) if guess is None else np.array(guess, dtype=np.float64)
-        residual, least, stalls = np.empty(size), np.inf, 0
+        residual, stall = np.empty(size), Stall()
         while True:
             norm, magnitude = measure(solution, residual)
             goal = max(tol / horizon, 2 * EPS * magnitude)
-            least, stalls = (norm, 0) if norm < 0.9 * least else (least, stalls + 1)
             at_rounding = norm < 1e3 * EPS * magnitude
-            if norm <= goal or stalls > (0 if at_rounding else 20):
+            if norm <= goal or stall.after(norm) > (0 if at_rounding else _PATIENCE):
                 return solution, horizon * (norm + 4 * EPS * magnitude)
             self.correct(solution, residual, 0.5 * goal / norm, forward)

@@ -1,5 +1,6 @@
 """Features and rewards, reduced to their expected value on each of the model's rows."""
 
+import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -46,7 +47,8 @@ class Features(Frozen):
     where the shape fits both. Values that could be misread raise `InputError`.
 
     A state's features count on arrival, also where the episode ends there. No action is taken in
-    a terminal state, so features of its pairs and transitions are zero.
+    a terminal state, so its pairs and transitions earn nothing, and values meant for it alone are
+    refused.
     """
 
     def __init__(self, model: MDP, values: FeatureValues, names: Names | None = None) -> None:
@@ -88,6 +90,10 @@ class Features(Frozen):
         self._serves = model.first_row if shared else unsigned(np.arange(model.n_rows + 1))
         freeze_matrix(table)
         self._rows = freeze_matrix(self._table)
+        # Sums are taken in blocks of rows, which keeps their rounding small at no cost in time.
+        size = self._table.shape[0]
+        self._block = max(math.isqrt(size), 8 * self.k * size // (self._table.nnz + size), 1)
+        self.summation_depth = model.n_actions + min(self._block + size // self._block, size) + 3
         magnitudes = np.zeros(self.k)
         np.maximum.at(magnitudes, self._table.indices, np.abs(self._table.data))
         self.magnitudes = frozen(magnitudes)
@@ -128,8 +134,8 @@ class Features(Frozen):
     def expectations(self, occupancy: ArrayLike, *, absolute: bool = False) -> Floats:
         """`Σ x·φ`, or `Σ x·|φ|`, for the occupancy x of the rows."""
         occupancy = as_vector(occupancy, "the occupancy", self.model.n_rows, finite=False)
-        total = np.zeros(self.k)
-        _accumulate(self._serves, *self._rows, frozen(occupancy.view()), absolute, total)
+        total, part, view = np.zeros(self.k), np.zeros(self.k), frozen(occupancy.view())
+        _accumulate(self._serves, *self._rows, view, absolute, self._block, part, total)
         return total
 
     def transformed(self, matrix: Matrix, names: Names | None = None) -> "Features":
@@ -249,12 +255,64 @@ def _read_reward(model: MDP, reward: Any, what: str = "the reward") -> tuple[Flo
     rows = np.repeat(np.arange(model.n_rows), np.diff(moves.indptr))
     # Only possible transitions are read, so the others may hold anything.
     paid = as_floats(table[model.pairs[rows], moves.indices], what).ravel() if moves.nnz else 0.0
+    _check_terminal_loops(model, table, moves.indices, paid)
     return np.bincount(rows, moves.data * paid, model.n_rows).astype(np.float64), False
+
+
+def _check_terminal_pairs(model: MDP, by_pair: Any) -> None:
+    """Refuse a goal's reward on its own pairs, which would be lost.
+
+    It shows as one value for all the actions that pay, or as one far outside those of other states.
+    An action's cost in all states alike is no goal, and nor is filler that looks like the rest.
+    """
+    A, ended = model.n_actions, model.terminal
+    lost = (np.flatnonzero(ended)[:, None] * A + np.arange(A)).ravel()
+    table = by_pair[:, None] if by_pair.ndim == 1 else by_pair
+    found = sp.coo_array(table[lost])
+    live = model.pairs[~ended[model.row_state]]
+    for column in np.unique(found.col[np.isfinite(found.data)]) if len(live) else ():
+        values = as_floats(table[:, [column]], "features")[:, 0]
+        own, others = values[lost].reshape(-1, A), values[live]
+        if (own == own[0]).all() and (others == own[0, live % A]).all():
+            continue
+        pays = np.isfinite(own) & (own != 0)
+        low, high = (
+            f(own, axis=1, where=pays, initial=x) for f, x in ((np.min, np.inf), (np.max, -np.inf))
+        )
+        room = np.ptp(others) / 2
+        is_goal = (low == high) | (high > others.max() + room) | (low < others.min() - room)
+        if is_goal.any():
+            first = int(is_goal.argmax())
+            raise _never_counts(model, lost[first * A] // A, own[first, pays[first]][0])
+
+
+def _check_terminal_loops(model: MDP, table: Any, arrivals: Ints, paid: Any) -> None:
+    """Refuse a reward for staying in a terminal state, unless arriving there pays it too."""
+    A, arriving = model.n_actions, model.terminal[arrivals]
+    if not arriving.any():
+        return
+    low, high = np.full(model.n_states, np.inf), np.full(model.n_states, -np.inf)
+    np.fmin.at(low, arrivals[arriving], paid[arriving])
+    np.fmax.at(high, arrivals[arriving], paid[arriving])
+    states = np.repeat(np.flatnonzero(low <= high), A)
+    loops = as_floats(table[states * A + np.arange(len(states)) % A, states], "rewards").ravel()
+    wrong = np.isfinite(loops) & (loops != 0) & ((loops < low[states]) | (loops > high[states]))
+    if wrong.any():
+        raise _never_counts(model, states[wrong][0], loops[wrong][0])
+
+
+def _never_counts(model: MDP, state: int, value: float) -> InputError:
+    return InputError(
+        f"{model.describe(state)} is terminal, so no action is taken there and its value of "
+        f"{value:g} would never count: put what arriving is worth on the state, or on the "
+        "transitions into it, or else set it to 0"
+    )
 
 
 def _pairs_to_rows(model: MDP, by_pair: Any) -> Any:
     if model.is_full and not model.terminal.any():
         return by_pair
+    _check_terminal_pairs(model, by_pair)
     by_row, ended = by_pair[model.pairs], model.terminal[model.row_state]
     if not isinstance(by_row, np.ndarray):
         by_row.data[np.repeat(ended, np.diff(by_row.indptr))] = 0
@@ -303,14 +361,21 @@ def _accumulate(
     value: Floats,
     occupancy: Floats,
     absolute: bool,
+    block: int,
+    part: Floats,
     total: Floats,
 ) -> None:
-    for i in range(len(serves) - 1):
-        mass = 0.0
-        for row in range(serves[i], serves[i + 1]):
-            mass += occupancy[row]
-        if mass != 0 and absolute:
-            for j in range(ptr[i], ptr[i + 1]):
-                total[column[j]] += mass * abs(value[j])
-        elif mass != 0:
-            push(column, value, ptr[i], ptr[i + 1], mass, total)
+    size = len(serves) - 1
+    for begin in range(0, size, block):
+        for i in range(np.uint32(begin), np.uint32(min(begin + block, size))):
+            mass = 0.0
+            for row in range(serves[i], serves[i + 1]):
+                mass += occupancy[row]
+            if mass != 0 and absolute:
+                for j in range(ptr[i], ptr[i + 1]):
+                    part[column[j]] += mass * abs(value[j])
+            elif mass != 0:
+                push(column, value, ptr[i], ptr[i + 1], mass, part)
+        for feature in range(len(total)):
+            total[feature] += part[feature]
+            part[feature] = 0.0

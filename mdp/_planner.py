@@ -59,6 +59,11 @@ class Planner:
         self._terms = int(np.diff(model.transitions.indptr).max()) + 3
         self.chain.use_rows(self.rows)
 
+    @property
+    def best_value(self) -> float:
+        """No policy earns more than this from the start, under the last reward."""
+        return float(np.einsum("i,i", self.model.start, self.values)) + self.high + self.rounding
+
     def run(
         self, reward: Floats, tol: float, method: Method = "auto", most_iterations: int = 100_000
     ) -> bool:

@@ -26,7 +26,10 @@ def imports_of(path):
         ("mdp/**/*.py", ("gamesolvers", "experiments", "tests")),
         ("gamesolvers/**/*.py", ("experiments", "tests", "typer", "matplotlib")),
         ("experiments/**/*.py", ("tests", "gamesolvers.solvers")),
-        ("gamesolvers/_certificate.py", ("gamesolvers.solvers", "gamesolvers._oracle")),
+        (
+            "gamesolvers/_certificate.py",
+            ("gamesolvers.solvers", "gamesolvers._oracle", "gamesolvers._ledger"),
+        ),
         ("tests/reference.py", ("mdp", "gamesolvers", "experiments")),
     ],
 )

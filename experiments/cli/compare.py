@@ -1,12 +1,13 @@
 """`gamesolvers compare`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from experiments.cli import options
-from experiments.cli.output import note, print_comparison, print_json, say
-from experiments.cli.source import Source, with_source
+from experiments.cli.output import Failures, note, print_comparison, print_json, say
+from experiments.cli.source import Source, what_was_read, with_source
 
 
 @with_source
@@ -32,28 +33,34 @@ def compare(
     """
     import gamesolvers as gs
     from gamesolvers._confidence import check_delta, has_logs
+    from gamesolvers._figures import at_least
 
     delta = check_delta(delta)
     labels = solvers or ["mwal", "lp", "projection"]
     chosen = [options.read_solver(label) for label in labels]
     game = source.game()
-    interruption = None
+    failures = Failures()
     try:
         comparison = gs.compare(game, chosen, tol=tol, time_limit=time_limit)
     except gs.Interrupted as caught:
-        comparison, interruption = gs.Comparison(game, [*caught.finished, caught.solution]), caught
+        comparison = gs.Comparison(game, [*caught.finished, caught.solution])
+        failures.interruption = caught
     if not comparison:
-        raise gs.InputError("; ".join(comparison.notes()[1:]))
-    objects = [solution.to_dict() for solution in comparison]
+        raise gs.InputError("; ".join(comparison.refusals()))
+    objects = [solution.to_dict() | what_was_read(game) for solution in comparison]
     proven = []
-    if has_logs(game) and not interruption:
-        for solution, entry in zip(comparison, objects, strict=True):
-            trust = gs.confidence(game, solution, delta, resamples=None if as_json else 0)
+    judge = partial(gs.confidence, delta=delta, resamples=None if as_json else 0)
+    for solution, entry in zip(comparison, objects, strict=True):
+        if (
+            has_logs(game)
+            and not failures.interruption
+            and (trust := failures.attempt(judge, game, solution))
+        ):
             entry["confidence"] = trust.to_dict()
-            proven.append(f"{trust.margin:.4g} for {solution.solver}")
+            proven.append(f"{at_least(trust.margin, 4)} for {solution.solver}")
     if as_json:
         print_json(objects)
-        for line in comparison.notes()[1:]:
+        for line in comparison.refusals():
             note(line)
     else:
         played = {solution.solver for solution in comparison}
@@ -61,9 +68,7 @@ def compare(
         print_comparison(comparison, [label for label, solver in typed if solver.name in played])
         if proven:
             say(
-                "\nThose figures are against the logs' estimate of the expert. With probability "
-                f"{100 * (1 - delta):.10g}%, the worst margin over the true expert is at least "
-                f"{', '.join(proven)}."
+                f"\nWith probability {100 * (1 - delta):.10g}%, the worst margin over the true "
+                f"expert is at least {', '.join(proven)}."
             )
-    if interruption:
-        raise interruption
+    failures.report()

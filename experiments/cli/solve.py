@@ -8,7 +8,7 @@ import typer
 
 from experiments.cli import options
 from experiments.cli.output import Failures, print_comparison, print_json, say
-from experiments.cli.source import Source, with_source
+from experiments.cli.source import Source, what_was_read, with_source
 
 
 @with_source
@@ -33,8 +33,8 @@ def solve(
 ) -> None:
     """Solve one game, with proven bounds on its value.
 
-    Give a PROBLEM, or your own tables as CSV, TSV or Parquet. Ctrl-C prints the best certified
-    answer so far.
+    Give a PROBLEM, or your own tables as CSV, Excel, Parquet or Arrow. Ctrl-C prints the best
+    certified answer so far.
     """
     import gamesolvers as gs
     from gamesolvers._confidence import check_delta, has_logs
@@ -65,9 +65,13 @@ def solve(
     if has_logs(game) and not failures.interruption:
         trust = failures.attempt(gs.confidence, game, solution, delta)
     if as_json:
-        print_json(solution.to_dict() | ({"confidence": trust.to_dict()} if trust else {}))
+        print_json(
+            solution.to_dict()
+            | what_was_read(game)
+            | ({"confidence": trust.to_dict()} if trust else {})
+        )
     elif trust:
-        say(f"\nThose figures are against the logs' estimate of the expert.\n{trust}")
+        say(f"\n{trust}")
     failures.report()
 
 

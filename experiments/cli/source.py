@@ -115,7 +115,7 @@ class Source:
             game = gs.game_from_tables(discount=self.discount, **tables)
         except gs.InputError as error:
             raise gs.InputError(_with_flags(str(error))) from error
-        note("\n".join(vars(game)["reading"].notes()))
+        note("\n".join(game.reading.notes() if game.reading else ()))
         return game
 
     def files(self) -> list[str]:
@@ -126,8 +126,7 @@ class Source:
 
 def what_was_read(game: "gs.Game") -> dict[str, object]:
     """The entry that JSON output gains for a game from tables."""
-    reading = vars(game).get("reading")
-    return {"read": reading.to_dict()} if reading else {}
+    return {"read": game.reading.to_dict()} if game.reading else {}
 
 
 def _with_flags(message: str) -> str:
@@ -140,7 +139,7 @@ def _with_flags(message: str) -> str:
         message,
     )
     message = re.sub(r"\bdecimal=(?='[.,]')", "--decimal ", message)
-    return re.sub(r"(?<!in Python, )`?strict=False`?", "--lenient", message)
+    return re.sub(r"`?strict=False`?", "--lenient", message)
 
 
 def _read_columns(settings: list[str]) -> dict[str, list[str]]:

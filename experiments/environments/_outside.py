@@ -68,5 +68,6 @@ def sepsis(path: str | Path, discount: float = 0.99) -> gs.Game:
     model = mdp.MDP.from_arrays(P, layout="san", start=start, discount=discount, terminal=ended)
     fluids, vasopressors = np.divmod(np.arange(model.n_actions), 5)
     values = np.stack(np.broadcast_arrays(P[..., _SURVIVAL], -fluids / 40, -vasopressors / 40), 2)
+    values[ended] = 0
     names = ["survival", "low-fluids", "low-vasopressors"]
     return gs.Game(model, values, mdp.Policy(clinicians), names=names)

@@ -42,10 +42,7 @@ class _Summary:
         return next((row.objective for row in self.rows if row.objective), "")
 
     def mean(self, column: str) -> Interval | None:
-        """What lies within the tolerance of 0 is rounding, and shows as 0."""
-        interval = self._interval(column, mean_interval)
-        noise = min((row.tolerance for row in self.rows if row.tolerance), default=0.0)
-        return Interval(0, 0, 0) if interval and max(map(abs, interval)) < noise else interval
+        return self._interval(column, mean_interval)
 
     def cost(self, column: str) -> Interval | None:
         return self._interval(column, cost_interval)

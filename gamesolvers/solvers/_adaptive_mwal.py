@@ -14,12 +14,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gamesolvers._blend import Blend, Response, as_blend
+from gamesolvers._blend import Blend, as_blend
 from gamesolvers._game import Game
-from gamesolvers._master import Master
-from gamesolvers._oracle import Oracle
-from gamesolvers._solver import Candidate, Solver, affordable_rounds, check_count, check_flag
-from gamesolvers._tolerance import sizes_in_play
+from gamesolvers._ledger import Ledger
+from gamesolvers._mixture_program import MixtureProgram
+from gamesolvers._policy_store import Response
+from gamesolvers._solver import Candidate, Solver, affordable_rounds
+from gamesolvers._weight_sets import SIMPLEX
+from mdp._arrays import check_count, check_flag
 from mdp._types import Floats
 
 
@@ -41,11 +43,11 @@ class AdaptiveMWAL(Solver):
         check_count("rounds", self.rounds)
         check_flag("reweight", self.reweight)
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         most = self.rounds or affordable_rounds(game, 2.0, 5_000)
         total, delta, w_total = np.zeros(game.k), 0.0, np.zeros(game.k)
         responses: dict[int, Response] = {}
-        master = Master(sizes_in_play(game, game.expert_expectations))
+        program = MixtureProgram(SIMPLEX, oracle.scales.units(game.expert_expectations))
         uniform, best, next_lp = None, None, 2
         for t in range(1, most + 1):
             temperature = delta / math.log(max(game.k, 2))  # 1 / η
@@ -56,17 +58,21 @@ class AdaptiveMWAL(Solver):
             delta += max(float(w @ response.margins) - (after - before), 0.0)
 
             uniform = as_blend(response) if uniform is None else uniform.toward(response, 1 / t)
-            if best is None or not self.reweight or uniform.lower > best.lower:
+            if best is None or not self.reweight or _lower(uniform) > _lower(best):
                 best = uniform
             if self.reweight and response.key not in responses:
                 responses[response.key] = response
-                master.columns.append(response.margins)
+                program.columns.append(response.margins)
             if self.reweight and t in (next_lp, most):
                 next_lp = t + max(1, t // 10)
-                if (solved := master.solve()) is not None:
+                if (solved := program.solve()) is not None:
                     mixed = Blend.of(list(responses.values()), solved[0])
-                    best = max(best, mixed, key=lambda blend: blend.lower)
+                    best = max(best, mixed, key=_lower)
             yield Candidate(best, w_total / w_total.sum() if t == most else None, total_rounds=most)
+
+
+def _lower(blend: Blend) -> float:
+    return SIMPLEX.payoff(blend.margins, blend.doubt)
 
 
 def _soft_minimum(totals: Floats, temperature: float) -> tuple[Floats, float]:

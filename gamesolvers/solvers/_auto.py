@@ -12,18 +12,21 @@ from itertools import islice
 import numpy as np
 
 from gamesolvers._game import Game
-from gamesolvers._hull import Hull
-from gamesolvers._oracle import Oracle
+from gamesolvers._ledger import Ledger
+from gamesolvers._restricted_game import RestrictedGame
 from gamesolvers._solver import Candidate
 from gamesolvers.solvers._column_generation import ColumnGeneration
 from gamesolvers.solvers._exact import ExactSolver
 from gamesolvers.solvers._interior_point import MOST_COST, InteriorPoint
-from gamesolvers.solvers._newton import Newton, newton_steps
+from gamesolvers.solvers._newton import Newton, NewtonSteps
 from mdp import MDP
 from mdp._normal import NormalEquations
 
-_PATH_STEPS = 25
-_PER_FACTOR_COST = 1.5
+_NEWTON_FEATURES = 5  # with fewer, column generation needs hardly more calls
+_NEWTON_STATES = 50  # per feature; with fewer, the best payoff is too far from smooth
+_NEARLY_CLOSED = 100  # tolerances, within which another method would meet the same rounding
+_PATH_STEPS = 25  # that the interior point method usually takes
+_PER_FACTOR_COST = 1.5  # nanoseconds
 
 
 @dataclass(frozen=True)
@@ -33,26 +36,36 @@ class Auto(ExactSolver):
     name = "auto"
     summary = "the worst margin, exactly, by the method that suits the game (the default)"
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
-        hull = Hull(oracle)
-        if game.k >= 5 and game.model.n_states >= 50 * game.k and _mixes_fast(game.model):
-            yield from newton_steps(hull.using(Newton.name))
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
+        restricted = RestrictedGame(oracle)
+        is_smooth = _NEWTON_FEATURES <= game.k <= game.model.n_states / _NEWTON_STATES
+        if is_smooth and _mixes_fast(game.model):
+            yield from (method := NewtonSteps(game))(restricted.using(Newton.name))
+            if restricted.is_closed:
+                yield from self.conclude(restricted, method)
+                return
 
         call, step = _call_cost(game), _step_cost(game)
         calls = 4 + 3 * game.k + 0.4 * game.k**2
         # Twice the estimate, and column generation counts as going poorly.
         for allowance in (calls, 2 * calls, 8 * calls, 64 * calls):
             # Far from the tolerance, rounding may stop one method and not the other.
-            if hull.is_closed or (hull.is_exhausted and hull.gap < 100 * oracle.tolerance):
+            if restricted.is_closed or (
+                restricted.is_exhausted and restricted.gap < _NEARLY_CLOSED * oracle.tolerance
+            ):
                 break
             most = min((allowance * call / _PATH_STEPS - step) / _PER_FACTOR_COST, MOST_COST)
             if most > 0 and (equations := NormalEquations(game.features, most)).cost < most:
                 yield from InteriorPoint(self.pareto).improve(
-                    hull.using(InteriorPoint.name), equations
+                    restricted.using(InteriorPoint.name), equations
                 )
                 return
-            yield from islice(hull.using(ColumnGeneration.name).close_gap(), int(2 * allowance))
-        yield from self.conclude(hull if hull.method else hull.using(ColumnGeneration.name))
+            yield from islice(
+                restricted.using(ColumnGeneration.name).close_gap(), int(2 * allowance)
+            )
+        yield from self.conclude(
+            restricted if restricted.method else restricted.using(ColumnGeneration.name)
+        )
 
 
 def _call_cost(game: Game) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gamesolvers._from_logs import EstimatedGame
 from gamesolvers._game import Game
-from gamesolvers._oracle import Oracle
+from gamesolvers._ledger import Ledger
 from gamesolvers._solver import Candidate, Declined, Solver
 from mdp import Demonstrations, MixedPolicy, Policy
 from mdp.logs import Estimator
@@ -26,7 +26,7 @@ class BehaviourCloning(Solver):
     summary = "the likelihood of the logs; a baseline that ignores the features"
     objective = "distance"
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         expert, model = game.expert, game.model
         if isinstance(game, EstimatedGame):
             visits = game.evidence.visits  # the model's further rows are those of the dead state

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gamesolvers._game import Game
-from gamesolvers._hull import Hull
-from gamesolvers._oracle import Oracle
+from gamesolvers._ledger import Ledger
+from gamesolvers._restricted_game import RestrictedGame
 from gamesolvers._solver import Candidate
 from gamesolvers.solvers._exact import ExactSolver
 
@@ -17,5 +17,5 @@ class ColumnGeneration(ExactSolver):
     name = "column-generation"
     summary = "the worst margin, exactly, by stabilised column generation over the oracle"
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
-        return self.conclude(Hull(oracle))
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
+        return self.conclude(RestrictedGame(oracle))

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gamesolvers._blend import Blend, Response
+from gamesolvers._blend import Blend
 from gamesolvers._game import Game
+from gamesolvers._ledger import Ledger
 from gamesolvers._nearest import least_squares_shares
-from gamesolvers._oracle import Oracle
-from gamesolvers._solver import Candidate, Declined, Solver, check_count
+from gamesolvers._policy_store import Response
+from gamesolvers._solver import Candidate, Declined, Solver
+from mdp._arrays import check_count
 from mdp._types import Floats
 
 _MOST_ROUNDS = 5_000
@@ -35,14 +37,14 @@ class CorrectiveProjection(Solver):
     def __post_init__(self) -> None:
         check_count("rounds", self.rounds)
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         # The nearest point needs k + 1 responses. As many again save finding them a second time.
         return approach_expert(game, oracle, least_squares_shares, self.rounds, 2 * game.k + 2)
 
 
 def approach_expert(
     game: Game,
-    oracle: Oracle,
+    oracle: Ledger,
     nearest: Callable[[Floats], Floats | None],
     rounds: int | None,
     memory: int | None,
@@ -59,7 +61,9 @@ def approach_expert(
     for _ in range(total):
         gap = _LOOSENESS * max(least - oracle.distance_lower, 0.0) if responses else 0.0
         latest = oracle.best_response(direction, gap=gap)
-        responses = [oracle.sharpened(r, gap) for r in responses if r.key != latest.key]
+        responses = [
+            r.refined(oracle.evaluation_error(gap)) for r in responses if r.key != latest.key
+        ]
         responses.append(latest)
         shares = nearest(np.array([response.margins for response in responses]))
         if shares is None:

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gamesolvers._hull import Hull
-from gamesolvers._pareto import Pareto
-from gamesolvers._solver import Candidate, Solver, check_flag
+from gamesolvers._pareto import Method, ParetoStage
+from gamesolvers._restricted_game import RestrictedGame
+from gamesolvers._solver import Candidate, Solver
+from mdp._arrays import check_flag
 from mdp._types import Floats
 
 
@@ -15,6 +16,7 @@ class ExactSolver(Solver):
 
     exact = True
     efficient = True
+    assisted = True
 
     pareto: bool = True
 
@@ -22,10 +24,15 @@ class ExactSolver(Solver):
         check_flag("pareto", self.pareto)
         object.__setattr__(self, "efficient", self.pareto)
 
-    def conclude(self, hull: Hull, guess: Floats | None = None) -> Iterator[Candidate]:
-        """Close any gap that is left, and make the answer efficient. `guess` is at its proof."""
-        yield from hull.close_gap()
+    def conclude(
+        self, restricted: RestrictedGame, method: Method | None = None, guess: Floats | None = None
+    ) -> Iterator[Candidate | None]:
+        """Close any gap that is left, and make the answer efficient.
+
+        `method` is one that suits the game, and `guess` is at the proof of efficiency.
+        """
+        yield from restricted.close_gap()
         if self.pareto:
-            yield from Pareto(hull, guess).finish()
+            yield from ParetoStage(restricted, guess).finish(method)
         else:
-            yield Candidate(hull.best, claimed=hull.is_closed, method=hull.method)
+            yield Candidate(restricted.best, claimed=restricted.is_closed, method=restricted.method)

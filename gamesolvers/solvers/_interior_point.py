@@ -8,21 +8,28 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 
-import numpy as np
-
+from gamesolvers import _budget as budget
 from gamesolvers._blend import Blend
 from gamesolvers._central_path import CentralPath
 from gamesolvers._game import Game
-from gamesolvers._hull import Hull
-from gamesolvers._oracle import Oracle
-from gamesolvers._pareto import Pareto, gain_tolerance
+from gamesolvers._ledger import Ledger
+from gamesolvers._restricted_game import RestrictedGame
 from gamesolvers._solver import Candidate, Declined
 from gamesolvers.solvers._exact import ExactSolver
 from mdp._normal import NormalEquations
+from mdp._stall import Stall
 
 MOST_COST = 1e10  # of a factorisation: about ten seconds, and a few gigabytes
 _MOST_STEPS = 200
 _PATIENCE = 12  # steps without progress
+_STEPS_BETWEEN_LOOKS = 5  # at the iterate's own bounds, while the end is far
+
+_BRANCHING = 0.3  # of √(k·tolerance·size), about what a tilt changes: its path branches off here
+
+# Duality gaps, in tolerances.
+_NEAR = 3  # every iterate may be the last
+_SPENT = 1e-3  # only infeasibility is left, which more steps would not lessen
+_TRACE = 10  # all that the rows count for that are taken for mere traces
 
 
 @dataclass(frozen=True)
@@ -32,80 +39,66 @@ class InteriorPoint(ExactSolver):
     name = "interior-point"
     summary = "the worst margin, exactly, by a structured interior point method"
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
         equations = NormalEquations(game.features, MOST_COST)
         if equations.cost > MOST_COST:
             raise Declined("this model's factors fill in too much: use 'column-generation'")
-        yield from self.improve(Hull(oracle), equations)
+        yield from self.improve(RestrictedGame(oracle), equations)
 
-    def improve(self, hull: Hull, equations: NormalEquations) -> Iterator[Candidate | None]:
-        """Solve the game, from whatever another method has left in the hull."""
-        game, oracle = hull.game, hull.oracle
-        path = CentralPath(game, equations)
-        halfway = copy(path)
-        for is_worth_a_look in () if hull.is_closed else _follow(path, oracle):
-            if is_worth_a_look:
-                oracle.offer(*path.dual)
-                hull.consider(Blend.from_occupancy(game, path.occupancy))
-            if path.duality_gap > 0.1 * gain_tolerance(oracle, hull.best):
-                halfway = copy(path)
-            yield hull.provisional() if is_worth_a_look else None
-            if hull.gap <= 0.4 * oracle.tolerance:
-                break
-        hull.best = _tidied(hull.best, oracle)
-        hull.columns.append(hull.best)
-        if self.pareto and hull.is_closed and not oracle.is_small:
-            yield from _tilted(Pareto(hull), halfway)
-        else:
-            yield from self.conclude(hull)
+    def improve(
+        self, restricted: RestrictedGame, equations: NormalEquations
+    ) -> Iterator[Candidate | None]:
+        """Solve the game, from whatever another method has found."""
+        game = restricted.game
+        branch = CentralPath(game, equations)
+        size = restricted.oracle.scales.units(restricted.best.feature_expectations).max()
 
+        def follow(current: RestrictedGame) -> Iterator[Candidate | None]:
+            nonlocal branch
+            path = copy(branch)
+            path.tilt = current.adversary.max_min(game.k).tilt
+            for is_worth_a_look in () if current.is_closed else _steps(path, current):
+                if is_worth_a_look:
+                    current.oracle.offer(*path.dual)
+                    current.consider(Blend.from_occupancy(game, path.occupancy))
+                far = _BRANCHING * (game.k * restricted.tolerance * size) ** 0.5
+                if current is restricted and path.duality_gap > far:
+                    branch = copy(path)
+                yield current.provisional() if is_worth_a_look else None
+                if current.gap <= budget.METHOD_GAP * current.tolerance:
+                    break
+            current.best = _tidied(current)
+            current.columns.append(current.best)
 
-def _tilted(pareto: Pareto, halfway: CentralPath) -> Iterator[Candidate | None]:
-    """The Pareto stage by the same method: give every margin a little weight, and solve again.
-
-    That is a small change, so its path branches off the first, well before the boundary. It trades
-    the worst margin for the others, so it shrinks until that costs nothing.
-    """
-    oracle = pareto.oracle
-    for shrink in (1, 0.1, 0.01):
-        if pareto.probe():
-            break
-        tolerance, path = shrink * oracle.tolerance, copy(halfway)
-        tilt = tolerance / pareto.tolerance
-        path.tilt = tilt * pareto.costs
-        for _ in _follow(path, oracle, shrink):
-            yield None
-            if path.duality_gap < 0.4 * tolerance:
-                break
-        pareto.consider(Blend.evaluated(oracle.game, path.occupancy, 0.04 * tolerance))
-        pareto.try_weights(path.dual[0] / tilt)
-    yield from pareto.finish()
+        yield from follow(restricted)
+        yield from self.conclude(restricted, follow)
 
 
-def _follow(path: CentralPath, oracle: Oracle, shrink: float = 1) -> Iterator[bool]:
+def _steps(path: CentralPath, restricted: RestrictedGame) -> Iterator[bool]:
     """Step until progress ends. Yields whether the iterate is worth certifying."""
-    least, stalls = np.inf, 0
+    stall = Stall()
     for step in range(1, _MOST_STEPS + 1):
-        tolerance = shrink * oracle.tolerance
+        tolerance = restricted.tolerance
         moved = path.step(tolerance)
-        least, stalls = (
-            (path.duality_gap, 0) if path.duality_gap < 0.9 * least else (least, stalls + 1)
-        )
-        if not moved or stalls > _PATIENCE or least < 1e-3 * tolerance:
+        if (
+            not moved
+            or stall.after(path.duality_gap) > _PATIENCE
+            or stall.least < _SPENT * tolerance
+        ):
             break
-        yield step % 5 == 0 or least < 3 * tolerance
+        yield step % _STEPS_BETWEEN_LOOKS == 0 or stall.least < _NEAR * tolerance
     yield True
 
 
-def _tidied(blend: Blend, oracle: Oracle) -> Blend:
-    """Without the traces of every action that an interior point has, if that costs nothing."""
-    game, occupancy = blend.game, blend.occupancy
-    trace = 10 * oracle.tolerance / (game.scale * game.model.n_rows)
-    is_closed = oracle.upper - blend.lower <= 0.4 * oracle.tolerance
-    for kept in (occupancy * (occupancy > trace), occupancy):
-        tidy = Blend.evaluated(game, kept, 0.01 * oracle.tolerance)
-        if tidy.lower >= min(blend.lower, oracle.upper - 0.5 * oracle.tolerance):
+def _tidied(restricted: RestrictedGame) -> Blend:
+    """The best blend without the traces of every action, if leaving them out costs nothing."""
+    game, blend, tolerance = restricted.game, restricted.best, restricted.tolerance
+    trace = _TRACE * tolerance / (game.scale * game.model.n_rows)
+    enough = min(restricted.lower(blend), restricted.bound.upper - budget.SOLVER_GAP * tolerance)
+    for kept in (blend.occupancy * (blend.occupancy > trace), blend.occupancy):
+        tidy = Blend.evaluated(game, kept, budget.NEGLIGIBLE * tolerance)
+        if restricted.lower(tidy) >= enough:
             return tidy
-        if is_closed:
+        if restricted.is_closed:
             break
     return blend

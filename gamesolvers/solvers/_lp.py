@@ -17,11 +17,12 @@ import scipy.sparse as sp
 
 from gamesolvers._blend import Blend
 from gamesolvers._game import Game
-from gamesolvers._highs import LargeProgram, LinearProgram, Refused
-from gamesolvers._hull import Hull
-from gamesolvers._oracle import Oracle
-from gamesolvers._pareto import feature_costs
+from gamesolvers._highs import PRIMAL_SIMPLEX, LargeProgram, LinearProgram, Refused
+from gamesolvers._ledger import Ledger
+from gamesolvers._max_min import MaxMinBlock
+from gamesolvers._restricted_game import RestrictedGame
 from gamesolvers._solver import Candidate
+from gamesolvers._weight_sets import SIMPLEX, Simplex
 from gamesolvers.solvers._exact import ExactSolver
 from mdp._flow import flow_matrix
 from mdp._types import Floats
@@ -41,56 +42,59 @@ class LP(ExactSolver):
     name = "lp"
     summary = "the worst margin, exactly, by the occupancy LP through HiGHS"
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
         found: list[Blend] = []
         tangent = None
         nonzeros = game.model.transitions.nnz + game.features.matrix().nnz
         is_large = game.model.n_states >= _LARGE_STATES or nonzeros >= _LARGE_NONZEROS
         with suppress(Refused), closing(LargeProgram() if is_large else LinearProgram()) as program:
             tangent = yield from self._stages(game, oracle, program, found)
-        yield from self.conclude(Hull(oracle, found[-1] if found else None), tangent)
+        yield from self.conclude(
+            RestrictedGame(oracle, found[-1] if found else None), guess=tangent
+        )
 
     def _stages(
-        self, game: Game, oracle: Oracle, program: LinearProgram, found: list[Blend]
+        self, game: Game, oracle: Ledger, program: LinearProgram, found: list[Blend]
     ) -> Generator[Candidate | None, None, Floats | None]:
         """Append HiGHS's answers to `found`, and return the second stage's weights."""
         model, size = game.model, game.model.n_states
         # Scaled so that the start has mean 1 and each feature is at most 1.
         units = np.where(game.features.magnitudes > 0, game.features.magnitudes, game.scale)
-        features = game.features.matrix() @ sp.diags_array(1 / units)
+        features, offset = game.features.matrix(), -size * game.expert_expectations
+        block = MaxMinBlock(SIMPLEX, offset, units)
         simplex = (
             size < _SIMPLEX_STATES or model.transitions.nnz > _SIMPLEX_SUCCESSORS * model.n_rows
         )
         program.set(solver="simplex" if simplex else "ipm", ipm_iteration_limit=300)
-        program.set(
-            simplex_iteration_limit=min(10_000 + 200 * (size + game.k), 2**30)
-        )  # it can cycle
+        most_pivots = min(10_000 + 200 * (size + game.k), 2**30)  # it can cycle
+        program.set(simplex_iteration_limit=most_pivots)
         program.add_rows(
             np.append(size * model.start, np.full(game.k, -np.inf)),
-            np.append(size * model.start, -size * game.expert_expectations / units),
+            np.append(size * model.start, block.limits(offset)),
         )
         program.add_columns(
-            np.zeros(model.n_rows), sp.hstack([flow_matrix(model), -features], format="csr")
+            np.zeros(model.n_rows),
+            sp.hstack([flow_matrix(model), block.sparse_entries(features)], format="csr"),
         )
-        program.add_column(1.0, np.append(np.zeros(size), units.min() / units), lower=-np.inf)
+        program.add_column(1.0, np.append(np.zeros(size), block.payoff_column), lower=-np.inf)
 
         if (solved := (yield from program.solve_in_background())) is None:
             return None
         primal, dual = solved
-        weights = np.maximum(dual[size:], 0) / units
-        oracle.offer(weights, dual[:size])
+        oracle.offer(block.weights(dual[size:]), block.in_game_units(dual[:size]))
         found.append(Blend.evaluated(game, primal[:-1].clip(0) / size))
         yield Candidate(found[-1], settled=False, claimed=True)
         if not self.pareto or game.k == 1:
             return None
 
-        costs = feature_costs(game)
-        reward = game.features.reward(costs)
-        unit = float(np.abs(reward).max()) or 1.0
-        program.set(solver="simplex", simplex_strategy=4)
+        sizes = oracle.scales.units(found[-1].feature_expectations)
+        costs = sizes.min() / sizes
+        scale = units.min() / (float(np.abs(game.features.reward(costs)).max()) or 1.0)
+        block = MaxMinBlock(Simplex(scale * costs), offset, units)
+        program.set(solver="simplex", simplex_strategy=PRIMAL_SIMPLEX)
         program.fix(model.n_rows, primal[-1])
-        program.set_costs(np.append(reward / unit, 0.0))
+        program.set_costs(np.append(block.costs(features), 0.0))
         if (solved := (yield from program.solve_in_background())) is None:
             return None
         found.append(Blend.evaluated(game, solved[0][:-1].clip(0) / size))
-        return costs + unit * np.maximum(solved[1][size:], 0) / units
+        return block.weights(solved[1][size:]) / float(scale)

@@ -15,10 +15,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gamesolvers import _budget as budget
 from gamesolvers._game import Game
-from gamesolvers._oracle import Oracle
-from gamesolvers._solver import Candidate, Declined, Solver, check_amount, check_count
+from gamesolvers._ledger import Ledger
+from gamesolvers._solver import Candidate, Declined, Solver
 from mdp import Policy
+from mdp._arrays import check_amount, check_count
 from mdp._chain import Chain
 from mdp._types import Floats
 
@@ -56,7 +58,7 @@ class MaxEntropy(Solver):
         check_count("rounds", self.rounds)
         check_amount("regularization", self.regularization)
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate | None]:
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
         if not game.has_expert:
             raise Declined("there is no expert to match")
         chain = Chain(game.model)
@@ -65,7 +67,7 @@ class MaxEntropy(Solver):
         for _ in range(self.rounds):
             policy = Policy.from_rows(game.model, fit.probabilities)
             yield Candidate(policy, total_rounds=self.rounds)
-            if np.linalg.norm(fit.gradient) * game.scale < 0.1 * oracle.tolerance:
+            if np.linalg.norm(fit.gradient) * game.scale < budget.EVALUATION * oracle.tolerance:
                 break
             better = yield from self._search(game, chain, fit, _direction(fit, steps, game.horizon))
             if better is None:

@@ -12,10 +12,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gamesolvers._game import Game
+from gamesolvers._ledger import Ledger
 from gamesolvers._nearest import nearest_shares
-from gamesolvers._oracle import Oracle
-from gamesolvers._solver import Candidate, Solver, check_count
+from gamesolvers._solver import Candidate, Solver
 from gamesolvers.solvers._corrective import approach_expert
+from mdp._arrays import check_count
 
 
 @dataclass(frozen=True)
@@ -31,5 +32,5 @@ class MaxMargin(Solver):
     def __post_init__(self) -> None:
         check_count("rounds", self.rounds)
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         return approach_expert(game, oracle, nearest_shares, self.rounds, memory=None)

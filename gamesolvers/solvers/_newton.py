@@ -11,20 +11,27 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gamesolvers._blend import Response, as_blend
+from gamesolvers import _budget as budget
+from gamesolvers._blend import as_blend
 from gamesolvers._game import Game
 from gamesolvers._highs import Refused
-from gamesolvers._hull import Hull
-from gamesolvers._oracle import Oracle
+from gamesolvers._ledger import Ledger
+from gamesolvers._policy_store import Response
+from gamesolvers._restricted_game import RestrictedGame
 from gamesolvers._solver import Candidate
 from gamesolvers._switching import FeatureValues, Switches
 from gamesolvers.solvers._column_generation import ColumnGeneration
 from gamesolvers.solvers._exact import ExactSolver
+from mdp._stall import Stall
 
 _MOST_STEPS = 30
-_MOST_SETBACKS = 3
+_MOST_SETBACKS = 3  # steps in a row that fail to cut the predicted fall to _STEP_PROGRESS
+_STEP_PROGRESS = 0.6
 _MOST_BALANCING = 12
-_VALUES_REDUCTION = 0.05
+_BALANCING_PROGRESS = 0.8
+_VALUES_REDUCTION = 0.05  # of the error in the features' values, at each step
+_SHORT_STEP = 10  # tolerances of predicted fall, within which the linear model is all but exact
+_NEXT_FALL = 0.1  # of this step's fall: as exact as the next response needs to be
 
 
 @dataclass(frozen=True)
@@ -34,59 +41,67 @@ class Newton(ExactSolver):
     name = "newton"
     summary = "the worst margin, exactly, by Newton steps on the weights over the oracle"
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
-        hull = Hull(oracle).using(self.name)
-        yield from newton_steps(hull)
-        yield from self.conclude(hull if hull.is_closed else hull.using(ColumnGeneration.name))
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
+        restricted, method = RestrictedGame(oracle).using(self.name), NewtonSteps(game)
+        yield from method(restricted)
+        if restricted.is_closed:
+            yield from self.conclude(restricted, method)
+        else:
+            yield from self.conclude(restricted.using(ColumnGeneration.name))
 
 
-def newton_steps(hull: Hull) -> Iterator[Candidate]:
-    """Improve the hull until its gap is closed, or the linear model proves poor."""
-    response = hull.columns[-1]
-    assert isinstance(response, Response)
-    with suppress(Refused):
-        yield from _steps(hull, response)
+class NewtonSteps:
+    """Improves a restricted game until its gap is closed, or the linear model proves poor."""
+
+    def __init__(self, game: Game) -> None:
+        self._values = FeatureValues(game)
+        self._draws = 1 / (1 - np.random.default_rng(0).random(game.model.n_rows))
+        # Enough switches to balance every feature, and to stand for the rest.
+        self._sample_size = 300 + 20 * game.k + game.model.n_states // 100
+
+    def __call__(self, restricted: RestrictedGame) -> Iterator[Candidate]:
+        response = restricted.columns[-1]
+        assert isinstance(response, Response)
+        with suppress(Refused):
+            yield from self._steps(restricted, response)
+
+    def _steps(self, restricted: RestrictedGame, response: Response) -> Iterator[Candidate]:
+        stall = Stall(_STEP_PROGRESS)
+        for _ in range(_MOST_STEPS):
+            yield restricted.provisional()
+            if restricted.is_closed:
+                return
+            self._values.follow(response, _VALUES_REDUCTION)
+            switches = Switches(
+                response, restricted.adversary, self._values, self._draws, self._sample_size
+            )
+            if (solved := switches.solve()) is None:
+                return
+            (weights, predicted), tolerance = solved, restricted.tolerance
+            fall = float(response.weights @ response.margins) - predicted
+            could_close = (
+                restricted.bound.upper - predicted
+                < (budget.SOLVER_GAP - budget.EVALUATION) * tolerance
+            )
+            if could_close and fall < _SHORT_STEP * tolerance:
+                yield from _balance(restricted, switches)
+            if restricted.is_closed or stall.after(fall) > _MOST_SETBACKS:
+                return
+            response = restricted.respond(weights, _NEXT_FALL * fall)
+            restricted.columns.append(response)
+            restricted.consider(as_blend(response))
 
 
-def _steps(hull: Hull, response: Response) -> Iterator[Candidate]:
-    game, oracle = hull.game, hull.oracle
-    values = FeatureValues(oracle)
-    luck = 1 / (1 - np.random.default_rng(0).random(game.model.n_rows))
-    sample_size = 300 + 20 * game.k + game.model.n_states // 100
-    least, setbacks = np.inf, 0
-    for _ in range(_MOST_STEPS):
-        yield hull.provisional()
-        if hull.is_closed:
-            return
-        values.follow(response, _VALUES_REDUCTION)
-        switches = Switches(response, values, luck, sample_size)
-        if (solved := switches.solve()) is None:
-            return
-        weights, predicted = solved
-        fall = float(response.weights @ response.margins) - predicted
-        if oracle.upper - predicted < 0.5 * oracle.tolerance and fall < 10 * oracle.tolerance:
-            yield from _balance(hull, switches)
-        setbacks = 0 if 0 < fall < 0.6 * least else setbacks + 1
-        least = min(least, fall)
-        if hull.is_closed or setbacks > _MOST_SETBACKS:
-            return
-        response = oracle.best_response(weights, gap=0.1 * fall)
-        hull.columns.append(response)
-        hull.consider(as_blend(response))
-
-
-def _balance(hull: Hull, switches: Switches) -> Iterator[Candidate]:
+def _balance(restricted: RestrictedGame, switches: Switches) -> Iterator[Candidate]:
     """Make the switches, and adjust them until the true margins are as level as predicted."""
     switches.drop_samples()
-    previous = np.inf
+    stall = Stall(_BALANCING_PROGRESS)
     for _ in range(_MOST_BALANCING):
         if switches.solve() is None:
             return
-        blend = switches.blend(hull.oracle.default_error())
-        hull.columns.append(blend)
-        hull.consider(blend)
-        yield hull.provisional()
-        gap = hull.oracle.upper - blend.lower
-        if hull.is_closed or gap > 0.8 * previous:
+        blend = switches.blend(restricted.evaluation_error())
+        restricted.columns.append(blend)
+        restricted.consider(blend)
+        yield restricted.provisional()
+        if restricted.is_closed or stall.after(restricted.bound.upper - restricted.lower(blend)):
             return
-        previous = gap

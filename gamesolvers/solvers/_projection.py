@@ -9,29 +9,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gamesolvers._blend import Blend, Response, as_blend
+from gamesolvers._blend import Blend, as_blend
 from gamesolvers._game import Game
+from gamesolvers._ledger import Ledger
 from gamesolvers._nearest import least_squares_shares, nearest_shares
-from gamesolvers._oracle import Oracle
-from gamesolvers._solver import (
-    Candidate,
-    Declined,
-    History,
-    Solver,
-    affordable_rounds,
-    check_count,
-    check_flag,
-)
+from gamesolvers._policy_store import Response
+from gamesolvers._solver import Candidate, Declined, History, Solver, affordable_rounds
+from mdp._arrays import check_count, check_flag
 from mdp._types import Floats
+
+_FIRST_LOOK = 3  # the round at which the hull is first searched for its nearest point
 
 
 @dataclass(frozen=True)
 class Projection(Solver):
     """Minimises the distance to the expert's feature expectations.
 
-    With `rounds` it makes that many calls at most, then solves the QP. Without, it picks a budget
-    that ends in seconds, and every few rounds goes on from the hull's nearest point, which only
-    brings m nearer. `record` keeps every round in the solution's `history`.
+    With `rounds` it makes that many calls at most, and stops once the QP's point is near enough.
+    Without, it picks a budget that ends in seconds, and every few rounds goes on from that point,
+    which only brings m nearer.
+    `record` keeps every round in the solution's `history`.
     """
 
     name = "projection"
@@ -45,29 +42,30 @@ class Projection(Solver):
         check_count("rounds", self.rounds)
         check_flag("record", self.record)
 
-    def candidates(self, game: Game, oracle: Oracle) -> Iterator[Candidate]:
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         if not game.has_expert:
             raise Declined("there is no expert to match")
         T = self.rounds or affordable_rounds(game, 4.0, 5_000)
         played = np.empty((2, T if self.record else 0, game.k))
         responses: dict[int, Response] = {}
-        u, point, restart = oracle.weights, None, T if self.rounds else 3
+        u, point, next_look = oracle.weights, None, _FIRST_LOOK
         for t in range(1, T + 1):
             gap = 0.0 if point is None else _gap(point, oracle)
             response = oracle.best_response(u, gap=gap)
             responses[response.key] = response
             played[:, t - 1 : t] = [[u], [response.feature_expectations]]
-            point = as_blend(response) if point is None else _project(point, response)
-            if t in (restart, T) and _gap(point, oracle) > oracle.tolerance:
+            answer = point = as_blend(response) if point is None else _project(point, response)
+            if t in (next_look, T) and _gap(point, oracle) > oracle.tolerance:
                 solve = nearest_shares if t == T else least_squares_shares
-                point = _nearest(point, responses, oracle, solve)
-                restart = t + 2 + t // 32
+                answer = _nearest(point, responses, oracle, solve)
+                next_look = t + 2 + t // (8 if self.rounds else 32)
+                point = point if self.rounds else answer
             history = History(*played[:, :t]) if self.record else None
-            yield Candidate(point, round=t, total_rounds=T, history=history)
+            yield Candidate(answer, round=t, total_rounds=T, history=history)
             u = -point.margins
 
 
-def _gap(point: Blend, oracle: Oracle) -> float:
+def _gap(point: Blend, oracle: Ledger) -> float:
     """What an oracle's error must stay below for a step to make progress."""
     return max(float(np.linalg.norm(point.margins)) - oracle.distance_lower, 0.0)
 
@@ -81,7 +79,7 @@ def _project(point: Blend, response: Response) -> Blend:
 def _nearest(
     point: Blend,
     responses: dict[int, Response],
-    oracle: Oracle,
+    oracle: Ledger,
     solve: Callable[[Floats], Floats | None],
 ) -> Blend:
     """The nearest point of the hull, or `point` if that is no nearer."""
@@ -91,8 +89,10 @@ def _nearest(
         # Early responses were evaluated roughly, which now may matter.
         gap = _gap(nearest, oracle)
         used = [parts[i] for i in np.flatnonzero(shares).tolist()]
-        if nearest.error > 4 * oracle.default_error(gap):
-            responses |= {part.key: oracle.sharpened(part, 0.1 * gap) for part in used}
+        if nearest.error > 4 * oracle.evaluation_error(gap):
+            responses |= {
+                part.key: part.refined(oracle.evaluation_error(0.1 * gap)) for part in used
+            }
         if all(responses[part.key].error >= part.error for part in used):
             return min(point, nearest, key=lambda b: float(np.linalg.norm(b.margins)) + b.error)
     return point

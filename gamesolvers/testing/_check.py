@@ -9,9 +9,10 @@ from hypothesis.strategies import SearchStrategy
 
 from gamesolvers._game import Game
 from gamesolvers._registry import get_solver
-from gamesolvers._solver import Declined, Solver, check_count
+from gamesolvers._solver import Declined, Solver
 from gamesolvers.testing._code import as_code
 from gamesolvers.testing._yardstick import Yardstick
+from mdp._arrays import check_count
 
 
 class CheckFailed(AssertionError):

@@ -106,6 +106,8 @@ def features(
     k = draw(_sizes(max_features))
     places = (model.n_states, model.n_actions) if draw(st.booleans()) else (model.n_states,)
     values = draw(_quarters((*places, k)))
+    if len(places) == 2:
+        values[model.terminal] = 0
     if extreme:
         values *= [draw(st.sampled_from(_UNITS)) for _ in range(k)]
     return values

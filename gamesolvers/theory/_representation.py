@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamesolvers._game import Game
-from gamesolvers._master import Master
+from gamesolvers._mixture_program import MixtureProgram
+from gamesolvers._weight_sets import SIMPLEX
 from mdp._features import row_reward
 from mdp._types import Floats
 
@@ -29,7 +30,7 @@ def representation_error(game: Game, reward: Any) -> Representation:
     rewards, table = row_reward(game.model, reward), game.features.matrix()
     sizes = np.maximum(game.features.magnitudes, np.abs(rewards).max())
     # As the weights sum to 1, ±(R − w·φ) is w·±(R − φ): a matrix game with two columns a row.
-    master = Master(np.where(sizes > 0, sizes, game.scale))
+    program = MixtureProgram(SIMPLEX, np.where(sizes > 0, sizes, game.scale))
     used = np.zeros((2, len(rewards)), bool)
     weights = np.full(game.k, 1 / game.k)
     best = Representation(np.inf, weights)
@@ -47,7 +48,7 @@ def representation_error(game: Game, reward: Any) -> Representation:
         used.flat[worst] = True
         negated, rows = np.divmod(worst, len(rewards))
         differences = rewards[rows, None] - table[rows].toarray()
-        master.columns.extend((1 - 2 * negated[:, None]) * differences)
-        if (solved := master.solve()) is None:
+        program.columns.extend((1 - 2 * negated[:, None]) * differences)
+        if (solved := program.solve()) is None:
             raise ArithmeticError("HiGHS failed on the LP: bring the features to similar units")
         weights = solved[1] / solved[1].sum()

@@ -5,9 +5,8 @@ from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Self
 
 from gamesolvers._game import Game
-from gamesolvers._solver import check_amount, check_count
 from mdp import InputError, suggestion
-from mdp._arrays import as_number, as_positive
+from mdp._arrays import as_number, as_positive, check_amount, check_count
 
 
 @dataclass(frozen=True)

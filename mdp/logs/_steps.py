@@ -19,7 +19,7 @@ LEFT = 2  # it ended with the next move, which was not logged
 ABSORBED = 3  # it was called terminated in a state that the model never leaves
 
 _UNAVAILABLE, _NO_CHANCE, _GOES_ON, _NO_END = range(1, 5)
-_LENIENT = " (to accept such steps, give --lenient; in Python, strict=False)"
+_LENIENT = " (to accept such steps, give strict=False)"
 _SHORT = 16  # entries, beyond which a search beats a scan
 _NO_ENDINGS = freeze_matrix(sp.csr_array((1, 1)))
 

@@ -62,9 +62,6 @@ def placeholder_model(
     )
 
 
-outline = placeholder_model  # as mdp.tables imports it
-
-
 class Evidence(Frozen):
     """The moves in the logs, counted on the rows of the placeholder model that `features` are on.
 

@@ -16,7 +16,7 @@ from mdp._model import MDP
 from mdp._policy import Policy
 from mdp.logs import Demonstrations
 from mdp.logs._demonstrations import BadStep
-from mdp.logs._unknown import outline
+from mdp.logs._unknown import placeholder_model
 from mdp.tables._features import FEATURES, FeatureTable, joined
 from mdp.tables._frames import TableSource
 from mdp.tables._logs import DEMOS, LogTable, joined_logs, naming_rows
@@ -226,7 +226,7 @@ def _states_and_actions(
             i = int(covered.argmin())
             taken = f", {actions.describe(action[i])}" if part.action and action[i] >= 0 else ""
             raise BadStep(logs, i, f"{part.name} has no row for {states.describe(state[i])}{taken}")
-    return outline(
+    return placeholder_model(
         len(states),
         len(actions),
         discount,

@@ -7,6 +7,7 @@ import mdp
 
 DISCOUNTS = (0, 0.01, 0.5, 0.5, 0.9, 0.9, 0.95, 0.99, 0.999, 0.99999, 1 - 1e-7, 1, 1)
 LARGE_SHARE = 0.03
+MID_SIZED_SHARE = 0.05  # of the large ones
 
 
 def generate(rng, large=None):
@@ -14,6 +15,10 @@ def generate(rng, large=None):
     large = rng.random() < LARGE_SHARE if large is None else large
     traits = {"30 to 300 states"} if large else set()
     n_states = int(30 * 10 ** rng.random()) if large else int(rng.integers(1, 9))
+    if (
+        large and rng.spawn(1)[0].random() < MID_SIZED_SHARE
+    ):  # spawning leaves the others as they are
+        n_states, traits = 270 + n_states * 4, {"400 to 1,500 states"}
     model = _model(rng, n_states, traits)
     features = _features(rng, model, int(rng.integers(1, 13 if large else 6)), traits)
     doubled = [0] if rng.random() < 0.1 else False
@@ -87,6 +92,8 @@ def _features(rng, model, k, traits):
         values *= 10 ** rng.uniform(-12, 12)
     if _chance(rng, 0.15, "features in unlike units", traits):
         values *= 10 ** rng.uniform(-5, 5, k)
+    if values.ndim == 3:
+        values[model.terminal] = 0
     return mdp.Features(model, values)
 
 
@@ -99,6 +106,7 @@ def _expert(rng, features):
     if kind == 2:  # on the efficient frontier, where the value is 0 and the game degenerate
         reward = np.zeros(model.available.shape)
         reward[model.available] = features.reward(rng.random(features.k))
+        reward[model.terminal] = 0
         return mdp.plan(model, reward, max_iterations=100).policy
     policy = mdp.Policy.from_rows(model, rng.integers(0, 3, model.n_rows))
     return mdp.sample(model, policy, 5, 20, seed=rng) if kind == 3 else policy

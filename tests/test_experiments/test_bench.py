@@ -39,7 +39,9 @@ def ending_game():
         n_actions=2,
         terminal=[5],
     )
-    return gs.Game(ended, game.features.matrix(), game.expert)
+    return gs.Game(
+        ended, game.features.matrix().multiply(model.row_state[:, None] != 5), game.expert
+    )
 
 
 @pytest.mark.parametrize(

@@ -135,6 +135,8 @@ def test_repeated_demos_are_joined_and_what_was_read_is_shown():
         "Read 3 episodes, 0 marked terminated.",
     ]
     read = json.loads(run(f"verify {options} --rounds 10").stdout)["read"]
+    assert read == json.loads(run(f"solve {options}").stdout)["read"]
+    assert read == json.loads(run(f"compare {options} --solver auto").stdout)[0]["read"]
     assert (read["episodes"], read["tables"][0]["ignored"]) == (3, ["savings"])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import gamesolvers as gs
+from gamesolvers._policy_store import PolicyStore
 from tests.reference import Reference
 
 
@@ -12,12 +13,15 @@ class Saboteur(gs.Oracle):
     """Returns the worst policy within ε_P of the best, and adds a fixed bias to its μ."""
 
     def __init__(self, game, bias):
-        super().__init__(game, remember=False)
-        self.bias = bias
-        self.all = [self.response_to(self.weights, p) for p in Reference.of(game).policies]
+        super().__init__(game)
+        self.bias, store, self.all = bias, PolicyStore(game), []
+        for actions in Reference.of(game).policies:
+            rows = game.model.rows(np.arange(len(actions)), actions).astype(np.uint32)
+            key = store.add(rows, store.chain(rows), 0.0)
+            self.all.append(store.response(key, np.ones(game.k), np.inf))
         self.expectations = np.array([response.feature_expectations for response in self.all])
 
-    def best_response(self, weights, planning_error=None, evaluation_error=None, *, gap=0.0):
+    def best_response(self, weights, planning_error=None, evaluation_error=None):
         values = self.expectations @ weights
         allowed = values >= values.max() - (planning_error or 0)
         worst = self.all[np.where(allowed, values, np.inf).argmin()]
@@ -33,4 +37,4 @@ class SabotagedMWAL(gs.MWAL):
 
     def candidates(self, game, oracle):
         bias = (self.evaluation_error or 0) * np.resize(self.signs, game.k)
-        return super().candidates(game, Saboteur(game, bias))
+        return super().candidates(game, gs.Ledger(game, Saboteur(game, bias), oracle.scales))

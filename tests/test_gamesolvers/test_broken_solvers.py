@@ -94,7 +94,7 @@ class InflatesItsLowerBound(gs.Solver):
 class DeflatesItsUpperBound(gs.Solver):
     def candidates(self, game, oracle):
         response = oracle.best_response(oracle.weights)
-        oracle.upper = float(response.margins.min())
+        oracle.note(gs.Dual(oracle.weights), response.value - np.ptp(response.margins) / 2)
         yield gs.Candidate(response, settled=False)
         yield gs.Candidate(response)
 

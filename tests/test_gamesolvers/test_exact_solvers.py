@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 import gamesolvers as gs
 import mdp
 from experiments.environments import driving, gridworld, queue, random_game, smooth_grid
-from gamesolvers._library import ActionLog
+from gamesolvers._policy_store import ActionLog
 from gamesolvers.testing import fork
 
 
@@ -71,7 +71,7 @@ def test_the_gap_closes_on_the_true_value_and_the_proven_gain_holds(name, solver
     earned = mdp.feature_expectations(game.model, solution.policy, game.features)
     margins = earned - game.expert_expectations
     gain = best(game, np.append(costs, 0), margins - 1e-10) - costs @ margins
-    assert gain < 1e-3 * game.horizon
+    assert gain < 1e-4 * game.horizon
     assert gain <= costs @ solution.possible_gain + 1e-4
 
 
@@ -79,7 +79,7 @@ def test_the_gap_closes_on_the_true_value_and_the_proven_gain_holds(name, solver
     ("build", "method"),
     [
         (driving, "column-generation"),
-        (lambda: gridworld(32, 64, 0.9), "interior-point"),
+        (lambda: gridworld(32, 64, 0.9, expert="sampled"), "interior-point"),
         (lambda: random_game(3000, features=6), "newton"),
     ],
 )
@@ -119,7 +119,8 @@ def test_recalled_rounds_match_planned_ones():
     remembering = gs.Oracle(game)
     quick = gs.solve(game, solver, oracle=remembering)
     plain = gs.solve(game, solver, oracle=gs.Oracle(game, remember=False))
-    assert remembering.planner.iterations < 600 == quick.oracle_calls
+    assert remembering.cache.responses
+    assert quick.oracle_calls == 600
     assert quick.history.weights == pytest.approx(plain.history.weights, abs=1e-6)
 
 

@@ -44,6 +44,8 @@ def test_feature_expectations_in_every_form(given, dense):
 def test_values_and_occupancy(policy, features, terminal):
     model = mdp.MDP.from_arrays(P, layout="san", start=START, discount=0.9, terminal=list(terminal))
     reference = Reference(P, features, START, 0.9, terminal=terminal)
+    if features.ndim == 3:
+        features = features * ~model.terminal[:, None, None]
     evaluation = mdp.evaluate(model, mdp.Policy(policy), features[..., 0])
     values = reference.values(policy, [1, 0])
     assert np.abs(evaluation.values - values).max() <= evaluation.error < 1e-10

@@ -171,3 +171,27 @@ def test_one_minus_the_rest_is_a_probability(dtype):
 def test_a_missing_flag_does_not_end_an_episode():
     with pytest.raises(InputError, match="ends must be true or false, not nan"):
         mdp.MDP.from_transitions([0], [0], [0], [1], ends=[np.nan], start=0, discount=0.9)
+
+
+def test_a_goals_reward_is_not_lost_in_a_terminal_state():
+    model = mdp.MDP.from_arrays(
+        [[[0, 1]] * 2] * 2, layout="san", start=0, discount=0.9, terminal=[1]
+    )
+    staying = np.array([[[0, 0]] * 2, [[0, 1]] * 2])
+    for reward in (
+        [[0, 0], [1, 1]],
+        [[-1, -1], [0, 5]],
+        staying,
+        sp.csr_array(staying.reshape(4, 2)),
+    ):
+        with pytest.raises(InputError, match="state 1 is terminal"):
+            mdp.plan(model, reward)
+    with pytest.raises(InputError, match=r"state 1 is terminal.*value of 7"):
+        mdp.Features(model, sp.csr_array([[1, 0], [1, 0], [1, 0], [1, 7]]))
+    for reward, value in (
+        ([0, 1], 0.9),
+        ([[[0, 1]] * 2] * 2, 1),
+        ([[-1, -2]] * 2, -1),
+        ([[2, 3], [0, np.nan]], 3),
+    ):
+        assert mdp.plan(model, reward).value == pytest.approx(value)

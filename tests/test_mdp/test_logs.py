@@ -174,6 +174,8 @@ def test_dropping_the_tail_gives_the_plain_average():
 def test_short_logs_estimate_the_exact_expectations(ending, discount, shape):
     model, policy, rng = random_world(ending, discount)
     features = rng.random(shape) ** 3
+    if len(shape) > 2:
+        features[model.terminal] = 0
     exact = mdp.feature_expectations(model, policy, features)
     logs = mdp.sample(model, policy, 40_000, 4, seed=1)
     last = logs.ptr[1:] - 1

@@ -17,6 +17,7 @@ METHODS = ["auto", "value", "policy", "modified"]
 def small_problem(seed, discount, terminal=()):
     P, start = random_arrays(seed)
     reward = np.random.default_rng(seed).normal(size=(4, 2))
+    reward[list(terminal)] = 0
     model = mdp.MDP.from_arrays(
         P, layout="san", start=start, discount=discount, terminal=list(terminal)
     )

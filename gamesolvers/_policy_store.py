@@ -3,8 +3,8 @@
 import hashlib
 from bisect import bisect_right
 from collections import OrderedDict
-from collections.abc import Sequence
-from typing import Any, overload
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from mdp._types import Floats, Ints
 # Visits are kept for the policies last used, and solved again on demand for the others.
 _CACHE_POLICIES = 96
 _CACHE_BYTES = 256 * 2**20
+_AT_ROUNDING = 1e-14  # an error, per squared horizon, that evaluating again would not lessen
 
 
 class ActionLog:
@@ -51,26 +52,7 @@ class ActionLog:
         return actions
 
 
-class Policies(Sequence[Policy]):
-    """Some of a log's policies, built on demand."""
-
-    def __init__(self, log: ActionLog, keys: Ints) -> None:
-        self._log, self._keys = log, keys
-
-    def __len__(self) -> int:
-        return len(self._keys)
-
-    @overload
-    def __getitem__(self, index: int) -> Policy: ...
-    @overload
-    def __getitem__(self, index: slice) -> "Policies": ...
-    def __getitem__(self, index: int | slice) -> "Policy | Policies":
-        if isinstance(index, slice):
-            return Policies(self._log, self._keys[index])
-        return Policy(self._log[int(self._keys[index])], self._log.n_actions)
-
-
-class Library:
+class PolicyStore:
     """Numbers each distinct policy with a key, and keeps its feature expectations."""
 
     def __init__(self, game: Game) -> None:
@@ -87,7 +69,7 @@ class Library:
         self._latest_visits: Floats | None = None
         self.latest_values: tuple[object, Floats] | None = None  # and the weights they are for
 
-    def file(self, rows: Ints, chain: Chain, error: float) -> int:
+    def add(self, rows: Ints, chain: Chain, error: float) -> int:
         """The key of the policy that `chain` holds, evaluated to within `error`."""
         digest = hashlib.sha1(rows.data, usedforsecurity=False).digest()
         key = self._keys.get(digest, len(self.errors))
@@ -96,14 +78,18 @@ class Library:
             self.expectations.append(self.game.expert_expectations)
             self.errors.append(np.inf)
             self._keys[digest] = key
-        self.sharpen(key, error, rows, chain)
+        self.refine(key, error, rows, chain)
         return key
 
-    def sharpen(
+    def response(self, key: int, weights: Floats, bound: float) -> "Response":
+        """A stored policy as the answer to these weights."""
+        return Response(weights, self.expectations[key], bound, self.errors[key], key, self)
+
+    def refine(
         self, key: int, error: float, rows: Ints | None = None, chain: Chain | None = None
     ) -> None:
         """Evaluate a policy again if its expectations may be off by more than `error`."""
-        floor = 1e-14 * self._largest * self.game.horizon**2
+        floor = _AT_ROUNDING * self._largest * self.game.horizon**2
         if self.errors[key] > max(error, floor):
             self._evaluate(key, error, rows, chain)
 
@@ -149,3 +135,60 @@ class Library:
         self.errors[key] = visit_error * self._largest
         if len(self._solved) > self._room:
             self._solved.popitem(last=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """A deterministic policy that the oracle found for `weights`.
+
+    No policy has `weights·μ` above `bound`. Each feature expectation is right to within `error`.
+    Equal policies have equal keys. The arrays over states are built on demand, so a solver may
+    keep any number of responses.
+    """
+
+    weights: Floats
+    feature_expectations: Floats
+    bound: float
+    error: float
+    key: int
+    store: PolicyStore = field(repr=False)
+
+    @property
+    def margins(self) -> Floats:
+        """`μ − μ_E`."""
+        return self.feature_expectations - self.store.game.expert_expectations
+
+    @property
+    def value(self) -> float:
+        """`weights·μ`."""
+        return float(self.weights @ self.feature_expectations)
+
+    @property
+    def policy(self) -> Policy:
+        """The policy itself."""
+        return Policy.choosing(self.store.game.model, self.store.rows(self.key))
+
+    @property
+    def occupancy(self) -> Floats:
+        """The occupancy of each of the model's rows."""
+        return self.store.occupancy(self.key)
+
+    @property
+    def values(self) -> Floats:
+        """Each state's value under `weights`."""
+        if (planned := self.planned_values) is not None:
+            return planned
+        store = self.store
+        rows = store.rows(self.key)
+        return store.chain(rows).values(store.game.features.reward(self.weights)[rows])
+
+    @property
+    def planned_values(self) -> Floats | None:
+        """The planner's values, while this is its latest response."""
+        latest = self.store.latest_values
+        return latest[1] if latest is not None and latest[0] is self.weights else None
+
+    def refined(self, error: float) -> "Response":
+        """The same response, evaluated to within `error`."""
+        self.store.refine(self.key, error)
+        return self.store.response(self.key, self.weights, self.bound)

@@ -36,7 +36,14 @@ def run_shell(line):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tutorial.md", "docs/reference.md", "docs/benchmarks.md"]
+    "page",
+    [
+        "README.md",
+        "docs/tutorial.md",
+        "docs/accuracy.md",
+        "docs/reference.md",
+        "docs/benchmarks.md",
+    ],
 )
 def test_the_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -31,7 +31,7 @@ Tolerance = Annotated[
     typer.Option(
         "--tol",
         metavar="GAP",
-        help="The absolute gap to reach. Default: about 1e-6 of the feature expectations.",
+        help="The absolute gap to reach. Default: a millionth of each feature's size.",
     ),
 ]
 TimeLimit = Annotated[

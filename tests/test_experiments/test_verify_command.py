@@ -19,7 +19,12 @@ def verify(*arguments):
 def test_it_shows_one_table_and_the_verdict():
     result = verify("driving", "--rounds", 10, "--rounds", 100)
     assert result.exit_code == 0
-    for text in ("observed loss", "certified gap", "theorem's bound", "value is 0.79145"):
+    for text in (
+        "observed loss",
+        "certified gap",
+        "theorem's bound",
+        "value is between 0.7914528 and 0.7914529",
+    ):
         assert text in result.stdout
     assert result.stdout.count("holds") == 2
 

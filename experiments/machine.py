@@ -6,7 +6,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from mdp._threads import available_cores
+from mdp.linalg import available_cores
 
 _LIBRARIES = (
     "gamesolvers",

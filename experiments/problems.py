@@ -8,8 +8,8 @@ from typing import Any, get_args
 
 import gamesolvers as gs
 from experiments import environments
-from experiments.environments._options import check_choice
 from mdp import InputError
+from mdp.basics import as_choice
 
 BUILT_IN: dict[str, Callable[..., gs.Game]] = {
     "driving": environments.driving,
@@ -53,14 +53,14 @@ def _recipe(problem: str, options: Mapping[str, Any]) -> Callable[..., gs.Game]:
         if not os.path.isfile(problem):
             raise InputError(f"there is no file {problem!r}")
         return partial(gs.Game.load, problem)
-    check_choice(name, [*BUILT_IN, "gym:ID", "mo-gym:ID", "FILE.npz"], "problem")
+    as_choice(name, "problem", [*BUILT_IN, "gym:ID", "mo-gym:ID", "FILE.npz"])
     parameters = inspect.signature(BUILT_IN[name]).parameters
     for option in options:
-        check_choice(option, list(parameters), f"{name} option")
+        as_choice(option, f"{name} option", list(parameters))
     if colon:
         if options.get("expert", variant) != variant:
             raise InputError(f"{problem} already names its expert")
         options = {**options, "expert": variant}
     if "expert" in options:
-        check_choice(options["expert"], get_args(parameters["expert"].annotation), "expert")
+        as_choice(options["expert"], "expert", get_args(parameters["expert"].annotation))
     return partial(BUILT_IN[name], **options)

@@ -4,18 +4,13 @@ import os as _os
 import sys as _sys
 
 from mdp import limits
-from mdp._axes import InLayout
-from mdp._errors import InputError, MissingExtra, require, suggestion
-from mdp._evaluation import Evaluation, evaluate, feature_expectations, occupancy, row_occupancy
-from mdp._features import Features
-from mdp._files import atomic_write, spreadsheet_text
-from mdp._gymnasium import from_gymnasium
-from mdp._mo_gymnasium import from_mo_gymnasium
-from mdp._model import MDP
-from mdp._planner import Plan, plan
-from mdp._policy import MixedPolicy, Policy
-from mdp._threads import get_threads, set_threads
+from mdp.adapters import from_gymnasium, from_mo_gymnasium
+from mdp.basics import atomic_write, spreadsheet_text
+from mdp.errors import InputError, MissingExtra, require, suggestion
+from mdp.linalg import get_threads, set_threads
 from mdp.logs import Demonstrations, sample
+from mdp.model import MDP, Features, InLayout, MixedPolicy, Policy, row_occupancy
+from mdp.planning import Evaluation, Plan, evaluate, feature_expectations, occupancy, plan
 
 __all__ = [
     "MDP",

@@ -1,6 +1,6 @@
 """The largest inputs accepted. Each is checked before anything of that size is allocated."""
 
-from mdp._errors import InputError
+from mdp.errors import InputError
 
 MAX_STATES = 100_000_000
 MAX_PAIRS = 400_000_000  # states × actions

@@ -11,7 +11,7 @@ import numpy as np
 
 import gamesolvers as gs
 import mdp
-from mdp._types import Floats
+from mdp.basics import Floats
 
 TOLERANCE = 1e-6
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import gamesolvers as gs
 from experiments.environments import sepsis
-from experiments.environments._options import check_choice
 from experiments.problems import load_problem
 from mdp import InputError, suggestion
+from mdp.basics import as_choice
 
 JOB_NAMES = ("exact", "million", "mwal", "projection", "plan")
 _PLAIN = ("exact", "plan")
@@ -111,7 +111,7 @@ def select(
     """The instances whose names match a pattern, each with only the jobs asked for."""
     names = [instance.name for instance in INSTANCES]
     for job in jobs or ():
-        check_choice(job, JOB_NAMES, "job")
+        as_choice(job, "job", JOB_NAMES)
     for pattern in patterns or ():
         if not any(fnmatchcase(name, pattern) for name in names):
             raise InputError(f"no instance matches {pattern!r}: {suggestion(pattern, names)}")

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from experiments.bench._case import TOLERANCE, Answer, Case, Run
-from mdp._types import Floats, Sparse
+from mdp.basics import Floats, Sparse
 
 
 class _Program(NamedTuple):

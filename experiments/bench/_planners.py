@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 import mdp
 from experiments.bench._case import TOLERANCE, Answer, Case, Run
-from mdp._types import Floats, Ints, Sparse
+from mdp.basics import Floats, Ints, Sparse
 
 NO_LIMIT = 10**9  # QuantEcon stops after 250 iterations unless told otherwise
 

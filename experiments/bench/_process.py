@@ -14,9 +14,9 @@ from functools import cache
 from multiprocessing.connection import Connection
 
 from experiments.bench._case import Answer, Case, Contender
-from gamesolvers._process import Process, ProcessDied
+from gamesolvers.process import Process, ProcessDied
 from mdp import InputError
-from mdp._kernel import compiler
+from mdp.linalg import compiler
 
 _LONG_RUN = 1.5  # seconds; a longer one is made once
 _ENOUGH_SECONDS, _ENOUGH_RUNS = 0.3, 15

@@ -9,8 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from experiments.bench._jobs import JOBS
 from experiments.bench._rows import REPORT_FILES, Results, Row, out_folder
 from experiments.csv_files import write_csv
-from experiments.plots._solvers import _whole_decades
-from experiments.plots.style import COLOURS, FAINT, new_figure, prepared, share_legend
+from experiments.plots.style import (
+    COLOURS,
+    FAINT,
+    new_figure,
+    prepared,
+    share_legend,
+    whole_decades,
+)
 from mdp import atomic_write
 
 if TYPE_CHECKING:
@@ -157,8 +163,8 @@ def plot_times(results: Results, job: str, ax: "Axes | None" = None) -> "Axes":
     ax.minorticks_off()
     if points:
         states, seconds = zip(*chain.from_iterable(points.values()), strict=True)
-        ax.set_xlim(_whole_decades(min(states), max(states)))
-        ax.set_ylim(_whole_decades(min(seconds), max(seconds)))
+        ax.set_xlim(whole_decades(min(states), max(states)))
+        ax.set_ylim(whole_decades(min(seconds), max(seconds)))
         ax.legend(frameon=False)
     return ax
 

@@ -21,7 +21,7 @@ from experiments.bench._process import Measurement, measure
 from experiments.bench._rows import REPORT_FILES, RESULTS_FILE, Results, Row, Status, out_folder
 from experiments.environments import random_game
 from experiments.machine import describe_machine
-from mdp._arrays import as_positive
+from mdp.basics import as_positive
 
 _OUR_PATIENCE = 4  # caps; a slow answer of ours says more than none
 _QUICK_SECONDS = 0.5

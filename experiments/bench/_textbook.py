@@ -11,7 +11,7 @@ from scipy.special import softmax
 import gamesolvers as gs
 from experiments.bench._case import TOLERANCE, Answer, Case, Run
 from experiments.bench._planners import NO_LIMIT, discrete_dp
-from mdp._types import Floats
+from mdp.basics import Floats
 
 
 class TextbookOracle:

@@ -49,7 +49,7 @@ def gamesolvers(
 
 @functools.cache
 def _announce_compilation() -> None:
-    from mdp._kernel import on_compile
+    from mdp.linalg import on_compile
 
     on_compile(lambda: note("Compiling kernels, so this run is slow. Later runs reuse them."))
 

@@ -32,10 +32,11 @@ def compare(
     Ctrl-C prints the finished solvers and the best certified answer of the current one.
     """
     import gamesolvers as gs
-    from gamesolvers._confidence import check_delta, has_logs
-    from gamesolvers._figures import at_least
+    from gamesolvers.proof import has_logs
+    from gamesolvers.text import at_least
+    from mdp.basics import as_chance
 
-    delta = check_delta(delta)
+    delta = as_chance(delta, "delta")
     labels = solvers or ["mwal", "lp", "projection"]
     chosen = [options.read_solver(label) for label in labels]
     game = source.game()

@@ -69,9 +69,9 @@ def _print(console: "Console", content: Any, soft_wrap: bool = False) -> None:
 
 def plain(text: str) -> str:
     """Spell out control characters, so that a user's label cannot drive the terminal."""
-    from gamesolvers._display import _printable
+    from gamesolvers.text import printable
 
-    return "\n".join(map(_printable, text.split("\n")))
+    return "\n".join(map(printable, text.split("\n")))
 
 
 def _console() -> "Console":

@@ -37,9 +37,10 @@ def solve(
     certified answer so far.
     """
     import gamesolvers as gs
-    from gamesolvers._confidence import check_delta, has_logs
+    from gamesolvers.proof import has_logs
+    from mdp.basics import as_chance
 
-    chosen, delta = options.read_solver(solver), check_delta(delta)
+    chosen, delta = options.read_solver(solver), as_chance(delta, "delta")
     _check_outputs([path for path in (save_policy, save_solution, save_game) if path], source)
     if save_policy:
         from mdp.tables import check_table_path

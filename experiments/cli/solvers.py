@@ -30,7 +30,7 @@ def solvers(json_output: Json = False) -> None:
 
 def _describe(name: str) -> dict[str, Any]:
     import gamesolvers as gs
-    from gamesolvers._registry import BUILT_IN
+    from gamesolvers.driver import BUILT_IN
 
     try:
         solver = gs.get_solver(name)

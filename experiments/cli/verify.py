@@ -32,7 +32,7 @@ def verify(
 ) -> None:
     """Check MWAL's guarantee against the exact optimum. Exits with 1 if it is broken."""
     import gamesolvers as gs
-    from experiments.plots._verification import check_picture, save_verification
+    from experiments.plots import check_picture, save_verification
 
     mwal = options.read_solver(solver)
     if plot is not None:

@@ -7,7 +7,7 @@ import numpy as np
 import gamesolvers as gs
 import mdp
 from experiments.environments._task import Expert, Task, check_size, generator, model_of_successors
-from mdp._arrays import as_count
+from mdp.basics import as_count
 
 _ARRIVAL = 0.45
 _SERVICE = np.array([0.2, 0.4, 0.6, 0.8])

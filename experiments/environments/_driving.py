@@ -10,8 +10,7 @@ import numpy as np
 
 import gamesolvers as gs
 import mdp
-from experiments.environments._options import check_choice
-from mdp._types import Floats, Ints
+from mdp.basics import Floats, Ints, as_choice
 
 Driver = Literal["bad", "fast", "none"]
 
@@ -88,6 +87,6 @@ def driving_expert(model: mdp.MDP, expert: Literal["bad", "fast"]) -> mdp.Policy
 
 def driving(expert: Driver = "bad", discount: float = 0.9) -> gs.Game:
     """The paper's driving task: go fast, miss the other cars and stay on the road."""
-    check_choice(expert, get_args(Driver), "expert")
+    as_choice(expert, "expert", get_args(Driver))
     model = _model(discount)
     return gs.Game(model, _features(), None if expert == "none" else driving_expert(model, expert))

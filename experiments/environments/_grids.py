@@ -8,8 +8,7 @@ import scipy.sparse as sp
 import gamesolvers as gs
 import mdp
 from experiments.environments._task import Expert, Task, check_size, generator, model_of_successors
-from mdp._arrays import as_count
-from mdp._types import Ints
+from mdp.basics import Ints, as_count
 
 _MOVES = {"up": (-1, 0), "down": (1, 0), "left": (0, -1), "right": (0, 1)}
 _SLIP = 0.3

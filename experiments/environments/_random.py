@@ -5,7 +5,7 @@ import numpy as np
 import gamesolvers as gs
 import mdp
 from experiments.environments._task import Expert, Task, check_size, generator, model_of_successors
-from mdp._arrays import as_count
+from mdp.basics import as_count
 
 
 def random_task(

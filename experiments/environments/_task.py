@@ -10,9 +10,7 @@ import scipy.sparse as sp
 
 import gamesolvers as gs
 import mdp
-from experiments.environments._options import check_choice
-from mdp._arrays import as_count
-from mdp._types import Floats, Ints
+from mdp.basics import Floats, Ints, as_choice, as_count
 
 Expert = Literal["optimal", "suboptimal", "sampled", "none"]
 
@@ -56,7 +54,7 @@ class Task:
         "optimal" gives v* = 0. "suboptimal" takes a random action 30% of the time, which usually
         gives v* > 0. "sampled" is `episodes` logs of the optimal one, which no policy need match.
         """
-        check_choice(expert, get_args(Expert), "expert")
+        as_choice(expert, "expert", get_args(Expert))
         if expert == "none":
             return gs.Game(self.model, self.features)
         if expert == "sampled":

@@ -5,9 +5,10 @@
 
 from experiments.plots._grids import plot_occupancy, plot_policy
 from experiments.plots._solvers import plot_claims, plot_gap, plot_margins, plot_profile
-from experiments.plots._verification import plot_verification
+from experiments.plots._verification import check_picture, plot_verification, save_verification
 
 __all__ = [
+    "check_picture",
     "plot_claims",
     "plot_gap",
     "plot_margins",
@@ -15,4 +16,5 @@ __all__ = [
     "plot_policy",
     "plot_profile",
     "plot_verification",
+    "save_verification",
 ]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from experiments.intervals import mean_interval
-from experiments.plots.style import COLOURS, INK, line_style, plain, prepared
+from experiments.plots.style import COLOURS, INK, line_style, plain, prepared, whole_decades
 from experiments.results import Row, as_rows, grouped
 from mdp import InputError
 
@@ -49,7 +49,7 @@ def plot_gap(runs: Runs, against: Cost = "seconds", *, ax: "Axes | None" = None)
     if len(ax.lines) > 1:
         ax.set(xscale="log", yscale="log")
         ax.minorticks_off()  # they would take most of the time to draw
-        ax.set_xlim(_whole_decades(*ax.dataLim.intervalx))
+        ax.set_xlim(whole_decades(*ax.dataLim.intervalx))
     return _with_legend(ax)
 
 
@@ -181,13 +181,6 @@ def _cost_to_close(row: Row, cost: Cost, slack: float) -> float | None:
         return None
     # At the tolerance itself the job's whole cost counts, its certificate included.
     return float(closed[-1 if slack == 1 else 0])
-
-
-def _whole_decades(low: float, high: float) -> tuple[float, float]:
-    """Limits that take in two labelled ticks at least."""
-    if high > 100 * low:
-        return low / 1.5, high * 1.5
-    return 0.9 * 10 ** np.floor(np.log10(low)), 1.1 * 10 ** np.ceil(np.log10(high * 1.01))
 
 
 def _with_legend(ax: "Axes") -> "Axes":

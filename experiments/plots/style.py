@@ -4,6 +4,8 @@ import io
 import warnings
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mdp import require
 
 if TYPE_CHECKING:
@@ -77,3 +79,10 @@ def as_svg(figure: "Figure") -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
+
+
+def whole_decades(low: float, high: float) -> tuple[float, float]:
+    """Limits that take in two labelled ticks at least."""
+    if high > 100 * low:
+        return low / 1.5, high * 1.5
+    return 0.9 * 10 ** np.floor(np.log10(low)), 1.1 * 10 ** np.ceil(np.log10(high * 1.01))

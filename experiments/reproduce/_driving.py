@@ -8,7 +8,7 @@ import gamesolvers as gs
 import mdp
 from experiments.environments import driving, driving_states
 from experiments.plots.style import COLOURS, new_figure, prepared, share_legend
-from mdp._types import Floats
+from mdp.basics import Floats
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

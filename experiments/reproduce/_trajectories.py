@@ -10,7 +10,7 @@ from experiments.environments import gridworld_task
 from experiments.intervals import mean_interval
 from experiments.plots.style import new_figure, prepared, share_legend
 from experiments.reproduce._curves import Curves, curves_of, draw_curves
-from mdp._threads import available_cores
+from mdp.linalg import available_cores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -22,7 +22,7 @@ from experiments.sweeps._job import Choice, Job
 from experiments.sweeps._recipes import game_recipe, make_solver
 from experiments.sweeps._watchdog import allowing
 from mdp import InputError
-from mdp._kernel import compiler
+from mdp.linalg import compiler
 
 _CHECK_SECONDS = 600.0
 _IMPORT_SECONDS = 1.0  # about what the heaviest library takes to load

@@ -15,7 +15,7 @@ from experiments import problems
 from experiments.sweeps._inputs import TABLES, Workspace
 from experiments.sweeps._job import Choice
 from experiments.sweeps._spec import SOLVE_KEYS
-from gamesolvers._registry import _find as find_solver
+from gamesolvers.driver import find_solver
 from mdp import InputError, suggestion
 
 _PREFIXES = ("gym", "mo-gym", *problems.BUILT_IN)

@@ -15,7 +15,7 @@ from experiments.sweeps._spec import SpecSource, read_spec
 from experiments.sweeps._store import Store
 from experiments.sweeps._workers import Workers
 from mdp import InputError, require
-from mdp._threads import available_cores
+from mdp.linalg import available_cores
 
 
 def run(

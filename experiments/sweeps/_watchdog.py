@@ -4,7 +4,7 @@ import faulthandler
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from mdp._kernel import compiler, working_clock
+from mdp.linalg import compiler, working_clock
 
 
 @contextmanager

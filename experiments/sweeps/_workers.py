@@ -10,7 +10,7 @@ from typing import Any
 from experiments.results import CRASHED, HUNG, Outcome
 from experiments.sweeps._inputs import Workspace
 from experiments.sweeps._job import Choice, Job
-from gamesolvers._process import Process, ProcessDied
+from gamesolvers.process import Process, ProcessDied
 from mdp import InputError
 
 _THREAD_SETTINGS = (

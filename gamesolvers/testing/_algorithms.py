@@ -9,15 +9,12 @@ import math
 import numpy as np
 from scipy.special import softmax
 
-from gamesolvers._driver import solve
-from gamesolvers._game import Game
-from gamesolvers._registry import get_solver
-from gamesolvers._solution import Solution
-from gamesolvers._solver import Solver
+from gamesolvers.driver import Solution, Solver, get_solver, solve
+from gamesolvers.game import Game
 from gamesolvers.testing._check import expect
 from gamesolvers.testing._yardstick import Yardstick
 from gamesolvers.theory import mwal_bound, projection_bound
-from mdp._types import Floats
+from mdp.basics import Floats
 
 _ROUNDS = 40  # for a solver that does not fix its own
 _MOST_ROUNDS_PLANNED = 40

@@ -5,11 +5,10 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
-from gamesolvers._game import Game
-from gamesolvers._registry import get_solver
-from gamesolvers._solver import Solver
-from gamesolvers.solvers._mwal import MWAL
-from gamesolvers.solvers._projection import Projection
+from gamesolvers.driver import Solver, get_solver
+from gamesolvers.game import Game
+from gamesolvers.solvers.imitation import Projection
+from gamesolvers.solvers.online import MWAL
 from gamesolvers.testing import _algorithms, _general
 from gamesolvers.testing._check import Check, CheckFailed
 from gamesolvers.testing._fork import fork

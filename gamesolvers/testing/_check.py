@@ -7,12 +7,11 @@ import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
 from hypothesis.strategies import SearchStrategy
 
-from gamesolvers._game import Game
-from gamesolvers._registry import get_solver
-from gamesolvers._solver import Declined, Solver
+from gamesolvers.driver import Declined, Solver, get_solver
+from gamesolvers.game import Game
 from gamesolvers.testing._code import as_code
 from gamesolvers.testing._yardstick import Yardstick
-from mdp._arrays import check_count
+from mdp.basics import as_count
 
 
 class CheckFailed(AssertionError):
@@ -68,7 +67,8 @@ class Check:
 
         `games` replaces the check's own, the known ones included.
         """
-        check_count("max_examples", max_examples)
+        if max_examples is not None:
+            as_count(max_examples, "max_examples")
         chosen = get_solver(solver)
         failed: list[tuple[Game, Exception]] = []
         played = False

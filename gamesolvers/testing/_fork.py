@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gamesolvers._game import Game
+from gamesolvers.game import Game
 from mdp import MDP
 
 

@@ -5,10 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from gamesolvers._driver import solve
-from gamesolvers._game import Game
-from gamesolvers._solution import Solution, Status
-from gamesolvers._solver import Declined, Solver
+from gamesolvers.driver import Declined, Solution, Solver, Status, solve
+from gamesolvers.game import Game
 from gamesolvers.testing._check import expect
 from gamesolvers.testing._code import as_code
 from gamesolvers.testing._fork import fork

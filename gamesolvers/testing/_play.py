@@ -1,9 +1,7 @@
 """Run a solver for a check, which must end even if the solver does not."""
 
-from gamesolvers._driver import solve
-from gamesolvers._game import Game
-from gamesolvers._solution import Progress, Solution
-from gamesolvers._solver import Solver
+from gamesolvers.driver import Progress, Solution, Solver, solve
+from gamesolvers.game import Game
 
 _MOST_CANDIDATES = 500
 _SECONDS = 30.0

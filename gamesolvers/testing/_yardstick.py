@@ -5,10 +5,10 @@ from functools import cached_property
 import numpy as np
 
 import mdp
-from gamesolvers._driver import solve
-from gamesolvers._game import Game
-from mdp._planner import Planner
-from mdp._types import EPS, Floats
+from gamesolvers.driver import solve
+from gamesolvers.game import Game
+from mdp.basics import EPS, Floats
+from mdp.dynamics import Planner
 
 
 class Yardstick:

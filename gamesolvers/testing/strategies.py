@@ -12,9 +12,9 @@ from hypothesis import note
 from hypothesis import strategies as st
 
 import mdp
-from gamesolvers._game import Game
+from gamesolvers.game import Game
 from gamesolvers.testing._code import as_code
-from mdp._types import Bools, Floats
+from mdp.basics import Bools, Floats
 
 Expert = Literal["none", "policy", "mixture", "vector", "demonstrations"]
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from gamesolvers._game import Game
-from gamesolvers.theory._setting import require_amount, require_count
+from gamesolvers.game import Game
+from gamesolvers.theory._setting import as_any_count
+from mdp.basics import as_amount
 
 
 def mwal_bound(
@@ -15,9 +16,9 @@ def mwal_bound(
 
     It holds for any game: with no expert, with one that is out of reach, or with a discount of 1.
     """
-    require_count("rounds", rounds)
-    require_amount("planning_error", planning_error)
-    require_amount("evaluation_error", evaluation_error)
+    as_any_count(rounds, "rounds")
+    as_amount(planning_error, "planning_error")
+    as_amount(evaluation_error, "evaluation_error")
     reach = game.scale * game.horizon
     of_expert = max(2 * reach, float(np.ptp(game.expert_expectations))) if game.has_expert else 0
     regret = mwal_regret(game.k, rounds, reach, 2 * reach + of_expert)
@@ -39,9 +40,9 @@ def projection_bound(rounds: int, *, diameter: float, least_distance: float = 0.
     `least_distance` is that from the expert to the nearest. If that is 0, the distance from the
     expert to the farthest policy will do as the diameter.
     """
-    require_count("rounds", rounds)
-    require_amount("diameter", diameter)
-    require_amount("least_distance", least_distance)
+    as_any_count(rounds, "rounds")
+    as_amount(diameter, "diameter")
+    as_amount(least_distance, "least_distance")
     if not least_distance:
         return diameter / math.sqrt(rounds)
     if rounds == 1:  # the first point is arbitrary, and the rate starts with the first step

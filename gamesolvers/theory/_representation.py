@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gamesolvers._game import Game
-from gamesolvers._mixture_program import MixtureProgram
-from gamesolvers._weight_sets import SIMPLEX
-from mdp._features import row_reward
-from mdp._types import Floats
+from gamesolvers.game import SIMPLEX, Game
+from gamesolvers.programs import MixtureProgram
+from mdp.basics import Floats
+from mdp.model import row_reward
 
 _RELATIVE_TOLERANCE = 1e-10
 _MOST_ROWS_A_ROUND = 256

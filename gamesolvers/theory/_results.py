@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from gamesolvers._display import Tabular
+from gamesolvers.text import Tabular
 
 _ABOUT_PRINTED = "'as printed' uses the constants of the paper's text, which are not proven."
 

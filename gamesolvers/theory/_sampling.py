@@ -7,10 +7,11 @@ from typing import Any, Self, get_args
 
 import numpy as np
 
-from gamesolvers._game import Game
+from gamesolvers.game import Game
 from gamesolvers.theory._results import Budget, Guarantee
-from gamesolvers.theory._setting import Setting, as_delta, least, left_of, require_count
+from gamesolvers.theory._setting import Setting, as_any_count, least, left_of
 from mdp import InputError
+from mdp.basics import as_chance
 from mdp.logs import Tail
 
 
@@ -56,14 +57,14 @@ class SampledTheorem(Setting, ABC):
         Leave out `trajectories` if the expert's expectations are exact, and `horizon` if no
         trajectory is cut off.
         """
-        require_count("rounds", rounds)
-        delta = as_delta(delta)
+        as_any_count(rounds, "rounds")
+        delta = as_chance(delta, "delta")
         terms = {"rounds": self._from_rounds(rounds)}
         if trajectories is not None:
-            require_count("trajectories", trajectories)
+            as_any_count(trajectories, "trajectories")
             terms["trajectories"] = self._from_trajectories(trajectories, delta)
         if horizon is not None:
-            require_count("horizon", horizon)
+            as_any_count(horizon, "horizon")
             terms["horizon"] = self._from_horizon(horizon)
         proven = Guarantee(self._claim(), terms | self._fixed(), delta if trajectories else 0.0)
         if not printed:
@@ -77,7 +78,7 @@ class SampledTheorem(Setting, ABC):
         Steps are cheap, so the horizon gets a fiftieth of what the fixed errors leave. The rounds
         get half of the rest. Each count is the smallest that meets its share.
         """
-        left, delta = left_of(epsilon, self._fixed()), as_delta(delta)
+        left, delta = left_of(epsilon, self._fixed()), as_chance(delta, "delta")
         horizon = least(self._from_horizon, left / 50)
         left = (left - self._from_horizon(horizon)) * (1 - 1e-12)
         rounds = least(self._from_rounds, left / 2)

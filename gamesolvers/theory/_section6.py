@@ -4,14 +4,8 @@ import math
 from dataclasses import KW_ONLY, dataclass, replace
 
 from gamesolvers.theory._results import Budget, Guarantee
-from gamesolvers.theory._setting import (
-    Setting,
-    as_delta,
-    least,
-    left_of,
-    require_amount,
-    require_count,
-)
+from gamesolvers.theory._setting import Setting, as_any_count, least, left_of
+from mdp.basics import as_amount, as_chance
 
 
 @dataclass(frozen=True)
@@ -28,14 +22,14 @@ class Section6(Setting):
 
     def given(self, transition_error: float) -> Guarantee:
         """The guarantee when no estimated row is off by more than this, in the L1 norm."""
-        require_amount("transition_error", transition_error)
+        as_amount(transition_error, "transition_error")
         loss = self.discount * self.h * self.reach * transition_error
         return Guarantee("true margin ≥ margin in the model − ε", {"transitions": loss})
 
     def guarantee(self, visits: int, *, delta: float = 0.05) -> Guarantee:
         """The guarantee when each estimated pair was seen at least `visits` times."""
-        require_count("visits", visits)
-        delta = as_delta(delta)
+        as_any_count(visits, "visits")
+        delta = as_chance(delta, "delta")
         # Hoeffding's bound for every pair and every set of outcomes; one outcome is the end.
         events = (self.n_states + 1) * math.log(2) + math.log(self.n_states * self.n_actions)
         error = math.sqrt(2 * (events - math.log(delta)) / visits)

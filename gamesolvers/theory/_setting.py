@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Self
 
-from gamesolvers._game import Game
+from gamesolvers.game import Game
 from mdp import InputError, suggestion
-from mdp._arrays import as_number, as_positive, check_amount, check_count
+from mdp.basics import as_amount, as_count, as_number, as_positive
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Setting:
         as_positive(self.scale, "scale")
         for field in fields(self):
             if field.type in (int, float):
-                check = require_count if field.type is int else require_amount
-                check(field.name, getattr(self, field.name))
+                check = as_any_count if field.type is int else as_amount
+                check(getattr(self, field.name), field.name)
 
     @classmethod
     def of(cls, game: Game, **options: Any) -> Self:
@@ -58,26 +58,9 @@ class Setting:
         return self.scale * self.h
 
 
-def require_count(name: str, value: Any) -> None:
-    """Refuse anything but a whole number from 1 up, however large."""
-    if value is None:
-        raise InputError(f"{name} must be given")
-    check_count(name, 1 if isinstance(value, int) and 1 < value < 2**1000 else value)
-
-
-def require_amount(name: str, value: Any) -> None:
-    """Refuse anything but a finite number from 0 up."""
-    if value is None:
-        raise InputError(f"{name} must be given")
-    check_amount(name, value)
-
-
-def as_delta(delta: Any) -> float:
-    """A probability of failure."""
-    number = as_number(delta, "delta")
-    if not 0 < number < 1:
-        raise InputError(f"delta must be between 0 and 1, not {delta}")
-    return number
+def as_any_count(value: object, what: str) -> int:
+    """A whole number from 1 up. The theorems ask for more than any machine could count."""
+    return as_count(value, what, beyond=2**1000)
 
 
 def left_of(epsilon: Any, fixed: dict[str, float]) -> float:

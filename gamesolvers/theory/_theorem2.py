@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from gamesolvers.theory._algorithms import mwal_regret
 from gamesolvers.theory._results import Budget, Guarantee
 from gamesolvers.theory._sampling import SampledTheorem
-from gamesolvers.theory._setting import Setting, least, left_of, require_count
+from gamesolvers.theory._setting import Setting, as_any_count, least, left_of
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Corollary1(_InexactSteps):
 
     def guarantee(self, rounds: int, *, printed: bool = False) -> Guarantee:
         """What so many rounds buy, term by term."""
-        require_count("rounds", rounds)
+        as_any_count(rounds, "rounds")
         claim, from_text = "V(ψ) ≥ v* − ε", math.sqrt(self._printed_rounds_work() / rounds)
         as_printed = Guarantee(claim, {"rounds": from_text} | self._printed_errors(), proven=False)
         terms = {"rounds": self._from_rounds(rounds)} | self._fixed()

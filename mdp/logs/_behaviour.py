@@ -3,8 +3,8 @@
 import numpy as np
 import scipy.sparse as sp
 
-from mdp._model import MDP
-from mdp._types import Floats, Ints, Sparse
+from mdp.basics import Floats, Ints, Sparse
+from mdp.model import MDP
 
 _MOST_ROUNDS = 500
 _SETTLED = 1e-7  # the gain in log-likelihood per step at which fitting stops

@@ -11,13 +11,13 @@ from typing import Literal
 import numpy as np
 import scipy.sparse as sp
 
-from mdp._chain import Chain
-from mdp._errors import InputError
-from mdp._features import Features
-from mdp._types import Bools, Floats, Ints, Sparse
+from mdp.basics import Bools, Floats, Ints, Sparse
+from mdp.dynamics import Chain
+from mdp.errors import InputError
 from mdp.logs._behaviour import HiddenActions, behaviour_from_counts
-from mdp.logs._demonstrations import Demonstrations
+from mdp.logs._step_log import StepLog
 from mdp.logs._steps import ARRIVED, CUT, LEFT, match
+from mdp.model import Features
 
 Tail = Literal["complete", "drop"]
 
@@ -42,7 +42,7 @@ class Estimate:
 class Estimator:
     """Matches logs to a model once, and then estimates under any weighting of the episodes."""
 
-    def __init__(self, logs: Demonstrations, features: Features, tail: Tail = "complete") -> None:
+    def __init__(self, logs: StepLog, features: Features, tail: Tail = "complete") -> None:
         if tail not in ("complete", "drop"):
             raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
         self.logs, self.features, self.model, self._tail = logs, features, features.model, tail

@@ -3,14 +3,13 @@
 import numpy as np
 
 from mdp import limits
-from mdp._arrays import as_count, frozen
-from mdp._errors import InputError
-from mdp._kernel import kernel
-from mdp._model import MDP
-from mdp._policy import MixedPolicy, Policy
-from mdp._types import Bools, Floats, Ints, Seed
-from mdp.logs._demonstrations import NO_ACTION, Demonstrations
+from mdp.basics import Bools, Floats, Ints, Seed, as_count, frozen
+from mdp.errors import InputError
+from mdp.linalg import kernel
+from mdp.logs._demonstrations import Demonstrations
+from mdp.logs._step_log import NO_ACTION
 from mdp.logs._steps import endings_of
+from mdp.model import MDP, MixedPolicy, Policy
 
 _ABREAST = 1 << 11  # episodes that advance together, so that they wait on memory together
 _BATCH = 1 << 16  # steps between returns to Python, which alone sees Ctrl-C

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from mdp._arrays import Rows, freeze_matrix, unsigned
-from mdp._kernel import kernel
-from mdp._model import MDP
-from mdp._threads import split
-from mdp._types import Bools, Floats, Ints, Sparse
-from mdp.logs._demonstrations import NO_ACTION, BadStep, Demonstrations
+from mdp.basics import Bools, Floats, Ints, Rows, Sparse, freeze_matrix, unsigned
+from mdp.linalg import kernel, split
+from mdp.logs._step_log import NO_ACTION, BadStep, StepLog
+from mdp.model import MDP
 
 # How an episode stops.
 CUT = 0  # it would have gone on
@@ -31,7 +29,7 @@ def endings_of(model: MDP) -> Rows:
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """Demonstrations as a model sees them."""
+    """StepLog as a model sees them."""
 
     rows: Ints  # each step's row, or -1 if it has no action
     lengths: Ints  # of the episodes, less any padding with terminal states
@@ -40,7 +38,7 @@ class Steps:
     stopping: Floats  # each row's chance of an ending or of such a state
 
 
-def match(logs: Demonstrations, model: MDP) -> Steps:
+def match(logs: StepLog, model: MDP) -> Steps:
     """Locate the steps, or name the first that the model calls impossible."""
     check_ranges(logs, model)
     actions = logs.step_actions
@@ -82,7 +80,7 @@ def match(logs: Demonstrations, model: MDP) -> Steps:
     return Steps(rows, lengths, fates, stops, stopping)
 
 
-def check_ranges(logs: Demonstrations, model: MDP) -> None:
+def check_ranges(logs: StepLog, model: MDP) -> None:
     """Refuse a state or an action that the model does not have."""
     for what, values, size in (
         ("state", logs.step_states, model.n_states),
@@ -102,7 +100,7 @@ def _absorbing(model: MDP) -> Bools:
     return np.logical_and.reduceat(stays, model.state_ptr[:-1])
 
 
-def _explain(fault: int, logs: Demonstrations, model: MDP, position: int) -> str:
+def _explain(fault: int, logs: StepLog, model: MDP, position: int) -> str:
     state = logs.step_states[position]
     action = NO_ACTION if logs.step_actions is None else logs.step_actions[position]
     place = model.describe(state, None if action == NO_ACTION else action)

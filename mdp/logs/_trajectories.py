@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mdp._errors import InputError
+from mdp.errors import InputError
 
 
 class Rollout(Protocol):

@@ -11,16 +11,13 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.sparse as sp
 
-from mdp._arrays import as_count
-from mdp._errors import InputError
-from mdp._features import Features
-from mdp._frozen import Frozen
-from mdp._layouts import check_size
-from mdp._model import MDP
-from mdp._types import Bools, Floats, Ints, Names, Sparse, States
-from mdp.logs._demonstrations import NO_ACTION, BadStep, Demonstrations
+from mdp.basics import Bools, Floats, Frozen, Ints, Names, Sparse, States, as_count
+from mdp.errors import InputError
+from mdp.logs._demonstrations import Demonstrations
 from mdp.logs._estimate import Estimator, Tail, value_range
+from mdp.logs._step_log import NO_ACTION, BadStep
 from mdp.logs._steps import check_ranges
+from mdp.model import MDP, Features, check_size
 
 WELL_OBSERVED = 10  # visits
 _MOST_LEFT_OUT = 0.01  # the chance that the expert takes a pair outside the model within a horizon

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdp._planner import Planner
-from mdp._types import Floats, Sparse
+from mdp.basics import Floats, Sparse
+from mdp.dynamics import Planner
 from mdp.logs._estimate import Estimator, value_range
 
 

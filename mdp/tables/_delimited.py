@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from mdp import limits
-from mdp._errors import InputError
+from mdp.errors import InputError
 
 GROUPED = r"^[-+−]?[1-9]\d{0,2}([.,]\d{3})+$"  # the marks may separate thousands
 MOST_LINES_ABOVE = 50

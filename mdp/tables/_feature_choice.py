@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from mdp import limits
-from mdp._errors import InputError
-from mdp._types import Floats
+from mdp.basics import Floats
+from mdp.errors import InputError
 from mdp.tables._quantities import QUANTITY, is_quantity, parse
 from mdp.tables._roles import FEATURE, IGNORE, LOOKALIKES, key, naming
 from mdp.tables._table import Table, is_blank

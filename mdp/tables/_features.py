@@ -6,10 +6,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp import limits
-from mdp._errors import InputError
-from mdp._features import Features
-from mdp._model import MDP
-from mdp._types import Ints, Sparse
+from mdp.basics import Ints, Sparse
+from mdp.errors import InputError
+from mdp.model import MDP, Features
 from mdp.tables._feature_choice import choose_features
 from mdp.tables._numbering import LabelColumn, Numbering
 from mdp.tables._quantities import numbers

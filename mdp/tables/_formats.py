@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 
 from mdp import limits
-from mdp._errors import InputError
+from mdp.errors import InputError
 from mdp.tables._delimited import MOST_LINES_ABOVE, Score
 from mdp.tables._roles import key
 

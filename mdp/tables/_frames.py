@@ -6,8 +6,8 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 import polars as pl
 
-from mdp._errors import InputError
-from mdp._files import FilePath
+from mdp.basics import FilePath
+from mdp.errors import InputError
 
 
 class _Frame(Protocol):

@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from mdp._arrays import frozen, unsigned
-from mdp._errors import InputError
-from mdp._kernel import kernel
-from mdp._types import Bools, Ints
-from mdp.logs._demonstrations import NO_ACTION, BadStep, Demonstrations
+from mdp.basics import Bools, Ints, frozen, unsigned
+from mdp.errors import InputError
+from mdp.linalg import kernel
+from mdp.logs import NO_ACTION, BadStep, Demonstrations
 from mdp.tables._numbering import BLANK, LabelColumn, Numbering, label_columns
 from mdp.tables._quantities import flags, is_quantity, parse, whole_numbers
 from mdp.tables._roles import Kind, key

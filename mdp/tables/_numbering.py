@@ -7,10 +7,9 @@ from typing import SupportsInt
 import numpy as np
 import polars as pl
 
-from mdp._errors import InputError, suggestion
-from mdp._files import FORMULA
-from mdp._threads import threads_for, together
-from mdp._types import Bools, Ints
+from mdp.basics import FORMULA, Bools, Ints
+from mdp.errors import InputError, suggestion
+from mdp.linalg import threads_for, together
 from mdp.tables._table import MISSING, Table, is_blank, shown
 
 BLANK = -1

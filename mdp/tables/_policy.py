@@ -7,13 +7,16 @@ import numpy as np
 import polars as pl
 import scipy.sparse as sp
 
-from mdp._arrays import SUM_TOLERANCE
-from mdp._errors import InputError
-from mdp._files import FilePath, atomic_write, spreadsheet_text
-from mdp._forks import check_polars_can_run
-from mdp._model import MDP
-from mdp._policy import Policy
-from mdp._types import Ints
+from mdp.basics import (
+    SUM_TOLERANCE,
+    FilePath,
+    Ints,
+    atomic_write,
+    check_polars_can_run,
+    spreadsheet_text,
+)
+from mdp.errors import InputError
+from mdp.model import MDP, Policy
 from mdp.tables._numbering import LabelColumn, Numbering
 from mdp.tables._quantities import probabilities
 from mdp.tables._roles import Kind

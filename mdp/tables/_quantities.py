@@ -5,8 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
-from mdp._errors import InputError
-from mdp._types import Bools, Floats, Ints
+from mdp.basics import Bools, Floats, Ints
+from mdp.errors import InputError
 from mdp.tables._delimited import GROUPED
 from mdp.tables._table import MISSING, Table, is_blank, shown
 

@@ -8,15 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from mdp._errors import InputError
-from mdp._features import Features
-from mdp._forks import check_polars_can_run
-from mdp._layouts import check_size
-from mdp._model import MDP
-from mdp._policy import Policy
-from mdp.logs import Demonstrations
-from mdp.logs._demonstrations import BadStep
-from mdp.logs._unknown import placeholder_model
+from mdp.basics import check_polars_can_run
+from mdp.errors import InputError
+from mdp.logs import BadStep, Demonstrations, placeholder_model
+from mdp.model import MDP, Features, Policy, check_size
 from mdp.tables._features import FEATURES, FeatureTable, joined
 from mdp.tables._frames import TableSource
 from mdp.tables._logs import DEMOS, LogTable, joined_logs, naming_rows

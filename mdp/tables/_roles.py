@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from mdp._errors import InputError, suggestion
+from mdp.errors import InputError, suggestion
 
 FEATURE, IGNORE = "feature", "ignore"
 _HEADERS = {

@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from mdp import limits
-from mdp._errors import InputError
-from mdp._types import Ints
+from mdp.basics import Ints
+from mdp.errors import InputError
 from mdp.tables._delimited import as_utf8, find_layout, read_rows, usual_mark
 from mdp.tables._formats import first_bytes, gunzipped, read_columnar, read_folder, read_workbook
 from mdp.tables._frames import TableSource, columns_of

@@ -4,11 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mdp._arrays import SUM_TOLERANCE
-from mdp._errors import InputError
-from mdp._features import Features
-from mdp._model import MDP
-from mdp._types import Bools, Floats
+from mdp.basics import SUM_TOLERANCE, Bools, Floats
+from mdp.errors import InputError
+from mdp.model import MDP, Features
 from mdp.tables._feature_choice import choose_features
 from mdp.tables._numbering import LabelColumn, Numbering, label_columns
 from mdp.tables._quantities import flags, numbers, probabilities

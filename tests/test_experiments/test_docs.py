@@ -8,7 +8,7 @@ import pytest
 
 import gamesolvers as gs
 from experiments.sweeps._spec import _KEYS
-from gamesolvers._registry import BUILT_IN
+from gamesolvers.driver._registry import BUILT_IN
 from tests import test_docs as docs
 
 

@@ -100,7 +100,8 @@ def test_rows_of_several_problems_are_not_averaged(ax):
 
 
 def test_a_long_trace_is_thinned_and_keeps_its_ends():
-    solution = gs.solve(driving("bad"), gs.MWAL(rounds=100_000, planning_error=0.0))
+    game = driving("bad")
+    solution = gs.solve(game, gs.MWAL(rounds=150), oracle=gs.Oracle(game, remember=False))
     rounds = Outcome.of(solution).trace["round"]
     assert len(solution.trace.round) > 100 >= len(rounds)
     assert (rounds[0], rounds[-1]) == (1, 150)

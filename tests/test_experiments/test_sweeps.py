@@ -82,7 +82,7 @@ def unruly(tmp_path_factory):
     """
     (folder / "prizes.txt").write_text("1 3")
     (folder / "slow_library.py").write_text(
-        "import gamesolvers._driver as driver\nreal = driver.working_clock\n"
+        "import gamesolvers.driver._record as driver\nreal = driver.working_clock\n"
         "driver.working_clock = lambda: real() + 50\n"
     )
     return folder, sweeps.run(project(folder, spec), folder / "out", workers=1, report=False)

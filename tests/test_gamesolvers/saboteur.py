@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import gamesolvers as gs
-from gamesolvers._policy_store import PolicyStore
+from gamesolvers.oracle._policy_store import PolicyStore
 from tests.reference import Reference
 
 

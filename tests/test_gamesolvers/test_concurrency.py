@@ -11,7 +11,7 @@ import pytest
 
 import gamesolvers as gs
 import mdp
-from gamesolvers._registry import BUILT_IN
+from gamesolvers.driver._registry import BUILT_IN
 from tests.test_gamesolvers.test_solver_properties import quick
 
 SOLVERS = [quick(name) for name in BUILT_IN]
@@ -57,7 +57,7 @@ def test_threads_share_one_game_and_one_solver(n_states):
 
 def split_small_jobs():
     mdp.set_threads(2)
-    mdp._threads._WORTH_A_THREAD = 5000
+    mdp.linalg._threads._WORTH_A_THREAD = 5000
 
 
 def solve_in_workers(method):

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 import gamesolvers as gs
 import mdp
 from experiments.environments import driving, gridworld, random_game, smooth_grid
-from gamesolvers import _budget, _reduction
-from gamesolvers._figures import at_least, at_most
+from gamesolvers.driver import _reduction, budget
 from gamesolvers.testing import fork
 from gamesolvers.testing.strategies import games
-from mdp import _chain
+from gamesolvers.text._figures import at_least, at_most
+from mdp.dynamics import _chain
 from tests.reference import Reference
 from tests.small_games import one_state
 from tests.yardstick import FEW, ExactYardstick
@@ -31,8 +31,8 @@ def paths(as_if_large):
     """Send a tiny game down the paths of large ones: loose calls, sweeps, tilts and reductions."""
     with pytest.MonkeyPatch.context() as patch:
         if as_if_large:
-            patch.setattr(_budget, "_SMALL", 0)
-            patch.setattr(_budget, "_CHEAP", 0)
+            patch.setattr(budget, "_SMALL", 0)
+            patch.setattr(budget, "_CHEAP", 0)
             patch.setattr(_chain, "_BAND_COST", -1)
             patch.setattr(_reduction, "_WORTH_DROPPING", 0)
         yield

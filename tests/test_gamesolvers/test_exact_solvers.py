@@ -10,7 +10,7 @@ from scipy.optimize import linprog
 import gamesolvers as gs
 import mdp
 from experiments.environments import driving, gridworld, queue, random_game, smooth_grid
-from gamesolvers._policy_store import ActionLog
+from gamesolvers.oracle._policy_store import ActionLog
 from gamesolvers.testing import fork
 
 

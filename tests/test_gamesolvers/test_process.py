@@ -14,8 +14,8 @@ import pytest
 
 import gamesolvers as gs
 from experiments.environments import random_game
-from gamesolvers._process import Process, ProcessDied
-from gamesolvers.solvers import _lp
+from gamesolvers.process._process import Process, ProcessDied
+from gamesolvers.solvers.exact import _lp
 from tests.reference import Reference
 from tests.test_experiments.test_sweeps import is_gone, posix, wait_until
 
@@ -60,7 +60,7 @@ def test_a_daemon_can_have_one():
 # No `__main__` guard, a fork that outlives the script, and a child that holds the GIL.
 SCRIPT = """
 import os, re, sys
-from gamesolvers._process import Process
+from gamesolvers.process import Process
 
 process = Process()
 child = process.call(os.getpid)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import gamesolvers as gs
 import mdp
-from gamesolvers._registry import BUILT_IN
+from gamesolvers.driver._registry import BUILT_IN
 from gamesolvers.testing import CHECKS, parametrize_with_checks
 from gamesolvers.testing.strategies import games
 from tests.reference import Reference

@@ -17,8 +17,8 @@ from numba.extending import is_jitted
 
 import gamesolvers
 import mdp
-from mdp import _kernel, _kernel_cache
-from mdp._kernel_cache import ingredients
+from mdp.linalg import _kernel, _kernel_cache
+from mdp.linalg._kernel_cache import ingredients
 
 SOURCES = {
     "__init__.py": "",
@@ -26,9 +26,9 @@ SOURCES = {
     "unrelated.py": "OTHER = 1",
     "deep/__init__.py": "",
     "deep/constants.py": "from mdp.base import BASE\nHUNDREDS = 100 * BASE",
-    "deep/piece.py": "from mdp._kernel import inline\n@inline\ndef tens():\n    return 10",
+    "deep/piece.py": "from mdp.linalg._kernel import inline\n@inline\ndef tens():\n    return 10",
     "top.py": (
-        "from mdp import unrelated\nfrom mdp._kernel import kernel\n"
+        "from mdp import unrelated\nfrom mdp.linalg._kernel import kernel\n"
         "from mdp.deep import constants\nfrom mdp.deep.piece import tens\n"
         "@kernel\ndef total():\n    return constants.HUNDREDS + tens() + LATER\nLATER = 1"
     ),
@@ -39,11 +39,12 @@ PROGRAM = "from mdp.top import total; print(total(), len(total.stats.cache_hits)
 @pytest.mark.parametrize("elsewhere", [False, True], ids=["beside", "NUMBA_CACHE_DIR"])
 def test_an_edit_of_the_same_size_and_time_is_noticed_where_it_matters(tmp_path, elsewhere):
     package = tmp_path / "mdp"
-    (package / "deep").mkdir(parents=True)
+    for folder in ("deep", "linalg"):
+        (package / folder).mkdir(parents=True)
     for name, text in SOURCES.items():
         (package / name).write_text(text)
     for module in (_kernel, _kernel_cache):
-        shutil.copy(module.__file__, package)
+        shutil.copy(module.__file__, package / "linalg")
     settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache") if elsewhere else ""}
 
     def run_after(name, old, new):

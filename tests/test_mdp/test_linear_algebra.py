@@ -5,9 +5,9 @@ import pytest
 
 import mdp
 from experiments.environments import gridworld_task, queue_task, random_task, smooth_grid_task
-from mdp._chain import Chain
-from mdp._flow import flow_matrix
-from mdp._normal import NormalEquations
+from gamesolvers.solvers.exact._normal_equations import NormalEquations
+from mdp.dynamics._chain import Chain
+from mdp.dynamics._dynamics import flow_matrix
 
 
 def ring(size=400, discount=0.99999):

@@ -8,7 +8,7 @@ import pytest
 
 import mdp
 from mdp import Demonstrations, InputError
-from mdp.logs import Estimator
+from mdp.logs._estimate import Estimator
 
 
 def coin_model(discount=0.5, **options):

@@ -1,0 +1,183 @@
+"""Several solvers on one game, side by side."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, overload
+
+import numpy as np
+
+from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, get_solver, solve
+from gamesolvers.game import SIMPLEX, Game, extent
+from gamesolvers.proof import has_logs
+from gamesolvers.text import DIGITS, Tabular, at_least, at_most
+from mdp import InputError
+from mdp.basics import Floats
+
+_MOST_FEATURES_SHOWN = 12
+_NOISE_DIGITS = 2  # of a figure that is within the tolerance of 0
+_ROUNDING = 1e-9  # of the features' sizes: more than this is never put down to rounding
+
+
+def compare(
+    game: Game, solvers: Iterable[str | Solver] = ("mwal", "lp", "projection"), **options: Any
+) -> "Comparison":
+    """Solve the game with each solver. `options` are those of `solve`."""
+    chosen = [
+        get_solver(s) for s in ([solvers] if isinstance(solvers, str | Solver | type) else solvers)
+    ]
+    if not chosen:
+        raise InputError("name at least one solver to compare")
+    solutions: list[Solution] = []
+    declined: dict[str, str] = {}
+    for solver in chosen:
+        try:
+            solutions.append(solve(game, solver, **options))
+        except Declined as reason:
+            declined[solver.name] = str(reason)
+        except Interrupted as interruption:
+            interruption.finished = solutions
+            raise
+    return Comparison(game, solutions, declined)
+
+
+class Comparison(Tabular, Sequence[Solution]):
+    """The solutions in order, also by solver name. `declined` gives the others' reasons.
+
+    `lower` and `upper` are the best bounds on the game's value from all of them.
+    """
+
+    def __init__(
+        self, game: Game, solutions: Iterable[Solution], declined: dict[str, str] | None = None
+    ) -> None:
+        self.game, self.solutions, self.declined = game, tuple(solutions), declined or {}
+        self.lower = max((solution.lower for solution in self), default=-np.inf)
+        self.upper = min((solution.upper for solution in self), default=np.inf)
+        self._best = max(self, key=lambda solution: solution.lower, default=None)
+        # The gap within which the value counts as known. A loose `tol` must not blur the words.
+        self.tolerance = 0.0
+        self._scales = Tolerance(game, SIMPLEX)
+        if best := self._best:
+            own = self._scales.by_feature(best.feature_expectations, best.weights, settling=True)
+            self.tolerance = min(best.tolerance, 10 * float(own[best.margins.argmin()]))
+
+    def __len__(self) -> int:
+        return len(self.solutions)
+
+    @overload
+    def __getitem__(self, key: int | str) -> Solution: ...
+    @overload
+    def __getitem__(self, key: slice) -> Sequence[Solution]: ...
+    def __getitem__(self, key: int | str | slice) -> Solution | Sequence[Solution]:
+        if isinstance(key, str):
+            return {solution.solver: solution for solution in reversed(self.solutions)}[key]
+        return self.solutions[key]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the solutions together pin down the game's value."""
+        return self.upper - self.lower <= self.tolerance
+
+    def shortfall(self, solution: Solution) -> float:
+        """At most how far a solution's worst margin is below the game's value."""
+        return self.upper - solution.lower
+
+    def summary(self) -> str:
+        """What the result means, in a sentence."""
+        if (best := self._best) is None:
+            return "No solver played this game."
+        lower, upper = self._at_least(self.lower), self._at_most(self.upper)
+        expert = "the logs' estimate of the expert" if has_logs(self.game) else "the expert"
+        if not self.game.has_expert:
+            meaning = f"earns at least {lower}"
+        elif self.lower > 0:
+            meaning = f"beats {expert} by at least {lower}"
+        elif self._is_level(best):
+            meaning = f"does at least as well as {expert}, to within rounding"
+        else:
+            meaning = f"trails {expert} by at most {self._at_most(-self.lower)}"
+        value = f"is {lower}" if lower == upper else f"is between {lower} and {upper}"
+        weighted = "standardized features" if self.game.standardized else "features"
+        return (
+            f"The game's value {value}: the policy from {best.solver} {meaning}, however the "
+            f"{weighted} are weighted."
+        )
+
+    def table(self) -> list[list[str]]:
+        """Rows of text, with a column for each solver. The first row is the header."""
+        columns = [dict(self._cells(solution)) for solution in self]
+        labels = columns[0] if columns else ()
+        rows = [[label, *(column[label] for column in columns)] for label in labels]
+        return [["", *(solution.solver for solution in self)], *rows]
+
+    def notes(self) -> list[str]:
+        """The summary, the units if they are not the user's, and why any solver declined."""
+        notes = [self.summary()]
+        if self.game.standardized and self.solutions:
+            units = (f"{self.game.names[i]} {self.game.units[i]:.{DIGITS}g}" for i in self._shown())
+            notes.append(
+                "All figures are in standardized units. In the features' own, one unit is: "
+                f"{', '.join(units)}."
+            )
+        return notes + self.refusals()
+
+    def refusals(self) -> list[str]:
+        """Why each solver that declined did so."""
+        return [f"{name} declined: {why}" for name, why in self.declined.items()]
+
+    def _cells(self, solution: Solution) -> Iterable[tuple[str, str]]:
+        game = self.game
+        yield "status", solution.status.value.replace("_", " ")
+        yield "lower bound", self._at_least(solution.lower)
+        yield "upper bound", self._at_most(solution.upper)
+        yield "shortfall at most", self._at_most(self.shortfall(solution))
+        noise = self._rounding(solution)
+        for i in self._shown():
+            margin = solution.margins[i]
+            yield (
+                f"margin: {game.names[i]}",
+                "0" if abs(margin) <= noise[i] else f"{margin:.{DIGITS}g}",
+            )
+        if game.k > _MOST_FEATURES_SHOWN:
+            yield f"({game.k - _MOST_FEATURES_SHOWN:,} better margins)", "..."
+        for i, name in self._open_gains():
+            gain = solution.possible_gain
+            yield f"possible gain: {name}", "" if gain is None else at_most(gain[i], _NOISE_DIGITS)
+        if game.has_expert:
+            yield "distance to expert", f"{solution.distance:.{self._digits(solution.distance)}g}"
+        yield "oracle calls", f"{solution.oracle_calls:,}"
+        yield "seconds", f"{solution.seconds:.3g}"
+
+    def _shown(self) -> list[int]:
+        """The features with the worst margins."""
+        worst = np.min([solution.margins for solution in self], axis=0)
+        return sorted(np.argsort(worst, kind="stable")[:_MOST_FEATURES_SHOWN].tolist())
+
+    def _open_gains(self) -> list[tuple[int, str]]:
+        """The features with the most that may be left to gain, where that exceeds the tolerance."""
+        gains = [
+            s.possible_gain * (s.possible_gain > s.tolerance)
+            for s in self
+            if s.possible_gain is not None
+        ]
+        most = np.max(gains, axis=0) if gains else np.zeros(self.game.k)
+        largest = np.argsort(-most, kind="stable")[:_MOST_FEATURES_SHOWN]
+        return [(i, self.game.names[i]) for i in sorted(largest.tolist()) if most[i]]
+
+    def _rounding(self, solution: Solution) -> Floats:
+        """The part of each margin that may be nothing but rounding."""
+        expectations = solution.feature_expectations
+        rounding = 2 * extent(self.game).rounding(expectations)
+        return np.minimum(rounding, _ROUNDING * self._scales.units(expectations))
+
+    def _is_level(self, solution: Solution) -> bool:
+        """Whether it is proven that no margin is below 0 by more than its own rounding."""
+        noise = self._rounding(solution)
+        return bool((solution.margins >= -noise).all() and solution.lower >= -noise.max())
+
+    def _digits(self, figure: float) -> int:
+        return _NOISE_DIGITS if abs(figure) <= self.tolerance else DIGITS
+
+    def _at_least(self, bound: float) -> str:
+        return at_least(bound, self._digits(bound))
+
+    def _at_most(self, bound: float) -> str:
+        return at_most(bound, self._digits(bound))

@@ -1,0 +1,157 @@
+"""The ledger: the driver's record of the oracle's calls, and of the bounds that they imply."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gamesolvers.driver import budget
+from gamesolvers.driver._tolerance import Tolerance
+from gamesolvers.game import SIMPLEX, UNIT_BALL, Game, WeightSet
+from gamesolvers.oracle import Answers, Batch, Blend, Responder, Response, ResponseCache, cache_of
+from mdp import InputError
+from mdp.basics import Floats, as_vector, frozen
+from mdp.planning import bound_value
+
+
+class Dual(NamedTuple):
+    """Weights, and values from which to prove a bound for them. Without values, one plans."""
+
+    weights: Floats
+    values: Floats | None = None
+
+    def divided(self, size: float) -> "Dual":
+        """The same dual on another scale."""
+        return Dual(self.weights / size, None if self.values is None else self.values / size)
+
+
+class Bound:
+    """The least `upper` bound so far on the game against one set of weights."""
+
+    def __init__(self, adversary: WeightSet, k: int) -> None:
+        self.adversary, self.upper = adversary, adversary.ceiling
+        uniform = np.full(k, 1 / k)
+        self._dual, self._size = Dual(uniform), adversary.gauge(uniform) or 1.0
+
+    @property
+    def weights(self) -> Floats:
+        """The weights in the set that prove it."""
+        return self._dual.weights / self._size
+
+    @property
+    def dual(self) -> Dual:
+        """Those weights, with their values."""
+        return self._dual.divided(self._size)
+
+    def note(self, dual: Dual, payoff: float) -> None:
+        """Take note that no policy is paid more than `payoff` under the dual's weights."""
+        size = self.adversary.gauge(dual.weights)
+        if size and payoff <= self.upper * size:
+            self.upper, self._dual, self._size = payoff / size, dual, size
+
+
+class Ledger:
+    """The oracle that a solver is handed. It passes each call on, counts it and keeps its bounds.
+
+    `tolerance` is the gap that the driver wants, and `scales` gives the features' sizes.
+    """
+
+    def __init__(self, game: Game, oracle: Responder, scales: Tolerance) -> None:
+        self.game, self.scales, self._oracle = game, scales, oracle
+        self.calls = 0
+        self._bounds: dict[WeightSet, Bound] = {}
+        self._margin, self._distance = self.bound(SIMPLEX), self.bound(UNIT_BALL)
+        self.tolerance = scales.aim(game.expert_expectations, self.weights)
+        self._cache: ResponseCache | None = None
+
+    def bound(self, adversary: WeightSet) -> Bound:
+        """The best bound against a set of weights, which is kept up from now on."""
+        if adversary not in self._bounds:
+            self._bounds[adversary] = Bound(adversary, self.game.k)
+        return self._bounds[adversary]
+
+    @property
+    def upper(self) -> float:
+        """The best bound on the game's value."""
+        return self._margin.upper
+
+    @property
+    def weights(self) -> Floats:
+        """The weights that prove `upper`."""
+        return self._margin.weights
+
+    @property
+    def distance_lower(self) -> float:
+        """The best bound on the distance from the expert to any policy."""
+        return -self._distance.upper
+
+    def best_response(
+        self,
+        weights: ArrayLike,
+        planning_error: float | None = None,
+        evaluation_error: float | None = None,
+        *,
+        gap: float = 0.0,
+    ) -> Response:
+        """A policy that maximises `weights·μ`. The weights may have any sign and size.
+
+        By default both errors are a small part of the tolerance, or of `gap` for a solver that is
+        still that far from its goal.
+        """
+        w = as_vector(weights, "the weights", self.game.k)
+        response = self._oracle.best_response(
+            w, *self._errors(w, planning_error, evaluation_error, gap)
+        )
+        if not isinstance(response, Response) or response.store.game is not self.game:
+            raise InputError("the oracle must return a Response for the game that is being solved")
+        as_vector(response.feature_expectations, "the oracle's expectations", self.game.k)
+        self.calls += 1
+        self.note(Dual(response.weights, response.planned_values), response.bound)
+        return response
+
+    def batch(
+        self,
+        loop: Callable[[Answers], object],
+        weights: Floats,
+        planning_error: float | None = None,
+        evaluation_error: float | None = None,
+    ) -> tuple[Blend, int]:
+        """Let a compiled loop make calls, the first of them for `weights`, in the simplex.
+
+        Returns the even mixture of the responses, and their number.
+        """
+        errors = self._errors(weights, planning_error, evaluation_error, 0.0)
+        first = self.best_response(weights, *errors)
+        self._cache = self._cache or cache_of(self._oracle) or ResponseCache(self.game, False)
+        batch = Batch(first, self._cache, min(errors))
+        loop(batch.answers)
+        mixture, recalled, hardest, payoff = batch.close()
+        if recalled:
+            self.calls += recalled
+            self.note(Dual(hardest), payoff + float(hardest @ self.game.expert_expectations))
+        return mixture, recalled + 1
+
+    def offer(self, weights: ArrayLike, values: ArrayLike) -> None:
+        """Take the bounds that any weights and any values of the states imply. It is not a call."""
+        w = frozen(as_vector(weights, "the weights", self.game.k).copy())
+        V = frozen(as_vector(values, "the values", self.game.model.n_states).copy())
+        self.note(Dual(w, V), bound_value(self.game.features, w, V, np.inf))
+
+    def evaluation_error(self, gap: float = 0.0) -> float:
+        """The error that a response may have by default."""
+        return budget.evaluation_error(self.game.model, self.tolerance, gap)
+
+    def _errors(
+        self, weights: Floats, planning: float | None, evaluation: float | None, gap: float
+    ) -> tuple[float, float]:
+        if planning is None:
+            per_weight = budget.PLANNING / budget.EVALUATION * self.evaluation_error(gap)
+            planning = per_weight * float(np.abs(weights).sum())
+        return planning, self.evaluation_error(gap) if evaluation is None else evaluation
+
+    def note(self, dual: Dual, best_value: float) -> None:
+        """Take note that no policy has `weights·μ` above `best_value`."""
+        payoff = best_value - float(dual.weights @ self.game.expert_expectations)
+        for bound in self._bounds.values():
+            bound.note(dual, payoff)

@@ -1,0 +1,62 @@
+"""The clock, the counts and the trace of a whole solve."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gamesolvers.driver._ledger import Ledger
+from gamesolvers.driver._solution import Progress
+from gamesolvers.driver._solver import Candidate, Solver
+from mdp.linalg import working_clock
+
+Callback = Callable[[Progress], object]
+
+_FULL_TRACE = 1000  # entries
+_THINNING = 1.01  # after that, one for each percent more rounds
+
+
+class Record:
+    """`watchers` are told of each step, and their time is not counted."""
+
+    def __init__(self, solver: Solver, watchers: list[Callback]) -> None:
+        self.solver, self._watchers, self._began = solver, watchers, working_clock()
+        self.ledgers: list[Ledger] = []
+        self.rounds, self._lower, self._distance = 0, -np.inf, np.inf
+        self.total_rounds: int | None = None
+        self.trace: list[tuple[int, float, int, float, float, float]] = []
+
+    @property
+    def seconds(self) -> float:
+        return working_clock() - self._began
+
+    @property
+    def calls(self) -> int:
+        return sum(ledger.calls for ledger in self.ledgers)
+
+    def add(self, candidate: Candidate, lower: float, distance: float) -> None:
+        self.rounds = self.rounds + 1 if candidate.round is None else int(candidate.round)
+        self.total_rounds = candidate.total_rounds
+        self._lower, self._distance = max(self._lower, lower), min(self._distance, distance)
+        if len(self.trace) < _FULL_TRACE or self.rounds >= _THINNING * self.trace[-1][0]:
+            bounds = self._lower, self.ledgers[-1].upper, self._distance
+            self.trace.append((self.rounds, self.seconds, self.calls, *bounds))
+
+    def tell_watchers(self) -> bool:
+        """Whether any of them asks to stop."""
+        if not self._watchers:
+            return False
+        ledger, paused = self.ledgers[-1], working_clock()
+        progress = Progress(
+            solver=self.solver.name,
+            round=self.rounds,
+            total_rounds=self.total_rounds,
+            seconds=self.seconds,
+            oracle_calls=self.calls,
+            lower=self._lower,
+            upper=ledger.upper,
+            distance=self._distance,
+            tolerance=ledger.tolerance,
+        )
+        answers = [watcher(progress) for watcher in self._watchers]
+        self._began += working_clock() - paused  # the watchers' time is not the solver's
+        return any(answer is True or answer is np.True_ for answer in answers)

@@ -1,0 +1,195 @@
+"""What a solve returns."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from os import PathLike
+from typing import Any, NamedTuple, get_args
+
+from gamesolvers.driver._solver import History
+from gamesolvers.game import Objective
+from gamesolvers.storage import Draft, add_mixture, add_policy, opened, read_mixture, read_policy
+from gamesolvers.text import at_least, at_most
+from mdp import MixedPolicy, Policy
+from mdp.basics import Floats, Ints, as_names, frozen
+
+# A solution's plain fields, by their type in the header.
+_SCALARS = {
+    str: ("solver", "method", "objective"),
+    bool: ("claimed",),
+    int: ("oracle_calls", "rounds"),
+    float: ("lower", "upper", "gap", "tolerance", "distance", "distance_lower", "seconds"),
+}
+_VECTORS = ("feature_expectations", "margins", "weights")
+
+
+class Status(StrEnum):
+    """Why a solve ended. The bounds are true in every case."""
+
+    CONVERGED = "converged"
+    ROUND_LIMIT = "round_limit"
+    TIME_LIMIT = "time_limit"
+    STALLED = "stalled"
+    STOPPED = "stopped"
+    INTERRUPTED = "interrupted"
+
+    @property
+    def advice(self) -> str:
+        """What happened, and what to try."""
+        return _ADVICE[self]
+
+
+_ADVICE = {
+    Status.CONVERGED: "The proven gap is within the tolerance.",
+    Status.ROUND_LIMIT: (
+        "The solver has finished with the gap still open. "
+        "Give it more rounds if it takes any, or use 'auto' for the exact optimum."
+    ),
+    Status.TIME_LIMIT: "Time ran out. Raise the time limit or the tolerance, or try 'auto'.",
+    Status.STALLED: (
+        "Rounding keeps the gap open. Raise the tolerance, bring the features to similar units, "
+        "or lower the discount."
+    ),
+    Status.STOPPED: "The callback stopped the solver. Let it run on for a smaller gap.",
+    Status.INTERRUPTED: "The solver was interrupted. Let it run on for a smaller gap.",
+}
+
+
+class Progress(NamedTuple):
+    """The state of a solve after a candidate. The bounds are the best so far, not yet certified."""
+
+    solver: str
+    round: int
+    total_rounds: int | None
+    seconds: float
+    oracle_calls: int
+    lower: float
+    upper: float
+    distance: float
+    tolerance: float
+
+
+class Trace(NamedTuple):
+    """The bounds over rounds and time, thinned on long runs. The last entry is certified."""
+
+    round: Ints
+    seconds: Floats
+    oracle_calls: Ints
+    lower: Floats
+    upper: Floats
+    distance: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution:
+    """A policy and what is proven about it.
+
+    `lower ≤ worst margin of the policy ≤ value of the game ≤ upper`, and `weights` prove `upper`.
+    No policy is nearer to the expert than `distance_lower`. `gap` is that of the solver's
+    objective. `possible_gain`, from exact solvers, bounds what each feature could gain with no
+    loss in another. `claimed` is the solver's own opinion; `converged` is the verdict.
+    """
+
+    solver: str
+    method: str
+    objective: Objective
+    status: Status
+    claimed: bool
+    lower: float
+    upper: float
+    gap: float
+    tolerance: float
+    names: tuple[str, ...]
+    feature_expectations: Floats
+    margins: Floats
+    distance: float
+    distance_lower: float
+    weights: Floats
+    possible_gain: Floats | None
+    policy: Policy
+    mixture: MixedPolicy | None
+    seconds: float
+    oracle_calls: int
+    rounds: int
+    trace: Trace
+    history: History | None = field(default=None)
+
+    @property
+    def converged(self) -> bool:
+        """Whether the proven gap is within the tolerance."""
+        return self.status is Status.CONVERGED
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values for JSON, with vectors by feature name."""
+        result: dict[str, Any] = {"solver": self.solver, "status": self.status.value}
+        scalars = "converged lower upper gap tolerance distance distance_lower method objective"
+        for name in (*scalars.split(), "claimed", "seconds", "oracle_calls", "rounds"):
+            result[name] = getattr(self, name)
+        for name in ("margins", "feature_expectations", "weights", "possible_gain"):
+            vector = getattr(self, name)
+            result[name] = (
+                None if vector is None else dict(zip(self.names, vector.tolist(), strict=True))
+            )
+        return result | {"advice": self.status.advice}
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the solution to one `.npz` file, atomically."""
+        draft = Draft("solution")
+        for kind, fields in _SCALARS.items():
+            draft.header |= {field: kind(getattr(self, field)) for field in fields}
+        draft.header |= {"status": self.status.value, "names": self.names}
+        draft.arrays |= {field: getattr(self, field) for field in (*_VECTORS, "possible_gain")}
+        for name, record in (("trace", self.trace), ("history", self.history)):
+            if record is not None:
+                draft.arrays |= {
+                    f"{name}.{field}": part for field, part in record._asdict().items()
+                }
+        add_policy(draft, self.policy)
+        if self.mixture is not None:
+            add_mixture(draft, self.mixture)
+        draft.write(path)
+
+    @staticmethod
+    def load(path: str | PathLike[str]) -> "Solution":
+        """Read a solution that `save` wrote."""
+        with opened(path, "solution") as archive:
+            fields = {
+                f: archive.value(f, kind) for kind, listed in _SCALARS.items() for f in listed
+            }
+            k = len(archive.value("names", list))
+            fields["names"] = as_names(archive.header["names"], "feature", k)
+            fields |= {field: frozen(archive.array(field, "f", k)) for field in _VECTORS}
+            fields["possible_gain"] = None
+            if "possible_gain" in archive:
+                fields["possible_gain"] = archive.array("possible_gain", "f", k)
+            length = len(archive.array("trace.round", "if", None))
+            trace = Trace(
+                *(archive.array(f"trace.{field}", "if", length) for field in Trace._fields)
+            )
+            if "history.weights" in archive:
+                parts = (
+                    archive.array(f"history.{field}", "f", None, k) for field in History._fields
+                )
+                fields["history"] = History(*parts)
+            policy, status = read_policy(archive), Status(archive.value("status", str))
+            if policy is None or fields["objective"] not in get_args(Objective):
+                raise ValueError("it has no policy, or no known objective")
+            return Solution(
+                status=status, policy=policy, mixture=read_mixture(archive), trace=trace, **fields
+            )
+
+    def __repr__(self) -> str:
+        advice = "" if self.converged else f" {self.status.advice}"
+        bounds = f"[{at_least(self.lower, 9)}, {at_most(self.upper, 9)}]"
+        return (
+            f"<Solution by {self.solver}: {self.status.value}, value in {bounds}, "
+            f"{self.rounds:,} rounds, {self.seconds:.3g} s.{advice}>"
+        )
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during a solve. `solution` is the best certified answer up to then."""
+
+    def __init__(self, solution: Solution) -> None:
+        super().__init__(solution)
+        self.solution = solution
+        self.finished: list[Solution] = []  # in a comparison, the solvers before this one

@@ -1,0 +1,111 @@
+"""The one loop. Solvers propose; this owns the ledger, the clock, the trace and the verdict."""
+
+import sys
+from contextlib import ExitStack
+
+import numpy as np
+
+from gamesolvers.driver._progress import ProgressBar
+from gamesolvers.driver._record import Callback, Record
+from gamesolvers.driver._reduction import Reduction, reductions
+from gamesolvers.driver._registry import get_solver
+from gamesolvers.driver._run import Run
+from gamesolvers.driver._solution import Interrupted, Solution, Status, Trace
+from gamesolvers.driver._solver import Solver
+from gamesolvers.game import Game
+from gamesolvers.oracle import Responder
+from mdp import InputError
+from mdp.basics import as_number, as_positive
+
+_CUT_SHORT = (Status.TIME_LIMIT, Status.STOPPED, Status.INTERRUPTED)
+
+
+def solve(
+    game: Game,
+    solver: str | Solver = "auto",
+    *,
+    tol: float | None = None,
+    time_limit: float | None = None,
+    callback: Callback | None = None,
+    progress: bool | None = None,
+    oracle: Responder | None = None,
+) -> Solution:
+    """Run a solver, given by name or as an object, and certify its answer.
+
+    `tol` is the absolute gap that counts as closed; by default each feature is resolved to a
+    millionth of its size. Running out of `time_limit` seconds is no error: the best policy so far
+    comes back with true bounds. The clock leaves out the compiling of kernels. `callback` sees
+    every candidate, and stops the solve by returning True. `progress` shows a bar during long work,
+    by default on a terminal. `oracle` answers the solver's calls in place of the exact one. Ctrl-C
+    raises `Interrupted`, which carries the best solution so far.
+    """
+    if not isinstance(game, Game):
+        raise InputError(f"the game must be a Game, not {type(game).__name__}")
+    if getattr(oracle, "game", game) is not game:
+        raise InputError("the oracle was built for another game")
+    if not (callback is None or callable(callback)):
+        raise InputError(f"the callback must be a function, not {callback!r}")
+    limit = np.inf if time_limit is None else as_number(time_limit, "time_limit")
+    if limit < 0:
+        raise InputError(f"time_limit must be 0 or more, not {time_limit}")
+    chosen, tol = get_solver(solver), None if tol is None else as_positive(tol, "tol")
+    with ExitStack() as stack:
+        show = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
+        bar = stack.enter_context(ProgressBar()) if show else None
+        record = Record(chosen, [watcher for watcher in (bar, callback) if watcher])
+        runs: list[Run] = []
+        try:
+            for reduction in (
+                reductions(game) if chosen.assisted and not oracle else [Reduction(game)]
+            ):
+                runs.append(Run(reduction, oracle, tol, record))
+                status = runs[-1].follow(limit)
+                if status in _CUT_SHORT or runs[-1].outcome(status).is_closed:
+                    break
+            return _solution(record, runs, status)
+        except KeyboardInterrupt:
+            runs = runs or [Run(Reduction(game), oracle, tol, record)]
+            raise Interrupted(_solution(record, runs, Status.INTERRUPTED)) from None
+
+
+def _solution(record: Record, runs: list[Run], status: Status) -> Solution:
+    """The best certified answer of the runs. Only a closed gap is called converged."""
+    outcomes = {run: run.outcome(status) for run in runs}
+    run = min(runs, key=lambda run: (not outcomes[run].is_closed, outcomes[run].verdict.gap))
+    outcome = outcomes[run]
+    if record.solver.assisted:
+        outcome = run.no_worse_than_expert(outcome, status)
+    candidate, verdict, tolerance, method = outcome
+    if outcome.is_closed and (candidate.settled or status not in _CUT_SHORT):
+        status = Status.CONVERGED
+    proof, seconds = verdict.certificate, record.seconds
+    distance = float(np.linalg.norm(proof.margins))
+    # Bounds on a game that lacks some policies hold only as far as the certificate bears out.
+    least = -np.inf if all(run.is_whole for run in runs) else proof.upper
+    earlier = [(*e[:4], max(e[4], least), e[5]) for e in record.trace if e[0] < record.rounds]
+    final = (record.rounds, seconds, record.calls, proof.lower, proof.upper, distance)
+    return Solution(
+        solver=record.solver.name,
+        method=method,
+        objective=record.solver.objective,
+        status=status,
+        claimed=bool(candidate.claimed),
+        lower=proof.lower,
+        upper=proof.upper,
+        gap=verdict.gap,
+        tolerance=tolerance,
+        names=run.ledger.game.names,
+        feature_expectations=proof.feature_expectations,
+        margins=proof.margins,
+        distance=distance,
+        distance_lower=verdict.distance_lower,
+        weights=verdict.weights,
+        possible_gain=verdict.possible_gain,
+        policy=verdict.policy,
+        mixture=verdict.mixture,
+        seconds=seconds,
+        oracle_calls=record.calls,
+        rounds=record.rounds,
+        trace=Trace(*map(np.array, zip(*earlier, final, strict=True))),
+        history=run.last[0].history if run.last else None,
+    )

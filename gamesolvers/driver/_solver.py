@@ -1,0 +1,83 @@
+"""The solver interface: frozen settings, and one generator of candidates."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, NamedTuple
+
+from numpy.typing import ArrayLike
+
+from gamesolvers.driver._ledger import Dual, Ledger
+from gamesolvers.game import Game, Objective
+from gamesolvers.oracle import Blend, Response
+from mdp import InputError, MixedPolicy, Policy
+from mdp.basics import Floats
+
+
+class Declined(InputError):
+    """A solver cannot play this game. A comparison notes the reason and goes on."""
+
+
+class History(NamedTuple):
+    """The weights of every round, and the feature expectations of each response: (T, k) each."""
+
+    weights: Floats
+    feature_expectations: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A proposed answer. Nothing in it is trusted.
+
+    `weights` in the simplex, with `values` of the states if the solver has them, give a bound on
+    the game beyond those from the oracle's calls. `settled=False` asks the driver to go on even
+    if the gap is closed. `claimed` is the solver's own opinion that this is optimal. `tangent`
+    holds positive weights for which the policy is optimal, to prove it efficient.
+    """
+
+    policy: Blend | Response | Policy | MixedPolicy
+    weights: ArrayLike | None = None
+    values: ArrayLike | None = None
+    _: KW_ONLY
+    settled: bool = True
+    claimed: bool = False
+    round: int | None = None
+    total_rounds: int | None = None
+    method: str | None = None
+    tangent: Dual | None = None
+    history: History | None = None
+
+
+class Solver(ABC):
+    """Base of all solvers. Subclass it as a frozen dataclass whose fields are the settings.
+
+    `objective` is what the solver optimises: the worst "margin", or the "distance" to the expert.
+    `exact` claims that it closes the gap of that objective, and `efficient` that its answer is
+    not dominated. `check_solver` tests both claims. An `assisted` solver may be handed an easier
+    game with the same margins, and the expert's own policy stands in for an answer that is worse.
+    """
+
+    name: ClassVar[str] = "solver"
+    summary: ClassVar[str] = ""
+    objective: ClassVar[Objective] = "margin"
+    exact: ClassVar[bool] = False
+    efficient: ClassVar[bool] = False
+    assisted: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        if cls.name == Solver.name:
+            cls.name = cls.__name__
+
+    @abstractmethod
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
+        """Yield candidates, or None to let the driver look at the clock during long work.
+
+        If the generator ends, its last candidate is the answer. If the driver stops it first,
+        the best one is.
+        """
+
+
+def affordable_rounds(game: Game, seconds: float, most: int) -> int:
+    """How many oracle calls take about this long. Sizes decide, not a clock, so runs repeat."""
+    entries = game.model.transitions.nnz + game.model.n_rows + game.features.n_entries / 4
+    return int(min(max(seconds / (2e-4 + 3e-8 * entries), 10), most))

@@ -1,0 +1,86 @@
+"""The default tolerance: each feature is resolved to a millionth of its own size.
+
+A feature's *size* is how far its expectation lies from the nearest of three marks: nothing at all,
+its least value at every step, and its greatest. So a constant added to the feature leaves the size
+alone, and something that happens once in a billion steps has a size to match. The expert's
+distance counts if it is the larger.
+"""
+
+import numpy as np
+
+from gamesolvers.game import Game, WeightSet, extent
+from mdp.basics import EPS, Floats
+
+_RELATIVE = 1e-6
+_ABOVE_ROUNDING = 4  # so that the certificate's allowance for rounding fits in its budget
+
+# These are shares of a feature's span: the horizon times the range of its values.
+_FINEST = 16 * EPS  # that is ever aimed at
+_SETTLED_FOR = 1e-10  # once an exact solver can do no more
+_COARSEST = 1e-3  # that rounding can excuse; beyond it, nothing is called converged
+
+# Where sizes serve as units, each feature counts as met at least this often:
+_LEAST_OF_ALL = 1e-2  # beside all features together
+_LEAST_PER_STEP = 1e-7
+
+
+class Tolerance:
+    """What counts as closed in one game: `tol` if the user gave it, and else the default."""
+
+    def __init__(self, game: Game, adversary: WeightSet, tol: float | None = None) -> None:
+        self._game, self._adversary, self._tol = game, adversary, tol
+        self._extent = found = extent(game)
+        self._marks = game.horizon * np.array([found.low, found.high, 0 * found.low])
+        self.spans = self._marks[1] - self._marks[0]
+        self._varies = self.spans > 0
+        expert = game.expert_expectations
+        # An expert that no policy comes near says nothing about the policies' scale.
+        slack = found.rounding(expert)
+        is_possible = (self._marks[0] - slack <= expert) & (expert <= self._marks[1] + slack)
+        self._expert_from_marks = np.abs(expert - self._marks) * (is_possible & game.has_expert)
+
+    def sizes(self, expectations: Floats) -> Floats:
+        """Each feature's size, given a policy's expectations."""
+        distances = np.maximum(np.abs(expectations - self._marks), self._expert_from_marks)
+        return distances.min(axis=0)  # type: ignore[no-any-return]
+
+    def units(self, expectations: Floats) -> Floats:
+        """The sizes, kept well above 0."""
+        sizes, spans, varies = self.sizes(expectations), self.spans, self._varies
+        met = min(float((sizes[varies] / spans[varies]).sum()), 1.0)
+        sizes = np.maximum(sizes, max(_LEAST_OF_ALL * met, _LEAST_PER_STEP) * spans) * varies
+        return np.where(varies, sizes, sizes.max() or self._game.scale)
+
+    def by_feature(
+        self,
+        expectations: Floats,
+        weights: Floats,
+        usage: Floats | None = None,
+        settling: bool = False,
+    ) -> Floats:
+        """How far below the upper bound each margin may lie.
+
+        `weights` are those of that bound, and `usage` is the expectation of |φ| if it is known.
+        """
+        if self._tol is not None:
+            return np.full(self._game.k, self._tol)
+        own = self._extent.rounding(expectations if usage is None else usage) + _FINEST * self.spans
+        own += _FINEST * np.abs(self._game.expert_expectations)
+        rounding = _ABOVE_ROUNDING * np.maximum(own, np.abs(weights) @ own)
+        # Rounding in the weighted features blurs the bound for all, but never excuses a real loss.
+        blurred = _COARSEST * np.maximum(self.spans, np.abs(weights) @ self.spans)
+        rounding = np.where(self._varies, np.minimum(rounding, blurred), rounding)
+        wanted = np.maximum(_RELATIVE * self.sizes(expectations), rounding)
+        if settling:
+            wanted = np.maximum(wanted, _SETTLED_FOR * np.maximum(self.spans, weights @ self.spans))
+        return np.where(wanted > 0, wanted, wanted.max() or _RELATIVE * self._game.scale)
+
+    def aim(self, expectations: Floats, weights: Floats, upper: float = np.inf) -> float:
+        """The one gap that solvers work to. `upper` is the best bound on the game so far."""
+        if self._tol is not None:
+            return self._tol
+        tolerances = self.by_feature(expectations, weights)
+        # A feature is not in question if every policy's margin in it is the same, or is too high.
+        least_margins = self._marks[0] - self._game.expert_expectations
+        matters = self._varies & (least_margins <= upper + tolerances.max())
+        return self._adversary.resolution(tolerances, matters if matters.any() else ~matters)

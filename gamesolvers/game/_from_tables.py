@@ -1,0 +1,65 @@
+"""Games from tables, and policies back to tables."""
+
+import inspect
+from typing import TYPE_CHECKING, Any
+
+from gamesolvers.game._from_logs import EstimatedGame, estimated_game
+from gamesolvers.game._game import Game
+from mdp import InputError, Policy
+from mdp.basics import FilePath, check_polars_can_run
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def game_from_tables(*, min_visits: int | None = None, **options: Any) -> Game:
+    """A game from tables, each a data frame or the path of a file.
+
+    `options` are the keywords of `mdp.tables.read`, which give the tables (`transitions`,
+    `features`, `start`, `demos`, `expert_policy`) and how to read them, and those of `Game`. With
+    no `transitions`, the model is learnt from `demos` with `min_visits`, as in `game_from_logs`.
+    The game's `reading` says which columns and episodes were read.
+
+    Raises `InputError`, with the table, row and column, for what is wrong or could be misread.
+    """
+    check_polars_can_run()
+    from mdp import tables  # loads Polars
+
+    for_tables = inspect.signature(tables.read).parameters
+    given = {name: options.pop(name) for name in for_tables if name in options}
+    if given.get("demos") is not None and given.get("expert_policy") is not None:
+        raise InputError("give the expert as demonstrations or as a policy, not both")
+    if given.get("transitions") is not None and min_visits is not None:
+        raise InputError("the least number of visits applies only when there are no transitions")
+    read = tables.read(**given)
+    if read.features is None:
+        raise InputError(
+            "there are no features: give a table of them, or numeric columns in the transitions"
+        )
+    game: Game
+    with read.naming_rows():
+        if read.demos is not None and not read.has_model:
+            game = estimated_game(read.demos, read.features, min_visits, **options)
+        else:
+            expert = read.expert_policy if read.demos is None else read.demos
+            game = Game(read.model, read.features, expert, **options)
+    vars(game)["reading"] = read.reading  # the game is frozen by now
+    return game
+
+
+def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
+    """The policy's `state`, `action` and `probability`, with the user's labels.
+
+    If the model was learnt from logs, `visits` says how often each pair's outcome was seen.
+    """
+    from mdp import tables
+
+    visits = game.evidence.visits if isinstance(game, EstimatedGame) else None
+    return tables.policy_frame(game.model, policy, visits)
+
+
+def save_policy(game: Game, policy: Policy, path: FilePath) -> None:
+    """Write `policy_table` atomically, as `.csv`, `.tsv` or `.parquet`."""
+    from mdp import tables
+
+    tables.write_table(policy_table(game, policy), path)

@@ -1,0 +1,231 @@
+"""The game.
+
+The apprentice picks a policy and an adversary picks weights w in the simplex. The payoff is
+`w·(μ − μ_E)`, where μ is the policy's expected discounted feature sum and μ_E the expert's. The
+entries of `μ − μ_E` are the *margins*, and the game's value is the best worst margin.
+"""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+
+import mdp
+from gamesolvers.storage import (
+    Archive,
+    Draft,
+    add_features,
+    add_logs,
+    add_mixture,
+    add_policy,
+    opened,
+    read_features,
+    read_logs,
+    read_mixture,
+    read_policy,
+)
+from mdp import MDP, Features, InputError, MixedPolicy, Policy, suggestion
+from mdp.basics import Floats, Frozen, Names, Sparse, as_floats, as_positive, as_vector, frozen
+from mdp.logs import Tail, Trajectories, logs_if_trajectories
+from mdp.model import FeatureValues, as_features
+
+if TYPE_CHECKING:
+    from mdp.tables import Reading
+
+Behaviour: TypeAlias = Policy | MixedPolicy | mdp.Demonstrations
+Expert: TypeAlias = Behaviour | Trajectories | ArrayLike | Mapping[str, float]
+Selection: TypeAlias = bool | Iterable[str | int]
+
+_KINDS: dict[str, type["Game"]] = {}
+
+
+class Game(Frozen):
+    """A model, its features and an expert to beat.
+
+    `expert` is a vector of feature expectations (or a mapping by feature name), a policy,
+    demonstrations, a Minari dataset, a list of trajectories, or None for the game with no expert.
+
+    `unknown_sign` names the features that may be good or bad, or is True for all. Each gains its
+    negation, and a zero feature is added, as in section 5.2 of the paper.
+
+    `scale` bounds `|φ|` for MWAL's step and the theorems; by default it is `max|φ|`. `standardize`
+    divides each feature by its own largest magnitude, which changes the game. `standardized`
+    records that, and `units` the (k,) divisors, which are otherwise ones.
+
+    `tail` says whether the remainder of cut-off demonstrations is completed or dropped.
+    """
+
+    reading: "Reading | None" = None  # what was read, if the game came from tables
+
+    def __init__(
+        self,
+        model: MDP,
+        features: Features | FeatureValues,
+        expert: Expert | None = None,
+        *,
+        names: Names | None = None,
+        unknown_sign: Selection = False,
+        scale: float | None = None,
+        standardize: bool = False,
+        tail: Tail = "complete",
+    ) -> None:
+        if tail not in ("complete", "drop"):
+            raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
+        table = as_features(model, features, names)
+        expert = logs_if_trajectories(expert)
+        expectations = _expert_expectations(table, expert, tail)
+        units = np.ones(table.k)
+        if standardize:
+            units = np.where(table.magnitudes > 0, table.magnitudes, 1.0)
+            factors = 1 / units
+            table = table.transformed(sp.diags_array(factors), table.names)
+            expectations = expectations * factors
+        if doubled := _chosen(table.names, unknown_sign):
+            doubling, doubled_names = _doubling(table.names, doubled)
+            table = table.transformed(doubling, doubled_names)
+            expectations = doubling.T @ expectations
+            units = np.concatenate([units, units[doubled], [1.0]])
+
+        self.model = model
+        self.features: Features = table
+        self.k, self.names, self.horizon = table.k, table.names, model.horizon
+        self.expert_expectations: Floats = frozen(expectations)
+        self.has_expert = expert is not None
+        self.expert = expert if isinstance(expert, Behaviour) else None
+        self.tail = tail
+        self.standardized = bool(standardize)
+        self.units: Floats = frozen(units)
+        largest = table.largest
+        self.scale = (largest or 1.0) if scale is None else as_positive(scale, "scale")
+        if not largest * (1 - 1e-12) <= self.scale < np.inf:
+            raise InputError(f"scale must be finite and at least max|φ| = {largest:g}, not {scale}")
+        self._freeze()
+
+    def _standardized_by(self, units: Floats | None) -> Self:
+        """Record, while the game is built, that its features came divided by `units` already."""
+        if units is not None:
+            vars(self).update(standardized=True, units=frozen(units))
+        return self
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the game to one `.npz` file, atomically."""
+        draft = Draft("game")
+        draft.header |= {"scale": float(self.scale), "tail": self.tail}
+        if self.standardized:
+            draft.header["units"] = self.units.tolist()
+        self._add_to(draft)
+        draft.write(path)
+
+    @staticmethod
+    def load(path: str | PathLike[str]) -> "Game":
+        """Read a game that `save` wrote."""
+        with opened(path, "game") as archive:
+            kind = next((kind for mark, kind in _KINDS.items() if mark in archive.header), Game)
+            game = kind._read_from(
+                archive, archive.value("tail", str), archive.value("scale", float)
+            )
+            if "units" not in archive.header:
+                return game
+            units = as_vector(archive.value("units", list), "the units", game.k)
+            if not (units > 0).all():
+                raise ValueError("a unit is not above 0")
+            return game._standardized_by(units)
+
+    def __init_subclass__(cls, mark: str | None = None) -> None:
+        """A kind of game that saves itself in its own way names the header entry that marks it."""
+        if mark is not None:
+            _KINDS[mark] = cls
+
+    def _add_to(self, draft: Draft) -> None:
+        """The model, the features and the expert, with any policy or logs behind it."""
+        add_features(draft, self.features)
+        draft.arrays["expert"] = self.expert_expectations if self.has_expert else None
+        if isinstance(self.expert, mdp.Demonstrations):
+            add_logs(draft, self.expert)
+        elif isinstance(self.expert, MixedPolicy):
+            add_mixture(draft, self.expert)
+        elif self.expert is not None:
+            add_policy(draft, self.expert)
+
+    @classmethod
+    def _read_from(cls, archive: Archive, tail: Tail, scale: float) -> "Game":
+        features = read_features(archive)
+        expert = archive.array("expert", "f", features.k) if "expert" in archive else None
+        game = Game(features.model, features, expert, scale=scale, tail=tail)
+        # The stored expectations stand, so that the game is the same to the last digit.
+        vars(game)["expert"] = read_logs(archive) or read_policy(archive) or read_mixture(archive)
+        return game
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        frozen(self.expert_expectations)
+        frozen(self.units)
+
+    def __repr__(self) -> str:
+        expert = "an expert" if self.has_expert else "no expert"
+        return f"Game({self.model!r}, {self.k:,} features, {expert})"
+
+
+def _expert_expectations(features: Features, expert: Any, tail: Tail) -> Floats:
+    if expert is None:
+        return np.zeros(features.k)
+    if isinstance(expert, Policy | MixedPolicy):
+        return mdp.feature_expectations(features.model, expert, features)
+    if isinstance(expert, mdp.Demonstrations):
+        return np.array(expert.feature_expectations(features.model, features, tail=tail))
+    if hasattr(expert, "keys"):
+        expert = _aligned(features.names, expert)
+    vector = np.atleast_1d(as_floats(expert, "the expert's feature expectations")).copy()
+    if vector.shape != (features.k,):
+        raise InputError(
+            f"the expert's feature expectations must have shape ({features.k},), not "
+            f"{vector.shape}; give a policy as mdp.Policy(...) and logs as mdp.Demonstrations(...)"
+        )
+    if (bad := np.flatnonzero(~(np.abs(vector) < 1e120))).size:
+        raise InputError(
+            f"the expert's expectation of feature {features.names[bad[0]]!r} is {vector[bad[0]]}"
+        )
+    return vector
+
+
+def _aligned(names: tuple[str, ...], by_name: Mapping[Any, Any]) -> list[Any]:
+    given = {str(name): value for name, value in by_name.items()}
+    if not isinstance(by_name, Mapping) and list(by_name.keys()) == list(range(len(names))):
+        return [given.get(name, given[str(i)]) for i, name in enumerate(names)]  # a plain Series
+    if unknown := sorted(given.keys() - set(names)):
+        raise InputError(
+            f"the expert has {unknown[0]!r}, which is no feature: {suggestion(unknown[0], names)}"
+        )
+    if missing := [name for name in names if name not in given]:
+        raise InputError(f"the expert has no value for feature {missing[0]!r}")
+    return [given[name] for name in names]
+
+
+def _chosen(names: tuple[str, ...], selection: Any) -> list[int]:
+    if selection is None or isinstance(selection, bool | np.bool_):
+        return list(range(len(names))) if selection else []
+    items = [selection] if isinstance(selection, str | int | np.integer) else list(selection)
+    if len(items) == len(names) and all(isinstance(item, bool | np.bool_) for item in items):
+        return [i for i, chosen in enumerate(items) if chosen]
+    number: dict[Any, int] = {key: i for i, name in enumerate(names) for key in (i, name)}
+    if unknown := [item for item in items if item not in number]:
+        raise InputError(
+            f"unknown_sign has {unknown[0]!r}, which is no feature: {suggestion(unknown[0], names)}"
+        )
+    return sorted({number[item] for item in items})
+
+
+def _doubling(names: tuple[str, ...], doubled: list[int]) -> tuple[Sparse, list[str]]:
+    """The map from f to (f, −f, 0), and the new names."""
+    identity = sp.eye_array(len(names), format="csc")
+    matrix = sp.hstack([identity, -identity[:, doubled], sp.csc_array((len(names), 1))])
+    result = dict.fromkeys(names)
+    for name in [*(f"-{names[i]}" for i in doubled), "zero"]:
+        primed = name
+        while primed in result:
+            primed += "'"
+        result[primed] = None
+    return matrix.tocsr(), list(result)

@@ -1,0 +1,21 @@
+"""Weights in, a response out: the protocol, the exact oracle, and mixtures of responses."""
+
+from gamesolvers.oracle._batch import Answers, Batch, best_response
+from gamesolvers.oracle._blend import Blend, as_blend, doubt
+from gamesolvers.oracle._oracle import Oracle, Responder, cache_of
+from gamesolvers.oracle._policy_store import Response
+from gamesolvers.oracle._response_cache import ResponseCache
+
+__all__ = [
+    "Answers",
+    "Batch",
+    "Blend",
+    "Oracle",
+    "Responder",
+    "Response",
+    "ResponseCache",
+    "as_blend",
+    "best_response",
+    "cache_of",
+    "doubt",
+]

@@ -1,0 +1,193 @@
+"""The deterministic policies that one solve has met, each stored once and compactly."""
+
+import hashlib
+from bisect import bisect_right
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gamesolvers.game import Game
+from mdp import Policy
+from mdp.basics import Floats, Ints, frozen
+from mdp.dynamics import Chain
+
+# Visits are kept for the policies last used, and solved again on demand for the others.
+_CACHE_POLICIES = 96
+_CACHE_BYTES = 256 * 2**20
+_AT_ROUNDING = 1e-14  # an error, per squared horizon, that evaluating again would not lessen
+
+
+class ActionLog:
+    """Action vectors, most of them stored as their few changes from the one before."""
+
+    def __init__(self, n_actions: int) -> None:
+        self.n_actions = n_actions
+        self._entries: list[tuple[Any, Ints]] = []
+        self._whole: list[int] = []  # which entries hold every state
+        self._last: Ints = np.empty(0, np.uint8)
+        self._changes = 0
+
+    def append(self, actions: Ints) -> None:
+        """Store the next vector."""
+        actions = actions.astype(np.min_scalar_type(self.n_actions))
+        states: Any = np.flatnonzero(actions != self._last) if self._entries else actions
+        self._changes += len(states) + 1
+        # A whole copy now and then bounds the replay, and at most doubles the memory.
+        if 4 * self._changes > len(actions):
+            self._whole.append(len(self._entries))
+            states, self._changes = slice(None), 0
+        else:
+            states = states.astype(np.int32)
+        self._entries.append((states, actions[states]))
+        self._last = actions
+
+    def __getitem__(self, key: int) -> Ints:
+        first = self._whole[bisect_right(self._whole, key) - 1]
+        actions = self._entries[first][1].copy()
+        for states, changed in self._entries[first + 1 : key + 1]:
+            actions[states] = changed
+        return actions
+
+
+class PolicyStore:
+    """Numbers each distinct policy with a key, and keeps its feature expectations."""
+
+    def __init__(self, game: Game) -> None:
+        self.game = game
+        self.log = ActionLog(game.model.n_actions)
+        self.expectations: list[Floats] = []
+        self.errors: list[float] = []  # of the expectations, in any one feature
+        self._keys: dict[bytes, int] = {}
+        self._solved: OrderedDict[int, tuple[Ints, Floats]] = OrderedDict()
+        self._room = min(
+            _CACHE_POLICIES + 2 * game.k, 2 + _CACHE_BYTES // (12 * game.model.n_states)
+        )
+        self._largest = game.features.largest
+        self._latest_visits: Floats | None = None
+        self.latest_values: tuple[object, Floats] | None = None  # and the weights they are for
+
+    def add(self, rows: Ints, chain: Chain, error: float) -> int:
+        """The key of the policy that `chain` holds, evaluated to within `error`."""
+        digest = hashlib.sha1(rows.data, usedforsecurity=False).digest()
+        key = self._keys.get(digest, len(self.errors))
+        if key == len(self.errors):
+            self.log.append(self.game.model.row_action[rows])
+            self.expectations.append(self.game.expert_expectations)
+            self.errors.append(np.inf)
+            self._keys[digest] = key
+        self.refine(key, error, rows, chain)
+        return key
+
+    def response(self, key: int, weights: Floats, bound: float) -> "Response":
+        """A stored policy as the answer to these weights."""
+        return Response(weights, self.expectations[key], bound, self.errors[key], key, self)
+
+    def refine(
+        self, key: int, error: float, rows: Ints | None = None, chain: Chain | None = None
+    ) -> None:
+        """Evaluate a policy again if its expectations may be off by more than `error`."""
+        floor = _AT_ROUNDING * self._largest * self.game.horizon**2
+        if self.errors[key] > max(error, floor):
+            self._evaluate(key, error, rows, chain)
+
+    def solved(self, key: int) -> tuple[Ints, Floats]:
+        """The row and the visits of each state."""
+        if key not in self._solved:
+            self._evaluate(key, self.errors[key])
+        self._solved.move_to_end(key)
+        return self._solved[key]
+
+    def occupancy(self, key: int) -> Floats:
+        """The occupancy of each row."""
+        rows, visits = self.solved(key)
+        occupancy = np.zeros(self.game.model.n_rows)
+        occupancy[rows] = visits
+        return occupancy
+
+    def rows(self, key: int) -> Ints:
+        """The row of each state."""
+        if key in self._solved:
+            return self._solved[key][0]
+        model = self.game.model
+        return model.rows(np.arange(model.n_states), self.log[key]).astype(np.uint32)
+
+    def chain(self, rows: Ints) -> Chain:
+        """A new chain that holds these rows."""
+        chain = Chain(self.game.model)
+        chain.use_rows(rows)
+        return chain
+
+    def _evaluate(
+        self, key: int, error: float, rows: Ints | None = None, chain: Chain | None = None
+    ) -> None:
+        rows = self.rows(key) if rows is None else rows.copy()
+        guess = self._solved[key][1] if key in self._solved else self._latest_visits
+        visits, visit_error = (chain or self.chain(rows)).visits_and_error(
+            guess, error / (self._largest or 1.0)
+        )
+        self._solved[key] = rows, visits
+        self._solved.move_to_end(key)
+        self._latest_visits = visits
+        self.expectations[key] = frozen(self.game.features.expectations(self.occupancy(key)))
+        self.errors[key] = visit_error * self._largest
+        if len(self._solved) > self._room:
+            self._solved.popitem(last=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """A deterministic policy that the oracle found for `weights`.
+
+    No policy has `weights·μ` above `bound`. Each feature expectation is right to within `error`.
+    Equal policies have equal keys. The arrays over states are built on demand, so a solver may
+    keep any number of responses.
+    """
+
+    weights: Floats
+    feature_expectations: Floats
+    bound: float
+    error: float
+    key: int
+    store: PolicyStore = field(repr=False)
+
+    @property
+    def margins(self) -> Floats:
+        """`μ − μ_E`."""
+        return self.feature_expectations - self.store.game.expert_expectations
+
+    @property
+    def value(self) -> float:
+        """`weights·μ`."""
+        return float(self.weights @ self.feature_expectations)
+
+    @property
+    def policy(self) -> Policy:
+        """The policy itself."""
+        return Policy.choosing(self.store.game.model, self.store.rows(self.key))
+
+    @property
+    def occupancy(self) -> Floats:
+        """The occupancy of each of the model's rows."""
+        return self.store.occupancy(self.key)
+
+    @property
+    def values(self) -> Floats:
+        """Each state's value under `weights`."""
+        if (planned := self.planned_values) is not None:
+            return planned
+        store = self.store
+        rows = store.rows(self.key)
+        return store.chain(rows).values(store.game.features.reward(self.weights)[rows])
+
+    @property
+    def planned_values(self) -> Floats | None:
+        """The planner's values, while this is its latest response."""
+        latest = self.store.latest_values
+        return latest[1] if latest is not None and latest[0] is self.weights else None
+
+    def refined(self, error: float) -> "Response":
+        """The same response, evaluated to within `error`."""
+        self.store.refine(self.key, error)
+        return self.store.response(self.key, self.weights, self.bound)

@@ -1,0 +1,102 @@
+"""A primal-dual interior point method that uses the structure of the occupancy LP.
+
+Each step factorises one sparse matrix over the states and features. That suits models with small
+separators, such as grids and chains, whatever the number of features and the discount.
+"""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass
+
+from gamesolvers.driver import Candidate, Declined, Ledger, budget
+from gamesolvers.game import Game
+from gamesolvers.oracle import Blend
+from gamesolvers.solvers.exact._central_path import CentralPath
+from gamesolvers.solvers.exact._exact import ExactSolver
+from gamesolvers.solvers.exact._normal_equations import NormalEquations
+from gamesolvers.solvers.exact._restricted_game import RestrictedGame
+from mdp.linalg import Stall
+
+MOST_COST = 1e10  # of a factorisation: about ten seconds, and a few gigabytes
+_MOST_STEPS = 200
+_PATIENCE = 12  # steps without progress
+_STEPS_BETWEEN_LOOKS = 5  # at the iterate's own bounds, while the end is far
+
+_BRANCHING = 0.3  # of √(k·tolerance·size), about what a tilt changes: its path branches off here
+
+# Duality gaps, in tolerances.
+_NEAR = 3  # every iterate may be the last
+_SPENT = 1e-3  # only infeasibility is left, which more steps would not lessen
+_TRACE = 10  # all that the rows count for that are taken for mere traces
+
+
+@dataclass(frozen=True)
+class InteriorPoint(ExactSolver):
+    """Exact. It wins where the model's factors stay sparse, above all with many features."""
+
+    name = "interior-point"
+    summary = "the worst margin, exactly, by a structured interior point method"
+
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
+        equations = NormalEquations(game.features, MOST_COST)
+        if equations.cost > MOST_COST:
+            raise Declined("this model's factors fill in too much: use 'column-generation'")
+        yield from self.improve(RestrictedGame(oracle), equations)
+
+    def improve(
+        self, restricted: RestrictedGame, equations: NormalEquations
+    ) -> Iterator[Candidate | None]:
+        """Solve the game, from whatever another method has found."""
+        game = restricted.game
+        branch = CentralPath(game, equations)
+        size = restricted.oracle.scales.units(restricted.best.feature_expectations).max()
+
+        def follow(current: RestrictedGame) -> Iterator[Candidate | None]:
+            nonlocal branch
+            path = copy(branch)
+            path.tilt = current.adversary.max_min(game.k).tilt
+            for is_worth_a_look in () if current.is_closed else _steps(path, current):
+                if is_worth_a_look:
+                    current.oracle.offer(*path.dual)
+                    current.consider(Blend.from_occupancy(game, path.occupancy))
+                far = _BRANCHING * (game.k * restricted.tolerance * size) ** 0.5
+                if current is restricted and path.duality_gap > far:
+                    branch = copy(path)
+                yield current.provisional() if is_worth_a_look else None
+                if current.gap <= budget.METHOD_GAP * current.tolerance:
+                    break
+            current.best = _tidied(current)
+            current.columns.append(current.best)
+
+        yield from follow(restricted)
+        yield from self.conclude(restricted, follow)
+
+
+def _steps(path: CentralPath, restricted: RestrictedGame) -> Iterator[bool]:
+    """Step until progress ends. Yields whether the iterate is worth certifying."""
+    stall = Stall()
+    for step in range(1, _MOST_STEPS + 1):
+        tolerance = restricted.tolerance
+        moved = path.step(tolerance)
+        if (
+            not moved
+            or stall.after(path.duality_gap) > _PATIENCE
+            or stall.least < _SPENT * tolerance
+        ):
+            break
+        yield step % _STEPS_BETWEEN_LOOKS == 0 or stall.least < _NEAR * tolerance
+    yield True
+
+
+def _tidied(restricted: RestrictedGame) -> Blend:
+    """The best blend without the traces of every action, if leaving them out costs nothing."""
+    game, blend, tolerance = restricted.game, restricted.best, restricted.tolerance
+    trace = _TRACE * tolerance / (game.scale * game.model.n_rows)
+    enough = min(restricted.lower(blend), restricted.bound.upper - budget.SOLVER_GAP * tolerance)
+    for kept in (blend.occupancy * (blend.occupancy > trace), blend.occupancy):
+        tidy = Blend.evaluated(game, kept, budget.NEGLIGIBLE * tolerance)
+        if restricted.lower(tidy) >= enough:
+            return tidy
+        if restricted.is_closed:
+            break
+    return blend

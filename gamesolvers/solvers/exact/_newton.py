@@ -1,0 +1,104 @@
+"""Newton's method on the adversary's weights.
+
+The best payoff is convex in the weights, and nearly smooth when there are many states. Each step
+linearises the game around a best response and solves that for the next weights. At the end, the
+same few switches of action that balance the margins make the policy.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamesolvers.driver import Candidate, Ledger, budget
+from gamesolvers.game import Game
+from gamesolvers.oracle import Response, as_blend
+from gamesolvers.programs import Refused
+from gamesolvers.solvers.exact._column_generation import ColumnGeneration
+from gamesolvers.solvers.exact._exact import ExactSolver
+from gamesolvers.solvers.exact._restricted_game import RestrictedGame
+from gamesolvers.solvers.exact._switching import Switches, ValuesByFeature
+from mdp.linalg import Stall
+
+_MOST_STEPS = 30
+_MOST_SETBACKS = 3  # steps in a row that fail to cut the predicted fall to _STEP_PROGRESS
+_STEP_PROGRESS = 0.6
+_MOST_BALANCING = 12
+_BALANCING_PROGRESS = 0.8
+_VALUES_REDUCTION = 0.05  # of the error in the features' values, at each step
+_SHORT_STEP = 10  # tolerances of predicted fall, within which the linear model is all but exact
+_NEXT_FALL = 0.1  # of this step's fall: as exact as the next response needs to be
+
+
+@dataclass(frozen=True)
+class Newton(ExactSolver):
+    """Exact. It wins where the chain mixes fast. Elsewhere it hands over to column generation."""
+
+    name = "newton"
+    summary = "the worst margin, exactly, by Newton steps on the weights over the oracle"
+
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
+        restricted, method = RestrictedGame(oracle).using(self.name), NewtonSteps(game)
+        yield from method(restricted)
+        if restricted.is_closed:
+            yield from self.conclude(restricted, method)
+        else:
+            yield from self.conclude(restricted.using(ColumnGeneration.name))
+
+
+class NewtonSteps:
+    """Improves a restricted game until its gap is closed, or the linear model proves poor."""
+
+    def __init__(self, game: Game) -> None:
+        self._values = ValuesByFeature(game)
+        self._draws = 1 / (1 - np.random.default_rng(0).random(game.model.n_rows))
+        # Enough switches to balance every feature, and to stand for the rest.
+        self._sample_size = 300 + 20 * game.k + game.model.n_states // 100
+
+    def __call__(self, restricted: RestrictedGame) -> Iterator[Candidate]:
+        response = restricted.columns[-1]
+        assert isinstance(response, Response)
+        with suppress(Refused):
+            yield from self._steps(restricted, response)
+
+    def _steps(self, restricted: RestrictedGame, response: Response) -> Iterator[Candidate]:
+        stall = Stall(_STEP_PROGRESS)
+        for _ in range(_MOST_STEPS):
+            yield restricted.provisional()
+            if restricted.is_closed:
+                return
+            self._values.follow(response, _VALUES_REDUCTION)
+            switches = Switches(
+                response, restricted.adversary, self._values, self._draws, self._sample_size
+            )
+            if (solved := switches.solve()) is None:
+                return
+            (weights, predicted), tolerance = solved, restricted.tolerance
+            fall = float(response.weights @ response.margins) - predicted
+            could_close = (
+                restricted.bound.upper - predicted
+                < (budget.SOLVER_GAP - budget.EVALUATION) * tolerance
+            )
+            if could_close and fall < _SHORT_STEP * tolerance:
+                yield from _balance(restricted, switches)
+            if restricted.is_closed or stall.after(fall) > _MOST_SETBACKS:
+                return
+            response = restricted.respond(weights, _NEXT_FALL * fall)
+            restricted.columns.append(response)
+            restricted.consider(as_blend(response))
+
+
+def _balance(restricted: RestrictedGame, switches: Switches) -> Iterator[Candidate]:
+    """Make the switches, and adjust them until the true margins are as level as predicted."""
+    switches.drop_samples()
+    stall = Stall(_BALANCING_PROGRESS)
+    for _ in range(_MOST_BALANCING):
+        if switches.solve() is None:
+            return
+        blend = switches.blend(restricted.evaluation_error())
+        restricted.columns.append(blend)
+        restricted.consider(blend)
+        yield restricted.provisional()
+        if restricted.is_closed or stall.after(restricted.bound.upper - restricted.lower(blend)):
+            return

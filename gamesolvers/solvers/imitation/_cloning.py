@@ -1,0 +1,41 @@
+"""Behaviour cloning: copy the expert's actions, and ignore the features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamesolvers.driver import Candidate, Declined, Ledger, Solver
+from gamesolvers.game import EstimatedGame, Game
+from mdp import Demonstrations, MixedPolicy, Policy
+from mdp.logs import Estimator, behaviour_from_counts
+
+
+@dataclass(frozen=True)
+class BehaviourCloning(Solver):
+    """In each state, takes each action as often as the logs do.
+
+    In a state that the logs lack, it uses the actions' overall shares. Actions that were not
+    logged are inferred from the moves. An expert that is given as a policy is copied exactly.
+    """
+
+    name = "cloning"
+    summary = "the likelihood of the logs; a baseline that ignores the features"
+    objective = "distance"
+
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
+        expert, model = game.expert, game.model
+        if isinstance(game, EstimatedGame):
+            visits = game.evidence.visits  # the model's further rows are those of the dead state
+            rows = behaviour_from_counts(
+                model, np.append(visits, np.zeros(model.n_rows - len(visits)))
+            )
+        elif isinstance(expert, Demonstrations):
+            rows = Estimator(expert, game.features).behaviour()
+        elif isinstance(expert, MixedPolicy):
+            rows = expert.stationary(model).row_probabilities(model)
+        elif isinstance(expert, Policy):
+            rows = expert.row_probabilities(model)
+        else:
+            raise Declined("there is no behaviour to copy: it needs logs or the expert's policy")
+        yield Candidate(Policy.from_rows(model, rows))

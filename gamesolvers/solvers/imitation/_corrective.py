@@ -1,0 +1,78 @@
+"""Fully corrective projection: Wolfe's nearest-point method over the oracle.
+
+Where projection moves along one segment, this moves to the nearest point of the responses' whole
+hull in every round. That is a non-negative least-squares problem, which an active set solves.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamesolvers.driver import Candidate, Declined, Ledger, Solver
+from gamesolvers.game import Game
+from gamesolvers.oracle import Blend, Response
+from gamesolvers.programs import least_squares_shares
+from mdp.basics import Floats, as_count, check_settings
+
+_MOST_ROUNDS = 5_000
+_LOOSENESS = 0.1  # the share of the open gap that sets the oracle's precision
+_PATIENCE = 3  # rounds in a row that bring the point no nearer, which only rounding can cause
+
+
+@dataclass(frozen=True)
+class CorrectiveProjection(Solver):
+    """Minimises the distance to the expert in far fewer calls than projection, `rounds` at most."""
+
+    name = "corrective-projection"
+    summary = "the distance to the expert, by fully corrective projection"
+    objective = "distance"
+    exact = True
+
+    rounds: int | None = None
+
+    def __post_init__(self) -> None:
+        check_settings(self, rounds=as_count)
+
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
+        # The nearest point needs k + 1 responses. As many again save finding them a second time.
+        return approach_expert(game, oracle, least_squares_shares, self.rounds, 2 * game.k + 2)
+
+
+def approach_expert(
+    game: Game,
+    oracle: Ledger,
+    nearest: Callable[[Floats], Floats | None],
+    rounds: int | None,
+    memory: int | None,
+) -> Iterator[Candidate]:
+    """Best-respond to `μ_E − m`, and let m be the `nearest` point of the responses' hull.
+
+    Past `memory` responses, those that have gone longest without a share are forgotten.
+    """
+    if not game.has_expert:
+        raise Declined("there is no expert to match")
+    total = rounds or _MOST_ROUNDS
+    responses: list[Response] = []
+    direction, least, idle = oracle.weights, np.inf, 0
+    for _ in range(total):
+        gap = _LOOSENESS * max(least - oracle.distance_lower, 0.0) if responses else 0.0
+        latest = oracle.best_response(direction, gap=gap)
+        responses = [
+            r.refined(oracle.evaluation_error(gap)) for r in responses if r.key != latest.key
+        ]
+        responses.append(latest)
+        shares = nearest(np.array([response.margins for response in responses]))
+        if shares is None:
+            shares = np.eye(len(responses))[np.argmin([r.margins @ r.margins for r in responses])]
+        point = Blend.of(responses, shares)
+        distance = float(np.linalg.norm(point.margins))
+        closed = distance - oracle.distance_lower <= oracle.tolerance
+        yield Candidate(point, claimed=closed, total_rounds=total)
+
+        idle = 0 if distance < least else idle + 1
+        if idle == _PATIENCE:
+            return
+        direction, least = -point.margins, min(least, distance)
+        if memory is not None:
+            responses = [responses[i] for i in np.argsort(shares > 0, kind="stable")[-memory:]]

@@ -1,0 +1,35 @@
+"""The max-margin algorithm of Abbeel and Ng (2004).
+
+Each round finds the unit vector w that most favours the expert over every response so far,
+
+    maximise t  subject to  w·μ_E ≥ w·μ_j + t for each j,  |w|₂ ≤ 1,
+
+and best-responds to it. The QP is solved in its dual form: t is the distance from μ_E to the
+responses' hull, and w points from the hull's nearest point to μ_E.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gamesolvers.driver import Candidate, Ledger, Solver
+from gamesolvers.game import Game
+from gamesolvers.programs import nearest_shares
+from gamesolvers.solvers.imitation._corrective import approach_expert
+from mdp.basics import as_count, check_settings
+
+
+@dataclass(frozen=True)
+class MaxMargin(Solver):
+    """Minimises the distance to the expert with a QP in each of at most `rounds` rounds."""
+
+    name = "max-margin"
+    summary = "the distance to the expert, by Abbeel and Ng's max-margin QP in every round"
+    objective = "distance"
+
+    rounds: int = 300
+
+    def __post_init__(self) -> None:
+        check_settings(self, rounds=as_count)
+
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
+        return approach_expert(game, oracle, nearest_shares, self.rounds, memory=None)

@@ -1,0 +1,80 @@
+"""MWAL with AdaHedge's step (de Rooij, van Erven, Grünwald and Koolen, 2014).
+
+The paper's step is set for the worst margins that features of that scale could produce, over a
+number of rounds fixed in advance. AdaHedge sets it from the margins seen so far:
+
+    w = softmax(−η·Σg),   η = ln k / Δ,   Δ = Σ (w·g + ln(w·exp(−η·g)) / η)
+
+Its regret is at most 2Δ, so after t rounds the uniform mixture is within 2Δ/t of the value.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gamesolvers.driver import Candidate, Ledger, Solver, affordable_rounds
+from gamesolvers.game import SIMPLEX, Game
+from gamesolvers.oracle import Blend, Response, as_blend
+from gamesolvers.programs import MixtureProgram
+from mdp.basics import Floats, as_count, as_flag, check_settings
+
+
+@dataclass(frozen=True)
+class AdaptiveMWAL(Solver):
+    """Needs neither T nor the features' scale. It stops on a closed gap, or after `rounds`.
+
+    With `reweight`, a small LP now and then finds the best mixture of the responses so far. That
+    costs no oracle call, is never worse than the paper's uniform mixture, and leaves w alone.
+    """
+
+    name = "adaptive-mwal"
+    summary = "the worst margin, approximately, by multiplicative weights with an adaptive step"
+
+    rounds: int | None = None
+    reweight: bool = True
+
+    def __post_init__(self) -> None:
+        check_settings(self, rounds=as_count, reweight=as_flag)
+
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
+        most = self.rounds or affordable_rounds(game, 2.0, 5_000)
+        total, delta, w_total = np.zeros(game.k), 0.0, np.zeros(game.k)
+        responses: dict[int, Response] = {}
+        program = MixtureProgram(SIMPLEX, oracle.scales.units(game.expert_expectations))
+        uniform, best, next_lp = None, None, 2
+        for t in range(1, most + 1):
+            temperature = delta / math.log(max(game.k, 2))  # 1 / η
+            w, before = _soft_minimum(total, temperature)
+            response = oracle.best_response(w)
+            total, w_total = total + response.margins, w_total + w
+            _, after = _soft_minimum(total, temperature)
+            delta += max(float(w @ response.margins) - (after - before), 0.0)
+
+            uniform = as_blend(response) if uniform is None else uniform.toward(response, 1 / t)
+            if best is None or not self.reweight or _lower(uniform) > _lower(best):
+                best = uniform
+            if self.reweight and response.key not in responses:
+                responses[response.key] = response
+                program.columns.append(response.margins)
+            if self.reweight and t in (next_lp, most):
+                next_lp = t + max(1, t // 10)
+                if (solved := program.solve()) is not None:
+                    mixed = Blend.of(list(responses.values()), solved[0])
+                    best = max(best, mixed, key=_lower)
+            yield Candidate(best, w_total / w_total.sum() if t == most else None, total_rounds=most)
+
+
+def _lower(blend: Blend) -> float:
+    return SIMPLEX.payoff(blend.margins, blend.doubt)
+
+
+def _soft_minimum(totals: Floats, temperature: float) -> tuple[Floats, float]:
+    """`softmax(−totals / temperature)`, and the soft minimum of which it is the gradient."""
+    excess = totals - totals.min()
+    if temperature:
+        odds = np.exp(-np.minimum(excess, 700 * temperature) / temperature)  # cannot overflow
+    else:
+        odds = 1.0 * (excess == 0)
+    return odds / odds.sum(), float(totals.min() - temperature * math.log(odds.mean()))

@@ -1,0 +1,101 @@
+"""Read the transition table of a Gymnasium environment."""
+
+import copy
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from mdp.adapters._gym_wrappers import Environment, Layers, library_of, owner_of
+from mdp.basics import Floats, as_floats
+from mdp.errors import InputError
+from mdp.model import MDP
+
+_TRIAL_STEPS = 3_000
+
+
+def from_gymnasium(env: Environment, *, discount: float) -> tuple[MDP, Floats]:
+    """The model and the (S, A) expected reward of an environment with a table `P`.
+
+    A terminated transition ends the episode, and the registered step limit is left out.
+    `InputError` is raised for what the table does not show: a wrapper that may change the task, a
+    step limit of the user's own, or a `step` that trial runs find to depart from the table.
+    """
+    layers = Layers(env)
+    core, name = layers.core, layers.name
+    for needed in ("P", "initial_state_distrib"):
+        if not hasattr(core, needed):
+            raise InputError(f"{name} has no transition table: `env.unwrapped.{needed}` is missing")
+    if layers.changing:
+        raise InputError(
+            f"the wrapper {layers.wrapper_names} may change rewards, actions or observations, "
+            f"and the table of {name} does not show it: give `env.unwrapped`, and make the "
+            "change in the model or the reward"
+        )
+    if getattr(core, "fickle_passenger", False):
+        raise InputError(f"the table of {name} leaves out the fickle passenger, so it is wrong")
+    try:
+        listed = [
+            (state, action, probability, successor, reward, terminated)
+            for state, actions in _items(core.P)
+            for action, outcomes in _items(actions)
+            for probability, successor, reward, terminated in outcomes
+        ]
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"the table of {name} must list (probability, next state, reward, terminated) "
+            "for each state and action"
+        ) from error
+    entries = as_floats(listed, f"the table of {name}").reshape(-1, 6)
+    state, action, probability, successor, reward, terminated = entries.T
+    model = MDP.from_transitions(
+        state,
+        action,
+        successor,
+        probability,
+        ends=terminated,
+        n_states=len(core.P),
+        start=core.initial_state_distrib,
+        discount=discount,
+    )
+    expected = np.zeros((model.n_states, model.n_actions))
+    paid = probability * np.where(probability > 0, reward, 0)
+    np.add.at(expected, (state.astype(int), action.astype(int)), paid)
+    # Gymnasium's own environments step by their tables, and a subclass may not.
+    owner = owner_of(core, "step")
+    if library_of(owner) != "gymnasium" and "gymnasium" in map(library_of, owner.__mro__):
+        _try_out(layers, model)
+    return model, expected
+
+
+def _try_out(layers: Layers, model: MDP) -> None:
+    """Walk a copy of the environment, and compare each step with the table."""
+    env, rng = copy.copy(layers.core), np.random.default_rng(0)
+    env.render_mode = None
+    # The second half of the walk shuns the end, so as to outlast any limit on the steps.
+    survival = model.transitions.sum(axis=1)
+    state, age = env.reset(seed=0)[0], 0
+    for step in range(2 * _TRIAL_STEPS):
+        if not isinstance(state, Integral) or not 0 <= int(state) < model.n_states:
+            return  # the observation is not the table's state, so there is nothing to compare
+        rows = np.arange(*model.state_ptr[int(state) : int(state) + 2])
+        if step >= _TRIAL_STEPS:
+            rows = rows[survival[rows] == survival[rows].max()]
+        action = int(model.row_action[rng.choice(rows)])
+        following, reward, terminated, truncated, _ = env.step(action)
+        age += 1
+        if truncated and not terminated:
+            raise layers.truncation(age)
+        if isinstance(following, Integral) and not any(
+            chance > 0 and (successor, ends) == (following, terminated) and np.isclose(paid, reward)
+            for chance, successor, paid, ends in layers.core.P[state][action]
+        ):
+            raise InputError(
+                f"{layers.name} does not follow its table: action {action} in state {state} gave "
+                f"state {following}, reward {reward} and terminated={terminated}"
+            )
+        state, age = (env.reset()[0], 0) if terminated else (following, age)
+
+
+def _items(table: Any) -> Any:
+    return table.items() if hasattr(table, "items") else enumerate(table)

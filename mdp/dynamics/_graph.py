@@ -1,0 +1,74 @@
+"""Questions about which moves are possible, whatever their probabilities."""
+
+import numpy as np
+
+from mdp.basics import Bools, Ints, freeze_matrix
+from mdp.dynamics._dynamics import Dynamics
+from mdp.linalg import kernel
+
+
+def reachable(model: Dynamics, allowed: Bools | None = None) -> Bools:
+    """The states that can be reached from the start, by the `allowed` rows or else by any."""
+    if allowed is None and "reachable" in model.analyses:
+        return model.analyses["reachable"]  # type: ignore[no-any-return]
+    reached = model.start > 0
+    if not reached.all():
+        rows = np.ones(model.n_rows, bool) if allowed is None else np.array(allowed)
+        queue = np.empty(model.n_states, np.uint32)
+        _spread(model.first_row, *model.successors[:2], rows, queue, reached)
+    if allowed is None:
+        model.analyses["reachable"] = reached
+    return reached
+
+
+def avoiding(model: Dynamics, banned: Bools) -> Bools:
+    """The rows from which a policy can keep clear of the `banned` rows for ever."""
+    banned = np.array(banned)
+    left = np.bincount(model.row_state[~banned], minlength=model.n_states)
+    if not left.all():
+        ptr, arrivals, _ = freeze_matrix(model.transitions.T.tocsr())
+        _ban(ptr, arrivals, model.row_state, np.empty(model.n_states, np.int64), banned, left)
+    return ~banned
+
+
+@kernel
+def _spread(
+    first_row: Ints, ptr: Ints, column: Ints, allowed: Bools, queue: Ints, reached: Bools
+) -> None:
+    head = tail = 0
+    for state in range(len(reached)):
+        if reached[state]:
+            queue[tail] = state
+            tail += 1
+    while head < tail < len(reached):
+        for row in range(first_row[queue[head]], first_row[queue[head] + 1]):
+            if allowed[row]:
+                for j in range(ptr[row], ptr[row + 1]):
+                    if not reached[column[j]]:
+                        reached[column[j]] = True
+                        queue[tail] = column[j]
+                        tail += 1
+        head += 1
+
+
+@kernel
+def _ban(
+    ptr: Ints, arrivals: Ints, row_state: Ints, stack: Ints, banned: Bools, left: Ints
+) -> None:
+    """Ban every row that may lead to a state with no row `left`."""
+    height = 0
+    for state in range(len(left)):
+        if left[state] == 0:
+            stack[height] = state
+            height += 1
+    while height:
+        height -= 1
+        state = stack[height]
+        for j in range(ptr[state], ptr[state + 1]):
+            row = arrivals[j]
+            if not banned[row]:
+                banned[row] = True
+                left[row_state[row]] -= 1
+                if left[row_state[row]] == 0:
+                    stack[height] = row_state[row]
+                    height += 1

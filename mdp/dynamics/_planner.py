@@ -1,0 +1,114 @@
+"""Planning by value iteration, policy iteration and modified policy iteration.
+
+All three alternate a greedy sweep with a correction of the values, and differ in how exactly that
+correction evaluates the greedy policy. With ρ the Bellman residual, the optimal values and the
+greedy policy's values both lie between `V + h·min ρ` and `V + h·max ρ`, which is the error bound.
+"""
+
+from typing import Literal
+
+import numpy as np
+
+from mdp.basics import EPS, Floats
+from mdp.dynamics._chain import Chain
+from mdp.dynamics._dynamics import Dynamics
+from mdp.dynamics._residuals import improve, relax
+from mdp.linalg import split
+
+Method = Literal["auto", "value", "policy", "modified"]
+
+_LOOSEST_REDUCTION = 0.1
+_SLOW_STEPS = 6
+_LONG_ROW = 64  # with rows this long, chains mix fast and greedy sweeps are the main cost
+_PATIENCE = 8  # iterations without a smaller residual before evaluation is made more exact
+
+
+class Planner:
+    """Plans for one reward after another, each time from the last policy and values."""
+
+    def __init__(self, model: Dynamics, horizon: float | None = None) -> None:
+        self.model = model
+        self.horizon = model.horizon if horizon is None else horizon
+        self.chain = Chain(model, horizon)
+        self.rows = np.array(model.first_row[:-1])
+        self.values = np.zeros(model.n_states)
+        self.iterations = 0
+        self.low, self.high = -np.inf, np.inf  # optimal values are within values + (low, high)
+        self.rounding = 0.0  # how far rounding may have moved `low` and `high`
+        self._residual = np.empty(model.n_states)
+        self._terms = int(np.diff(model.transitions.indptr).max()) + 3
+        self.chain.use_rows(self.rows)
+
+    @property
+    def best_value(self) -> float:
+        """No policy earns more than this from the start, under the last reward."""
+        return float(np.einsum("i,i", self.model.start, self.values)) + self.high + self.rounding
+
+    def run(
+        self, reward: Floats, tol: float, method: Method = "auto", most_iterations: int = 100_000
+    ) -> bool:
+        """Bring `high − low` within `tol`, or to rounding. False if the iterations run out."""
+        least, stalls = np.inf, 0
+        # Accuracy is relative to the values, so they would decay towards zero for ever.
+        if not (tol or reward.any()):
+            self.values[:] = 0
+        reduction = 0.0 if method == "policy" else _LOOSEST_REDUCTION
+        for step in range(most_iterations):
+            changes, largest = self._improve(reward, tol)
+            error = self.high - self.low
+            stalls = 0 if error < (0.5 if error < self.rounding else 1) * least else stalls + 1
+            least = min(least, error)
+            goal = max(tol - 2 * self.rounding, 4 * EPS * largest * self.horizon)
+            # Near γ = 1, rounding in the values makes ties look like gains for ever.
+            noise = self.rounding * (self.horizon if stalls > 4 * _PATIENCE else 1)
+            if error <= goal or (stalls > 1 and error <= 4 * noise):
+                return True
+            if method == "value":
+                self.values += self._residual
+                continue
+            if stalls and stalls % _PATIENCE == 0:
+                reduction *= 0.1
+            if stalls and reduction and largest > 4 * self.horizon * np.abs(reward).max():
+                # Rough evaluation has led beyond any possible value. Exact evaluation cannot.
+                self.values[:], reduction = 0, 0.0
+                continue
+            needed = 0.3 * goal / error
+            moved = changes / len(self.rows)
+            wanted = max(needed, min(reduction, 30 * moved)) if reduction else 0.0
+            self.chain.correct(self.values, self._residual, wanted, False)
+            # A policy that is slow to settle is passing news along one state an iteration.
+            is_spreading = step >= _SLOW_STEPS or (moved > 0.01 and self._terms < _LONG_ROW)
+            if method == "auto" and changes and is_spreading:
+                model = self.model
+                relax(model.first_row, *model.successors, model.discount, reward, self.values)
+        self._improve(reward, tol)
+        return False
+
+    def _improve(self, reward: Floats, tol: float) -> tuple[int, float]:
+        model = self.model
+        parts = split(
+            improve,
+            model.n_states,
+            len(model.successors.value) + model.n_rows,
+            model.first_row,
+            *model.successors,
+            model.discount,
+            reward,
+            0.2 * tol / self.horizon,
+            self.values,
+            self.rows,
+            self._residual,
+        )
+        low, high, largest, changes = parts[0]
+        for part in parts[1:]:
+            low, high = min(low, part[0]), max(high, part[1])
+            largest, changes = max(largest, part[2]), changes + part[3]
+        if model.may_end:  # the end is a state with residual 0
+            low, high = min(low, 0.0), max(high, 0.0)
+        self.low, self.high = self.horizon * low, self.horizon * high
+        size = 2 * largest + max(-self.low, self.high)
+        self.rounding = self._terms * EPS * size * self.horizon
+        self.iterations += 1
+        if changes:
+            self.chain.use_rows(self.rows, changes)
+        return changes, largest

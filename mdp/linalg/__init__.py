@@ -1,0 +1,35 @@
+"""Kernels, threads, sweeps and factorisations. Nothing here knows an MDP or a game."""
+
+from mdp.linalg._cholesky import TILE_SPEEDUP, Cholesky, Structure
+from mdp.linalg._kernel import compiler, inline, kernel, on_compile, working_clock
+from mdp.linalg._products import ONE, pull, push
+from mdp.linalg._stall import Stall
+from mdp.linalg._threads import (
+    available_cores,
+    get_threads,
+    set_threads,
+    split,
+    threads_for,
+    together,
+)
+
+__all__ = [
+    "ONE",
+    "TILE_SPEEDUP",
+    "Cholesky",
+    "Stall",
+    "Structure",
+    "available_cores",
+    "compiler",
+    "get_threads",
+    "inline",
+    "kernel",
+    "on_compile",
+    "pull",
+    "push",
+    "set_threads",
+    "split",
+    "threads_for",
+    "together",
+    "working_clock",
+]

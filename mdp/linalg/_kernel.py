@@ -1,0 +1,96 @@
+"""How every numba kernel is compiled, and the one clock that leaves compiling out."""
+
+import threading
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.extending import is_jitted
+
+from mdp.linalg._kernel_cache import enable_caches
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Reassociation lets sums use vector instructions. NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    if is_jitted(compiled):  # type: ignore[no-untyped-call,unused-ignore]
+        compiler.uncached.append(compiled)
+    return cast(Function, compiled)
+
+
+def inline(function: Function) -> Function:
+    """A piece of a kernel that costs no call. It counts no references, so it cannot allocate."""
+    options: dict[str, Any] = _OPTIONS | {
+        "forceinline": True,
+        "_nrt": False,  # private, but with any public option sparse products are 10 times slower
+        "no_cpython_wrapper": True,
+    }
+    return cast(Function, numba.njit(**options)(function))
+
+
+class _Compiler(event.Listener):  # type: ignore[misc,unused-ignore]
+    """Follows numba's compiler, which is busy while it compiles and while it reads its cache."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self.compilations = 0
+        self.busy_since: float | None = None
+        self.watchers: list[Callable[[], None]] = []  # called when it becomes busy, or idle
+        self.awaiting_compilation: list[Callable[[], None]] = []
+        self.uncached: list[Any] = []
+        self._depth = 0
+        self._lock = threading.RLock()
+        for kind in ("numba:compiler_lock", "numba:compile"):
+            event.register(kind, self)  # type: ignore[no-untyped-call,unused-ignore]
+
+    def on_start(self, started: Any) -> None:
+        with self._lock:
+            # Not at import, when what a kernel uses may not be defined yet.
+            if self.uncached:
+                kernels = self.uncached[:]
+                del self.uncached[: len(kernels)]
+                enable_caches(kernels, __file__)
+            if started.kind == "numba:compile":
+                self.compilations += 1
+                while self.awaiting_compilation:
+                    self.awaiting_compilation.pop()()
+            self._depth += 1
+            if self._depth == 1:
+                self._become(perf_counter())
+
+    def on_end(self, _: object) -> None:
+        with self._lock:
+            self._depth = max(self._depth - 1, 0)  # it may have been busy before we listened
+            if not self._depth and self.busy_since is not None:
+                self.seconds += perf_counter() - self.busy_since
+                self._become(None)
+
+    def _become(self, busy_since: float | None) -> None:
+        self.busy_since = busy_since
+        for watcher in self.watchers:
+            watcher()
+
+
+compiler = _Compiler()
+
+
+def on_compile(notify: Callable[[], None]) -> None:
+    """Call `notify` once, when a kernel is next compiled rather than read from the cache."""
+    compiler.awaiting_compilation.append(notify)
+
+
+def working_clock() -> float:
+    """Seconds, not counting those spent compiling kernels or loading them from the cache."""
+    return perf_counter() - compiler.seconds

@@ -1,0 +1,17 @@
+"""Plans, evaluations and proven bounds for a model and a reward."""
+
+from mdp.planning._bounds import bound_expectations, bound_value, summation_error
+from mdp.planning._evaluation import Evaluation, evaluate, feature_expectations, occupancy
+from mdp.planning._plan import Plan, plan
+
+__all__ = [
+    "Evaluation",
+    "Plan",
+    "bound_expectations",
+    "bound_value",
+    "evaluate",
+    "feature_expectations",
+    "occupancy",
+    "plan",
+    "summation_error",
+]

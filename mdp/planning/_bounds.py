@@ -1,0 +1,106 @@
+"""Proven bounds from residuals, rounding included. They hold whatever the inputs' accuracy.
+
+The first bound charges the worst residual at every step. Where that is too coarse, as when a rare
+state has huge features, one more solve weighs each residual by how often it is met.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mdp.basics import Floats
+from mdp.dynamics import ROUNDOFF, Chain, Planner, inflow, reachable, row_advantages
+from mdp.model import MDP, Features, feature_ranges
+
+_SQRT_ROUNDOFF = ROUNDOFF**0.5
+_ROUNDED_UP = 1.001  # far more than the rounding in a sum of errors
+
+
+class Expectations(NamedTuple):
+    """A policy's feature expectations, each to within `error`. `usage` is the same of |φ|."""
+
+    value: Floats
+    error: Floats
+    usage: Floats
+
+
+def bound_value(features: Features, weights: Floats, values: Floats, slack: float) -> float:
+    """An upper bound on `w·μ` over all policies, from any V. More work is done above `slack`."""
+    model = features.model
+    reward = features.reward(weights)
+    advantage, rounding = row_advantages(model, reward, np.array(values))
+    advantage += rounding
+    if not (reached := reachable(model)).all():
+        advantage[~reached[model.row_state]] = -np.inf
+    # The reward's own rounding counts as a residual too.
+    per_reward = (np.count_nonzero(weights) + 1) * ROUNDOFF
+    excess = _accumulated(
+        model, advantage.max() + per_reward * (np.abs(weights) @ features.magnitudes)
+    )
+    if excess > slack:
+        advantage += per_reward * features.reward(np.abs(weights), absolute=True)
+        excess = _accumulated(model, advantage.max())
+    if excess > max(slack, 0):
+        # Raising a reward keeps the bound true, and spares this plan the rounding of huge losses.
+        np.maximum(advantage, -excess / _SQRT_ROUNDOFF, out=advantage)
+        planner = Planner(model)
+        planner.run(advantage, 0.1 * slack, most_iterations=50)
+        second, rounding = row_advantages(model, advantage, planner.values)
+        second += rounding
+        excess = min(excess, _from_start(model, planner.values) + _accumulated(model, second.max()))
+    return _from_start(model, values) + excess
+
+
+def bound_expectations(
+    features: Features, row_probabilities: Floats, guess: Floats | None, slack: float
+) -> Expectations:
+    """Evaluate a policy, aiming for errors within `slack`. `guess` is of its visits."""
+    model = features.model
+    chain = Chain(model)
+    chain.use(row_probabilities)
+    visits = chain.visits(guess, 0.5 * slack / max(features.largest, 1e-300))
+    misflow = _misflow(model, model.start, visits, row_probabilities)
+    error = _accumulated(model, misflow.sum()) * features.magnitudes
+    if error.max() > slack:
+        # What the policy can never reach has no visits and no error, however large its features.
+        reached = reachable(model, row_probabilities > 0)
+        met = feature_ranges(features, reached[model.row_state] & (row_probabilities > 0))
+        visits *= reached
+        misflow = _misflow(model, model.start, visits, row_probabilities)
+        spread = chain.visits(source=misflow) * reached
+        rest = _accumulated(model, _misflow(model, misflow, spread, row_probabilities).sum())
+        error = features.expectations(spread[model.row_state] * row_probabilities, absolute=True)
+        error = _ROUNDED_UP * (error + rest * np.maximum(met.high, -met.low))
+    occupancy = visits[model.row_state] * row_probabilities
+    usage = features.expectations(occupancy, absolute=True)
+    error += summation_error(features) * usage
+    return Expectations(features.expectations(occupancy), error, usage)
+
+
+def summation_error(features: Features) -> float:
+    """A bound on the error of `features.expectations`, relative to the same sum of |φ|."""
+    return float(features.summation_depth * ROUNDOFF)
+
+
+def _misflow(model: MDP, source: Floats, visits: Floats, probabilities: Floats) -> Floats:
+    """A bound on each state's flow residual."""
+    if "inflow terms" not in model.analyses:
+        arrivals = np.bincount(model.transitions.indices, minlength=model.n_states)
+        model.analyses["inflow terms"] = arrivals + np.diff(model.state_ptr) + 4
+    arriving = source + inflow(model, visits[model.row_state] * probabilities)
+    rounding = model.analyses["inflow terms"] * ROUNDOFF * np.maximum(arriving, visits)
+    return np.abs(arriving - visits) + rounding  # type: ignore[no-any-return]
+
+
+def _accumulated(model: MDP, per_step: float) -> float:
+    """The most that a gain of `per_step` adds up to. Rows sum to 1 only up to rounding."""
+    if model.may_end:
+        per_step = max(per_step, 0.0)
+    total = float(per_step) * model.horizon
+    return total + abs(total) * 32 * ROUNDOFF * model.horizon
+
+
+def _from_start(model: MDP, values: Floats) -> float:
+    """`D·V`, rounded up. numpy adds in pairs, so the error grows with the logarithm of S."""
+    terms = model.start * values
+    return float(terms.sum() + 64 * ROUNDOFF * np.abs(terms).sum())

@@ -8,6 +8,7 @@ import jinja2
 
 from experiments.intervals import Interval
 from experiments.plots.style import as_svg
+from gamesolvers.text import at_least, at_most
 from mdp import atomic_write
 
 if TYPE_CHECKING:
@@ -37,7 +38,10 @@ def embedded_figure(figure: "Figure") -> str:
     return embedded(as_svg(figure), "svg+xml")
 
 
-def number(value: float, digits: int = 3) -> str:
+def number(value: float, digits: int = 3, bound: str = "") -> str:
+    """A figure. A "lower" or "upper" bound is rounded so that it stays one."""
+    if bound:
+        value = float({"lower": at_least, "upper": at_most}[bound](value, digits))
     whole = 10**digits <= abs(value) < 1e9
     text = f"{value:,.0f}" if whole else f"{value + 0.0:.{digits}g}"
     return text.replace("e-0", "e-").replace("e+0", "e").replace("-", "−").replace("inf", "∞")

@@ -6,7 +6,7 @@ from typing import Any, overload
 import numpy as np
 
 from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, get_solver, solve
-from gamesolvers.game import SIMPLEX, Game, extent
+from gamesolvers.game import SIMPLEX, Game
 from gamesolvers.proof import has_logs
 from gamesolvers.text import DIGITS, Tabular, at_least, at_most
 from mdp import InputError
@@ -165,7 +165,7 @@ class Comparison(Tabular, Sequence[Solution]):
     def _rounding(self, solution: Solution) -> Floats:
         """The part of each margin that may be nothing but rounding."""
         expectations = solution.feature_expectations
-        rounding = 2 * extent(self.game).rounding(expectations)
+        rounding = 2 * self.game.extent.rounding(expectations)
         return np.minimum(rounding, _ROUNDING * self._scales.units(expectations))
 
     def _is_level(self, solution: Solution) -> bool:

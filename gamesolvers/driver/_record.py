@@ -22,6 +22,7 @@ class Record:
         self.solver, self._watchers, self._began = solver, watchers, working_clock()
         self.ledgers: list[Ledger] = []
         self.rounds, self._lower, self._distance = 0, -np.inf, np.inf
+        self.is_whole = True  # whether the game in play has all of the user's policies
         self.total_rounds: int | None = None
         self.trace: list[tuple[int, float, int, float, float, float]] = []
 
@@ -33,12 +34,16 @@ class Record:
     def calls(self) -> int:
         return sum(ledger.calls for ledger in self.ledgers)
 
+    @property
+    def upper(self) -> float:
+        return self.ledgers[-1].upper if self.is_whole else np.inf
+
     def add(self, candidate: Candidate, lower: float, distance: float) -> None:
         self.rounds = self.rounds + 1 if candidate.round is None else int(candidate.round)
         self.total_rounds = candidate.total_rounds
         self._lower, self._distance = max(self._lower, lower), min(self._distance, distance)
         if len(self.trace) < _FULL_TRACE or self.rounds >= _THINNING * self.trace[-1][0]:
-            bounds = self._lower, self.ledgers[-1].upper, self._distance
+            bounds = self._lower, self.upper, self._distance
             self.trace.append((self.rounds, self.seconds, self.calls, *bounds))
 
     def tell_watchers(self) -> bool:
@@ -53,7 +58,7 @@ class Record:
             seconds=self.seconds,
             oracle_calls=self.calls,
             lower=self._lower,
-            upper=ledger.upper,
+            upper=self.upper,
             distance=self._distance,
             tolerance=ledger.tolerance,
         )

@@ -1,21 +1,25 @@
 """A harder game is reduced to an easier one, and the answer is lifted back.
 
-The reduced game has only the rows that matter, and features with no large constant in them. Its
-margins are the whole game's. Nothing here is trusted: the certificate is of the whole game.
+A reduced game has the whole game's margins. Nothing here is trusted: the certificate is of the
+whole game.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from gamesolvers.driver import budget
 from gamesolvers.driver._ledger import Dual
-from gamesolvers.game import Game, extent
+from gamesolvers.game import Game
 from mdp import Features, MixedPolicy
-from mdp.basics import Floats, Ints
-from mdp.dynamics import Planner, reachable
+from mdp.basics import Bools, Floats, Ints
+from mdp.dynamics import Planner, reachable, row_advantages
 from mdp.model import ActionTable, LazyPolicies, Restriction
 
+_RARE = 1e-5  # a probability, or the share of its range that a feature's expectation makes up
+_MOST_SHAPED = 8  # features; each takes a plan, and a value on every row
 _LARGE_CONSTANT = 100  # times a feature's range, from which it costs digits that are needed
 _LARGE_BEYOND = 4  # times the features within reach, from which those beyond it cost digits
 _WORTH_DROPPING = 10_000  # rows, if they are also a quarter of all: a smaller model takes building
@@ -46,10 +50,81 @@ class Reduction:
         return guess
 
 
-def reductions(game: Game) -> list[Reduction]:
+def reductions(game: Game) -> Iterator[Reduction]:
     """The games to play, in order, until one gives an answer that is certified."""
-    found, model = extent(game), game.model
-    constants = np.zeros(game.k) if model.may_end else np.clip(0, found.low, found.high)
+    shaped = _shaped(game)
+    for reduction in _trimmed(shaped.game):
+        yield _Both(shaped, reduction)
+
+
+class _Both(Reduction):
+    """One reduction after another."""
+
+    def __init__(self, first: Reduction, second: Reduction) -> None:
+        self.whole, self.game, self._steps = first.whole, second.game, (second, first)
+        self.is_exact = first.is_exact and second.is_exact
+
+    def lift(self, guess: Guess, margins: Floats, tolerance: float) -> Guess:
+        for step in self._steps:
+            guess = step.lift(guess, margins, tolerance)
+        return guess
+
+
+def _shaped(game: Game) -> Reduction:
+    """Count a rare event where it is risked, if that brings its feature down to its own scale."""
+    model, found = game.model, game.extent
+    marks, near = (
+        game.horizon * np.array([found.low, found.high]),
+        _RARE * game.horizon * (found.high - found.low),
+    )
+
+    def is_rare(expectations: Floats) -> Bools:
+        return np.abs([*(expectations - marks), expectations]).min(axis=0) < near  # type: ignore[no-any-return]
+
+    suspects = np.flatnonzero(is_rare(game.expert_expectations) if game.has_expert else near > 0)
+    if not 0 < len(suspects) <= _MOST_SHAPED or model.transitions.data.min(initial=1) > _RARE:
+        return Reduction(game)
+    potentials = {}
+    for feature in suspects.tolist():
+        planner = Planner(model)
+        planner.run(game.features.reward(np.eye(1, game.k, feature)[0]), 0.0)
+        if is_rare(np.full(game.k, planner.best_value))[feature]:
+            potentials[feature] = planner.values + (0 if model.may_end else planner.high)
+    return _Shaped(game, potentials) if potentials else Reduction(game)
+
+
+class _Shaped(Reduction):
+    """Some features φ become `φ + γ·P·Φ − Φ`. That takes the same `D·Φ` from every policy."""
+
+    def __init__(self, whole: Game, potentials: dict[int, Floats]) -> None:
+        self.whole, self._potentials, model = whole, potentials, whole.model
+        features, expert = whole.features.matrix().tocsc(), whole.expert_expectations.copy()
+        parts, done = [], 0
+        for feature, potential in potentials.items():
+            own = whole.features.reward(np.eye(1, whole.k, feature)[0])
+            shaped, rounding = row_advantages(model, own, potential)
+            shaped[np.abs(shaped) <= rounding] = 0
+            parts += [features[:, done:feature], sp.csc_array(shaped[:, None])]
+            expert[feature] -= model.start @ potential
+            done = feature + 1
+        table = Features.from_rows(model, sp.hstack([*parts, features[:, done:]]), whole.names)
+        self.game = Game(model, table, expert)
+
+    def lift(self, guess: Guess, margins: Floats, tolerance: float) -> Guess:
+        tangent = guess.tangent and self._lift_dual(guess.tangent)
+        return guess._replace(dual=self._lift_dual(guess.dual), tangent=tangent)
+
+    def _lift_dual(self, dual: Dual) -> Dual:
+        if dual.values is None:
+            return dual
+        parts = (dual.weights[feature] * values for feature, values in self._potentials.items())
+        return Dual(dual.weights, sum(parts, dual.values))
+
+
+def _trimmed(game: Game) -> list[Reduction]:
+    """Keep only the rows that matter, and take out large constants, where that is worth it."""
+    found, model = game.extent, game.model
+    constants = np.zeros(game.k) if found.may_end else np.clip(0, found.low, found.high)
     constants[np.abs(constants) <= _LARGE_CONSTANT * (found.high - found.low)] = 0
     dropped = model.n_rows - np.count_nonzero(found.rows)
     is_worth_it = (
@@ -67,7 +142,7 @@ class _Trimmed(Reduction):
     """The game on its extent, less `constants`. A penalty just might have been worth paying."""
 
     def __init__(self, whole: Game, constants: Floats) -> None:
-        self.whole, self._extent, self._constants = whole, extent(whole), constants
+        self.whole, self._extent, self._constants = whole, whole.extent, constants
         self.is_exact = not self._extent.penalised.any()
         self._part = part = Restriction(whole.model, self._extent.rows)
         features, expert = part.features(whole.features), whole.expert_expectations
@@ -88,7 +163,7 @@ class _Trimmed(Reduction):
         weights = guess.dual.weights
         if not self.is_exact:
             # A penalty shows its rows to be bad only if its feature has some weight.
-            spans = self.whole.horizon * (self._extent.high - self._extent.low)
+            spans = self.whole.horizon * self._extent.spread
             at_stake = np.maximum(margins - margins.min(), budget.EVALUATION * spans.max())
             extra = (
                 self._extent.penalised * budget.LIFT * tolerance / np.maximum(at_stake, tolerance)

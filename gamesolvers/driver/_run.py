@@ -41,7 +41,7 @@ class Run:
         self, reduction: Reduction, oracle: Responder | None, tol: float | None, record: Record
     ) -> None:
         self._game, self._solver, self._record = reduction.game, record.solver, record
-        self.is_whole = reduction.is_exact
+        record.is_whole = reduction.is_exact
         self._adversary = adversary = ADVERSARIES[self._solver.objective]
         own = whole = Tolerance(self._game, adversary, tol)
         if reduction.whole is not self._game:

@@ -80,9 +80,7 @@ def _solution(record: Record, runs: list[Run], status: Status) -> Solution:
         status = Status.CONVERGED
     proof, seconds = verdict.certificate, record.seconds
     distance = float(np.linalg.norm(proof.margins))
-    # Bounds on a game that lacks some policies hold only as far as the certificate bears out.
-    least = -np.inf if all(run.is_whole for run in runs) else proof.upper
-    earlier = [(*e[:4], max(e[4], least), e[5]) for e in record.trace if e[0] < record.rounds]
+    earlier = [entry for entry in record.trace if entry[0] < record.rounds]
     final = (record.rounds, seconds, record.calls, proof.lower, proof.upper, distance)
     return Solution(
         solver=record.solver.name,

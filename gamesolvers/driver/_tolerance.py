@@ -8,15 +8,15 @@ distance counts if it is the larger.
 
 import numpy as np
 
-from gamesolvers.game import Game, WeightSet, extent
+from gamesolvers.game import Game, WeightSet
 from mdp.basics import EPS, Floats
 
 _RELATIVE = 1e-6
 _ABOVE_ROUNDING = 4  # so that the certificate's allowance for rounding fits in its budget
 
-# These are shares of a feature's span: the horizon times the range of its values.
-_FINEST = 16 * EPS  # that is ever aimed at
-_SETTLED_FOR = 1e-10  # once an exact solver can do no more
+# These are shares of a feature's span: the horizon times the spread of its values, penalties aside.
+_FINEST = 64 * EPS  # of the least span: the finest that is ever aimed at
+_SETTLED_FOR = 1e-10  # of the least span, once an exact solver can do no more
 _COARSEST = 1e-3  # that rounding can excuse; beyond it, nothing is called converged
 
 # Where sizes serve as units, each feature counts as met at least this often:
@@ -29,10 +29,11 @@ class Tolerance:
 
     def __init__(self, game: Game, adversary: WeightSet, tol: float | None = None) -> None:
         self._game, self._adversary, self._tol = game, adversary, tol
-        self._extent = found = extent(game)
+        self._extent = found = game.extent
         self._marks = game.horizon * np.array([found.low, found.high, 0 * found.low])
-        self.spans = self._marks[1] - self._marks[0]
+        self.spans = game.horizon * found.spread
         self._varies = self.spans > 0
+        self._least_span = float(self.spans[self._varies].min()) if self._varies.any() else 0.0
         expert = game.expert_expectations
         # An expert that no policy comes near says nothing about the policies' scale.
         slack = found.rounding(expert)
@@ -64,16 +65,17 @@ class Tolerance:
         """
         if self._tol is not None:
             return np.full(self._game.k, self._tol)
-        own = self._extent.rounding(expectations if usage is None else usage) + _FINEST * self.spans
-        own += _FINEST * np.abs(self._game.expert_expectations)
+        own = self._extent.rounding(expectations if usage is None else usage)
+        own += _FINEST / _ABOVE_ROUNDING * np.abs(self._game.expert_expectations)
         rounding = _ABOVE_ROUNDING * np.maximum(own, np.abs(weights) @ own)
+        rounding += _FINEST * self._least_span
         # Rounding in the weighted features blurs the bound for all, but never excuses a real loss.
         blurred = _COARSEST * np.maximum(self.spans, np.abs(weights) @ self.spans)
         rounding = np.where(self._varies, np.minimum(rounding, blurred), rounding)
         wanted = np.maximum(_RELATIVE * self.sizes(expectations), rounding)
         if settling:
-            wanted = np.maximum(wanted, _SETTLED_FOR * np.maximum(self.spans, weights @ self.spans))
-        return np.where(wanted > 0, wanted, wanted.max() or _RELATIVE * self._game.scale)
+            wanted = np.maximum(wanted, _SETTLED_FOR * self._least_span)
+        return np.where(wanted > 0, wanted, wanted.max() or _FINEST)
 
     def aim(self, expectations: Floats, weights: Floats, upper: float = np.inf) -> float:
         """The one gap that solvers work to. `upper` is the best bound on the game so far."""

@@ -10,7 +10,7 @@ from gamesolvers.driver._ledger import Dual, Ledger
 from gamesolvers.driver._reduction import Guess, Reduction
 from gamesolvers.driver._solver import Candidate
 from gamesolvers.driver._tolerance import Tolerance
-from gamesolvers.game import SIMPLEX, UNIT_BALL, WeightSet, extent
+from gamesolvers.game import SIMPLEX, UNIT_BALL, WeightSet
 from gamesolvers.oracle import Blend
 from gamesolvers.proof import Certificate, certify, possible_gain, upper_bound
 from mdp import MixedPolicy, Policy
@@ -100,7 +100,7 @@ class Judge:
     def expert_instead(self, verdict: Verdict, is_closed: bool) -> Verdict | None:
         """The expert's own policy, if the verdict's may be worse with no gain to show for it."""
         game, proof = self._game, verdict.certificate
-        rounding = extent(game).rounding(game.expert_expectations)
+        rounding = game.extent.rounding(game.expert_expectations)
         if not isinstance(game.expert, Policy | MixedPolicy) or (proof.margins >= -rounding).all():
             return None
         sizes = self._scales.units(proof.feature_expectations)
@@ -120,7 +120,7 @@ class Judge:
 
     def _guess(self, candidate: Candidate, blend: Blend) -> Guess:
         ledger, model, given = self._ledger, self._ledger.game.model, candidate.policy
-        ceilings = model.horizon * extent(ledger.game).high - ledger.game.expert_expectations
+        ceilings = model.horizon * ledger.game.extent.high - ledger.game.expert_expectations
         lower = SIMPLEX.payoff(blend.margins)
         if ceilings.min() < min(ledger.upper, lower + ledger.tolerance):  # it is at a feature's top
             self.plan_for(Dual(np.eye(1, len(ceilings), int(ceilings.argmin()))[0]))

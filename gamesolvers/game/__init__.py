@@ -1,6 +1,5 @@
 """The game, its sets of weights, and games from logs and tables."""
 
-from gamesolvers.game._extent import extent
 from gamesolvers.game._from_logs import EstimatedGame, Support, game_from_logs
 from gamesolvers.game._from_tables import game_from_tables, policy_table, save_policy
 from gamesolvers.game._game import Game
@@ -23,7 +22,6 @@ __all__ = [
     "Simplex",
     "Support",
     "WeightSet",
-    "extent",
     "game_from_logs",
     "game_from_tables",
     "policy_table",

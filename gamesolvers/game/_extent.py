@@ -1,22 +1,21 @@
 """What matters of a game: the rows that a good policy can take, and the features' ranges there.
 
 Unreachable states do not matter. Nor does a *penalty* that can be avoided: a value so far below
-all the others that it stands for "forbidden".
+the ordinary ones that it stands for "forbidden".
 """
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gamesolvers.game._game import Game
+from mdp import Features
 from mdp.basics import EPS, Bools, Floats
-from mdp.dynamics import avoiding, reachable
+from mdp.dynamics import avoiding, ending_rows, reachable
 from mdp.model import Ranges, feature_ranges
 from mdp.planning import summation_error
 
-_PENALTY = 1e4  # times as far below a feature's top as anything ordinary
-_LEAST_ORDINARY = 0.01  # the share of values that it takes to be called the ordinary ones
+_PENALTY = 1e4  # times a feature's ordinary spread, below its ordinary value
+_SAMPLE = 64  # states from which those two are judged
 _TIES = 1e-12  # relative differences that are only rounding
 _MOST_HIDDEN = 1e-9  # of a feature, the most rounding that is assumed of sums that may cancel
 _SOLVE_ROUNDING = 32 * EPS  # of solving for a policy's visits, per step of the horizon
@@ -26,13 +25,16 @@ _SOLVE_ROUNDING = 32 * EPS  # of solving for a policy's visits, per step of the 
 class Extent:
     """The `rows` that matter, and each feature's `low` and `high` value in one step on them.
 
-    `penalised` marks the features for whose sake rows were left out.
+    `penalised` marks the features for whose sake rows were left out. `spread` is `high − low`
+    without any penalties that could not be left out, and `may_end` is whether episodes can.
     """
 
     rows: Bools
     low: Floats
     high: Floats
+    spread: Floats
     penalised: Bools
+    may_end: bool
     _relative_rounding: float
     _cancelled: Floats  # how much of a sum may be hidden by values of the other sign
 
@@ -41,58 +43,64 @@ class Extent:
         return self._relative_rounding * (np.abs(expectations) + self._cancelled)
 
 
-_extents: WeakKeyDictionary[Game, Extent] = WeakKeyDictionary()
-
-
-def extent(game: Game) -> Extent:
-    """The game's extent, which is worked out once."""
-    if (found := _extents.get(game)) is None:
-        found = _extents[game] = _measure(game)
-    return found
-
-
-def _measure(game: Game) -> Extent:
-    model, features = game.model, game.features
+def measure_extent(features: Features, expert: Floats | None) -> Extent:
+    """The extent of the game with these features and the expert's expectations, if there is one."""
+    model = features.model
     rows = reachable(model)[model.row_state]
     ranges = feature_ranges(features, rows)
-    ordinary = _least_ordinary(game, rows, ranges)
-    if (penalised := ordinary > ranges.low).any():
+    ordinary, leeway = _ordinary(features, expert, rows, ranges)
+    least = ordinary - leeway
+    while (penalised := least > ranges.low).any():
         table, group = features.distinct_rows()
-        columns = np.flatnonzero(penalised)
         banned = np.zeros(table.shape[0], bool)
-        for column in columns:
-            banned |= table[:, [column]].toarray()[:, 0] < ordinary[column]
+        for column in np.flatnonzero(penalised):
+            banned |= table[:, [column]].toarray()[:, 0] < least[column]
         safe = avoiding(model, banned[group])
         if model.sum_by_state(safe.astype(np.float64))[model.start > 0].all():
             rows = safe & reachable(model, safe)[model.row_state]
             ranges = feature_ranges(features, rows)
-        else:
-            penalised[:] = False
+            break
+        least = ordinary - _PENALTY * (ordinary - least)  # perhaps the worst of them can be avoided
     low, high = ranges.low, ranges.high
-    if model.may_end:  # after the end, every feature is 0
+    may_end = model.may_end and bool(ending_rows(model)[rows].any())
+    if may_end:  # after the end, every feature is 0
         low, high = np.minimum(low, 0), np.maximum(high, 0)
-    relative = _SOLVE_ROUNDING * game.horizon + summation_error(features)
-    cancelled = min(game.horizon, _MOST_HIDDEN / relative) * np.minimum(high, -low).clip(0)
-    return Extent(rows, low, high, penalised, relative, cancelled)
+    spread = np.minimum(high - low, np.maximum(leeway, np.abs(ordinary) * may_end))
+    relative = _SOLVE_ROUNDING * model.horizon + summation_error(features)
+    cancelled = min(model.horizon, _MOST_HIDDEN / relative) * np.minimum(high, -low).clip(0, spread)
+    return Extent(rows, low, high, spread, penalised, may_end, relative, cancelled)
 
 
-def _least_ordinary(game: Game, rows: Bools, ranges: Ranges) -> Floats:
-    """Each feature's least value that is no penalty. Depths are measured down from its top."""
-    low, top = ranges.low, ranges.high
-    expert = np.abs(top - game.expert_expectations / game.horizon) * game.has_expert
-    ordinary, reach = low.copy(), top - low
-    is_open = reach > _PENALTY * expert
-    only_top = np.zeros(game.k, bool)
-    while is_open.any():
-        cut = feature_ranges(game.features, rows, top - reach / _PENALTY)
-        reach, beyond = top - cut.just_above, top - cut.just_below
-        is_open &= cut.share_above >= _LEAST_ORDINARY
-        is_tie = reach <= _TIES * np.abs(top)
-        has_gap = is_open & ~is_tie & (beyond >= _PENALTY * np.maximum(reach, expert))
-        ordinary[has_gap] = cut.just_above[has_gap]
-        only_top |= is_open & is_tie & (ordinary == low)
-        is_open &= ~is_tie & (reach > _PENALTY * expert)
-    # A feature that is nothing but a penalty shows as one only beside the other features.
-    others = (top - ordinary)[~only_top].max(initial=0)
-    is_pure = only_top & (others > 0) & (top - low > _PENALTY * np.maximum(others, expert))
-    return np.where(is_pure, top - _PENALTY * others, ordinary)
+def _ordinary(
+    features: Features, expectations: Floats | None, rows: Bools, ranges: Ranges
+) -> tuple[Floats, Floats]:
+    """Each feature's ordinary value, and how far below that a value must lie to be a penalty."""
+    model, (low, high), has_expert = features.model, ranges[:2], expectations is not None
+    expert = 0 * low if expectations is None else expectations / model.horizon
+    own = np.abs([expert, expert - low, expert - high]).min(axis=0) * has_expert
+    if (high - low <= _PENALTY * own).all():
+        return high, np.full(features.k, np.inf)
+
+    # In each state of a sample, the row with the smallest values is the least likely to be one.
+    states = np.flatnonzero(rows[model.state_ptr[:-1]])
+    bulk = features.reward(1 / np.maximum(features.magnitudes, 1e-300), absolute=True)
+    edges = model.state_ptr[
+        np.add.outer(states[:: 1 + len(states) // _SAMPLE], np.arange(2))
+    ].tolist()
+    table, group = features.distinct_rows()
+    chosen: list[int] = [begin + int(bulk[begin:end].argmin()) for begin, end in edges]
+    sample = table[group[chosen]].toarray()
+    ordinary = np.take_along_axis(sample, np.abs(sample).argsort(axis=0), axis=0)[
+        (len(sample) - 1) // 2
+    ]
+    spread = np.sort(np.abs(sample - ordinary), axis=0)[(len(sample) - 1) // 2]
+    spread = np.maximum(spread, np.abs(expert - ordinary) * has_expert)
+    tie = _TIES * np.abs(ordinary) + 1e-300
+    if (is_flat := spread <= tie).any():  # then the nearest other value shows the scale
+        below = ordinary - feature_ranges(features, rows, ordinary - tie).just_below
+        above = feature_ranges(features, rows, ordinary + tie).just_above - ordinary
+        spread = np.where(is_flat, np.minimum(below, above), spread)
+        # If that is itself a penalty, it shows as one only beside the other features.
+        least = spread.min()
+        spread[is_flat & (below == spread) & (spread > _PENALTY * least)] = least
+    return ordinary, _PENALTY * spread

@@ -6,6 +6,7 @@ entries of `μ − μ_E` are the *margins*, and the game's value is the best wor
 """
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
@@ -14,6 +15,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 import mdp
+from gamesolvers.game._extent import Extent, measure_extent
 from gamesolvers.storage import (
     Archive,
     Draft,
@@ -52,8 +54,9 @@ class Game(Frozen):
     negation, and a zero feature is added, as in section 5.2 of the paper.
 
     `scale` bounds `|φ|` for MWAL's step and the theorems; by default it is `max|φ|`. `standardize`
-    divides each feature by its own largest magnitude, which changes the game. `standardized`
-    records that, and `units` the (k,) divisors, which are otherwise ones.
+    divides each feature by its largest magnitude, which changes the game. Unreachable states and
+    avoidable penalties do not count. `standardized` records that, and `units` the (k,) divisors,
+    which are otherwise ones.
 
     `tail` says whether the remainder of cut-off demonstrations is completed or dropped.
     """
@@ -79,7 +82,9 @@ class Game(Frozen):
         expectations = _expert_expectations(table, expert, tail)
         units = np.ones(table.k)
         if standardize:
-            units = np.where(table.magnitudes > 0, table.magnitudes, 1.0)
+            met = measure_extent(table, None if expert is None else expectations)
+            units = np.maximum(met.high, -met.low)
+            units[units == 0] = 1.0
             factors = 1 / units
             table = table.transformed(sp.diags_array(factors), table.names)
             expectations = expectations * factors
@@ -103,6 +108,11 @@ class Game(Frozen):
         if not largest * (1 - 1e-12) <= self.scale < np.inf:
             raise InputError(f"scale must be finite and at least max|φ| = {largest:g}, not {scale}")
         self._freeze()
+
+    @cached_property
+    def extent(self) -> Extent:
+        """The rows that a good policy can take, and the features' ranges there."""
+        return measure_extent(self.features, self.expert_expectations if self.has_expert else None)
 
     def _standardized_by(self, units: Floats | None) -> Self:
         """Record, while the game is built, that its features came divided by `units` already."""

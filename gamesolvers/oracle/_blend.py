@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gamesolvers.game import Game, extent
+from gamesolvers.game import Game
 from gamesolvers.oracle._policy_store import PolicyStore, Response
 from mdp import InputError, MixedPolicy
 from mdp.basics import Floats, as_distribution, as_number, as_vector
@@ -117,7 +117,7 @@ def doubt(game: Game, part: Response | Blend) -> Floats:
     A solver that levels the margins less their doubt keeps a feature in large units just clear of
     the worst margin.
     """
-    rounding = extent(game).rounding(part.feature_expectations)
+    rounding = game.extent.rounding(part.feature_expectations)
     return rounding + part.error * game.features.relative_magnitudes
 
 

@@ -12,9 +12,11 @@ import scipy.sparse as sp
 from gamesolvers.game import Simplex
 from mdp.basics import Floats, Sparse
 
+_LEAST_SEEN = 1e-9  # the least entry that an LP solver can be relied on to heed
+
 
 class MaxMinBlock:
-    """The block's rows, and its one free variable, which is B less the worst offset."""
+    """The block's rows, and its one free variable: B less a base, at first the worst offset."""
 
     def __init__(self, adversary: Simplex, offset: Floats, units: Floats) -> None:
         self._tilt, self._units = adversary.max_min(len(offset)).tilt, units
@@ -24,6 +26,12 @@ class MaxMinBlock:
     def limits(self, offset: Floats, floor: float | None = None) -> Floats:
         """The rows' right sides. With the variable held at 0, B is then `floor`."""
         return (offset - (self._base if floor is None else floor)) / self._units
+
+    def move_base(self, variable: float) -> bool:
+        """Measure B from where it now is, if some row cannot see it. Then redo the limits."""
+        is_lost = self.payoff_column.min() < _LEAST_SEEN and abs(variable) > _LEAST_SEEN
+        self._base += is_lost * variable * self._unit
+        return bool(is_lost)
 
     def entries(self, columns: Floats) -> Floats:
         """The rows' entries for variables that move the margins by these (n, k) or (k,) amounts."""

@@ -35,8 +35,11 @@ class MixtureProgram:
         """The columns' shares and the adversary's weights, or None if HiGHS finds none."""
         for fresh in (False, True):
             with suppress(Refused):
-                if (result := self._load(fresh).solve()) is not None:
-                    shares = np.maximum(result[0][1:], 0)
+                result = (program := self._load(fresh)).solve()
+                if result is not None and self._block.move_base(result[0][0]):
+                    program.set_limits(self._block.limits(self._reference))
+                    result = program.solve()
+                if result is not None and (shares := np.maximum(result[0][1:], 0)).any():
                     return shares / shares.sum(), self._block.weights(result[1][:-1])
         return None
 

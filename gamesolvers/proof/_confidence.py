@@ -5,13 +5,13 @@ independent, that they start as the model does, and that a model which was given
 """
 
 from dataclasses import dataclass
-from decimal import ROUND_FLOOR, Context
 from typing import Any, Protocol
 
 import numpy as np
 
 import mdp
 from gamesolvers.game import EstimatedGame, Game, Support
+from gamesolvers.text import at_least
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
 from mdp.basics import Floats, as_chance, as_count
 from mdp.logs import WELL_OBSERVED, Estimator, upper_bound
@@ -50,6 +50,7 @@ class Confidence:
     completed: Floats
     tail_share: float
     support: Support | None
+    standardized: bool = False
 
     @property
     def margin(self) -> float:
@@ -61,12 +62,11 @@ class Confidence:
         worst, level = int(self.margins.argmin()), f"{100 * (1 - self.delta):.10g}%"
         parts = {"sampling": self.sampling, "the cut-off tail": self.tail, "the model": self.model}
         costs = [f"{part[worst]:.3g} for {name}" for name, part in parts.items() if part[worst]]
-        margin = float(Context(prec=4, rounding=ROUND_FLOOR).create_decimal(repr(self.margin)))
         verdict = "prove" if self.margin >= 0 else "do not prove"
         notes = [
             f"With probability {level}, the worst margin over the true expert is at least "
-            f"{margin:.4g}: these logs ({self.episodes:,} episodes) {verdict} that the policy "
-            "is as good as the expert."
+            f"{at_least(self.margin, 4)}: these logs ({self.episodes:,} episodes) "
+            f"{verdict} that the policy is as good as the expert."
         ]
         if costs:
             notes.append(
@@ -88,7 +88,7 @@ class Confidence:
                 f"{WELL_OBSERVED} times, {self.support.thin:.1%} on rarer ones, and "
                 f"{self.support.unobserved:.1%} outside the model, where the worst is assumed."
             )
-        return notes
+        return notes + ["These figures are in standardized units."] * self.standardized
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values for JSON, with vectors by feature name."""
@@ -163,6 +163,7 @@ def confidence(
         completed=expert.tail,
         tail_share=expert.tail_share,
         support=support,
+        standardized=game.standardized,
     )
 
 

@@ -3,7 +3,7 @@
 from mdp.dynamics._chain import Chain
 from mdp.dynamics._dynamics import flow_matrix, inflow, row_advantages
 from mdp.dynamics._episodes import longest_episode
-from mdp.dynamics._graph import avoiding, reachable
+from mdp.dynamics._graph import avoiding, ending_rows, reachable
 from mdp.dynamics._planner import Method, Planner
 from mdp.dynamics._residuals import ROUNDOFF
 
@@ -13,6 +13,7 @@ __all__ = [
     "Method",
     "Planner",
     "avoiding",
+    "ending_rows",
     "flow_matrix",
     "inflow",
     "longest_episode",

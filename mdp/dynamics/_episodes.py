@@ -3,7 +3,7 @@
 import numpy as np
 
 from mdp.dynamics._dynamics import Dynamics
-from mdp.dynamics._graph import avoiding
+from mdp.dynamics._graph import avoiding, ending_rows
 from mdp.dynamics._planner import Planner
 from mdp.errors import InputError
 
@@ -12,10 +12,7 @@ _LONGEST = 1e12
 
 def longest_episode(model: Dynamics) -> float:
     """A proven bound on the expected number of steps, from any state under any policy."""
-    leads_out = model.terminal[model.row_state]
-    if model.endings is not None:
-        leads_out |= np.diff(model.endings.indptr) > 0
-    if (endless := avoiding(model, leads_out)).any():
+    if (endless := avoiding(model, ending_rows(model))).any():
         raise InputError(
             f"a discount of 1 needs every policy to end, but from "
             f"{model.describe(model.row_state[endless.argmax()])} a policy can go on for ever: "

@@ -21,6 +21,12 @@ def reachable(model: Dynamics, allowed: Bools | None = None) -> Bools:
     return reached
 
 
+def ending_rows(model: Dynamics) -> Bools:
+    """The rows after which the episode may be over."""
+    rows: Bools = model.terminal[model.row_state]
+    return rows if model.endings is None else rows | (np.diff(model.endings.indptr) > 0)
+
+
 def avoiding(model: Dynamics, banned: Bools) -> Bools:
     """The rows from which a policy can keep clear of the `banned` rows for ever."""
     banned = np.array(banned)

@@ -16,7 +16,6 @@ class Ranges(NamedTuple):
     high: Floats
     just_below: Floats  # the greatest value below the cut
     just_above: Floats  # the least value from the cut up
-    share_above: Floats
 
 
 def feature_ranges(features: Features, rows: Bools, cut: Floats | None = None) -> Ranges:
@@ -26,20 +25,20 @@ def feature_ranges(features: Features, rows: Bools, cut: Floats | None = None) -
     if table.shape[0] < len(rows):
         used = np.zeros(table.shape[0], bool)
         used[group[rows]] = True
-    found = np.empty((6, features.k))
+    found = np.empty((5, features.k))
     cut = np.full(features.k, -np.inf) if cut is None else np.array(cut)
     _scan(*freeze_matrix(table), used, cut, found)
-    return Ranges(*found[:5])
+    return Ranges(*found[:4])
 
 
 @kernel
 def _scan(ptr: Ints, column: Ints, value: Floats, used: Bools, cut: Floats, found: Floats) -> None:
     low, high, just_below, just_above = found[0], found[1], found[2], found[3]
-    above, stored, count = found[4], found[5], 0
+    stored, count = found[4], 0
     for i in range(len(cut)):
         low[i] = just_above[i] = np.inf
         high[i] = just_below[i] = -np.inf
-        above[i] = stored[i] = 0.0
+        stored[i] = 0.0
     for row in range(len(used)):
         if used[row]:
             count += 1
@@ -51,7 +50,6 @@ def _scan(ptr: Ints, column: Ints, value: Floats, used: Bools, cut: Floats, foun
                     just_below[i] = max(just_below[i], x)
                 else:
                     just_above[i] = min(just_above[i], x)
-                    above[i] += 1
     for i in range(len(cut)):
         if stored[i] < count:  # the zeros that are not stored
             low[i], high[i] = min(low[i], 0.0), max(high[i], 0.0)
@@ -59,5 +57,3 @@ def _scan(ptr: Ints, column: Ints, value: Floats, used: Bools, cut: Floats, foun
                 just_below[i] = max(just_below[i], 0.0)
             else:
                 just_above[i] = min(just_above[i], 0.0)
-                above[i] += count - stored[i]
-        above[i] /= count

@@ -13,6 +13,7 @@ from mdp.dynamics import ROUNDOFF, Chain, Planner, inflow, reachable, row_advant
 from mdp.model import MDP, Features, feature_ranges
 
 _SQRT_ROUNDOFF = ROUNDOFF**0.5
+_PLAIN_STEPS = 2  # they add without cancelling, so rare states get all their digits
 _ROUNDED_UP = 1.001  # far more than the rounding in a sum of errors
 
 
@@ -34,15 +35,14 @@ def bound_value(features: Features, weights: Floats, values: Floats, slack: floa
         advantage[~reached[model.row_state]] = -np.inf
     # The reward's own rounding counts as a residual too.
     per_reward = (np.count_nonzero(weights) + 1) * ROUNDOFF
-    excess = _accumulated(
-        model, advantage.max() + per_reward * (np.abs(weights) @ features.magnitudes)
-    )
-    if excess > slack:
+    coarse = float(per_reward * (np.abs(weights) @ features.magnitudes))
+    if _accumulated(model, coarse) > slack:
         advantage += per_reward * features.reward(np.abs(weights), absolute=True)
-        excess = _accumulated(model, advantage.max())
+        coarse = 0.0
+    excess = _accumulated(model, advantage.max() + coarse)
     if excess > max(slack, 0):
         # Raising a reward keeps the bound true, and spares this plan the rounding of huge losses.
-        np.maximum(advantage, -excess / _SQRT_ROUNDOFF, out=advantage)
+        np.maximum(advantage + coarse, -excess / _SQRT_ROUNDOFF, out=advantage)
         planner = Planner(model)
         planner.run(advantage, 0.1 * slack, most_iterations=50)
         second, rounding = row_advantages(model, advantage, planner.values)
@@ -66,6 +66,8 @@ def bound_expectations(
         reached = reachable(model, row_probabilities > 0)
         met = feature_ranges(features, reached[model.row_state] & (row_probabilities > 0))
         visits *= reached
+        for _ in range(_PLAIN_STEPS):
+            visits = model.start + inflow(model, visits[model.row_state] * row_probabilities)
         misflow = _misflow(model, model.start, visits, row_probabilities)
         spread = chain.visits(source=misflow) * reached
         rest = _accumulated(model, _misflow(model, misflow, spread, row_probabilities).sum())

@@ -169,6 +169,39 @@ def test_a_penalty_of_any_size_on_a_mid_sized_game(penalty, where):
     assert reference.lower - 3e-5 <= solution.lower <= reference.upper + worth
 
 
+@pytest.mark.parametrize("solver", ["auto", "mwal"])
+@pytest.mark.parametrize(
+    "further",
+    [
+        [[-1e15, -1e15]] * 300,
+        [[-1e3, -1e3], [-1e6, -1e6], [-1e9, -1e9], [-1e12, -1e12]],
+        [[1e18, -2e18], [-2e18, 1e18]],
+    ],
+    ids=["nearly all actions", "in tiers", "of both signs"],
+)
+def test_no_pattern_of_penalties_widens_the_tolerance(further, solver):
+    values = [[[1, 0], [0, 1], *further]]
+    solution = gs.solve(gs.Game(one_state(len(values[0]), 0.9), values), solver, time_limit=0.2)
+    assert solution.tolerance < 1e-3
+    assert (
+        solution.converged == (solution.lower == pytest.approx(5, abs=1e-3)) == (solver == "auto")
+    )
+
+
+def test_a_penalty_that_is_worth_paying_never_gives_a_false_bound_on_the_way():
+    seen, game = [], gs.Game(one_state(3, 0.9), [[[1, 0], [0.5, 0], [-1e6, 1e3]]])
+    solution = gs.solve(game, callback=lambda progress: seen.append(progress.upper))
+    assert solution.converged
+    assert min(*seen, *solution.trace.upper) >= solution.lower == pytest.approx(0.00999, rel=1e-3)
+
+
+def test_an_unreachable_end_does_not_keep_a_constant_in():
+    P = np.eye(2)[:, None].repeat(2, axis=1)
+    model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=0.9, terminal=[1])
+    solution = gs.solve(gs.Game(model, [1e6 + np.eye(2), np.zeros((2, 2))], [1e7 + 4] * 2))
+    assert (solution.lower, solution.tolerance) == pytest.approx((1, 0), abs=1e-5)
+
+
 @pytest.mark.parametrize("solver", [*EXACT, "mwal"])
 def test_a_large_constant_never_makes_a_bad_policy_converge(solver):
     plain = smooth_grid(12, 4, 0.9)
@@ -214,9 +247,38 @@ def test_a_binding_feature_in_large_units_does_not_blur_the_small_ones(solver):
     assert solution.policy.probabilities[0] == pytest.approx([0.3, 0.7, 0], abs=1e-5)
 
 
-def test_dollars_beside_probabilities_converge_on_a_large_model():
-    plain = random_game(20_000, features=4)
-    features = plain.features.transformed(np.diag([1e6, 1e3, 1, 1e-3]))
+@pytest.mark.parametrize("rarity", [1e-8, 1e-10, 1e-12])
+@pytest.mark.parametrize("has_expert", [True, False])
+def test_a_rare_crash_as_a_state_is_resolved_like_one_on_pairs(rarity, has_expert):
+    plain, S = random_game(500, features=2), 500
+    risk = np.random.default_rng(0).random(4 * S)
+    moves = sp.hstack(
+        [sp.diags_array(1 - rarity * risk) @ plain.model.transitions, rarity * risk[:, None]]
+    )
+    P, start = sp.vstack([moves, sp.csr_array((4, S + 1))]), np.append(plain.model.start, 0)
+    model = mdp.MDP.from_arrays(P, layout="san", start=start, discount=0.95, terminal=[S])
+    values = np.zeros((4 * S + 1, 3))
+    values[:-1, 1:] = plain.features.matrix().toarray()
+    as_state, on_pairs = values.copy(), values.copy()
+    as_state[-1, 0], on_pairs[:-1, 0] = -1, -0.95 * risk
+    expert = mdp.Policy(np.full((S + 1, 4), 0.25)) if has_expert else None
+    solution = gs.solve(gs.Game(model, mdp.Features.from_rows(model, as_state), expert))
+    assert solution.converged
+    left = gs.solve(gs.Game(model, mdp.Features.from_rows(model, on_pairs), solution.policy))
+    assert left.lower < 1e-3
+
+
+def test_standardizing_ignores_what_is_never_met():
+    game = with_more(fork((2, 0), (0, 1)), np.eye(4)[[3]], [3], [0], -1000, n_new=1)
+    assert gs.Game(game.model, game.features, standardize=True).units.tolist() == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("states", "units"), [(20_000, [1e6, 1e3, 1, 1e-3]), (999, [1e6, 1, 1, 1e-7])]
+)
+def test_dollars_beside_probabilities_converge_on_a_large_model(states, units):
+    plain = random_game(states, features=4)
+    features = plain.features.transformed(np.diag(units))
     solution = gs.solve(gs.Game(plain.model, features, plain.expert))
     assert solution.converged
     assert solution.gap < 1e-5 * solution.lower

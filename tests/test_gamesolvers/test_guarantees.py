@@ -31,7 +31,7 @@ def hidden_rewards(draw, game):
     reward = np.zeros(game.model.available.shape)
     reward[game.model.available] = game.features.reward(weights / weights.sum())
     rest = draw(features(game.model, max_features=1)).reshape(len(reward), -1)
-    return reward + draw(SHARES) * rest
+    return (reward + draw(SHARES) * rest) * ~game.model.terminal[:, None]
 
 
 @given(games(), SHARES, SHARES, st.lists(st.sampled_from((1, -1)), min_size=3, max_size=3))

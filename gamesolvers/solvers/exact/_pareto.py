@@ -109,7 +109,7 @@ class ParetoStage:
         restricted, smoothing = self._restricted, _SMOOTHING
         restricted.columns.append(restricted.best)  # keeps the floor within reach
         # Lowered by the columns' errors, so that those do not decide which are optimal.
-        floor = min(self._floor - 2 * self._error(), restricted.lower(restricted.best))
+        floor = min(self._floor - 2 * self._error(), restricted.held(restricted.best))
         program = restricted.program(Simplex(self.costs), floor)
         for _ in restricted.while_shrinking(lambda: self.gain):
             while (solved := program.solve()) and restricted.refine(

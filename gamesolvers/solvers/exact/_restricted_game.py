@@ -15,6 +15,8 @@ _FIRST_GAP = 1e-3  # of the smallest feature's reach: this far out, a rough answ
 _ERROR_MATTERS = 0.3  # of the open gap, from which the columns are evaluated again
 _LEAST_PROGRESS = 1e-3  # of the open gap, that a new column must gain at the mixture's weights
 _PATIENCE, _PATIENCE_PER_FEATURE = 100, 3  # rounds in which a gap may stand still
+_LARGE_UNITS = 1e4  # times the smallest feature; such a margin is kept clear of the worst by
+_LP_PRECISION = 1e-9  # this share of its span, which is as finely as HiGHS resolves it
 _FORGIVEN = 2  # times its doubt, by which a margin that cannot be kept clear may fall short
 
 
@@ -45,6 +47,9 @@ class RestrictedGame:
         self.method: str | None = None
         self.is_exhausted = False  # no policy improves the mixture: only rounding is left
         self._allowance = np.zeros(self.game.k)
+        spans = oracle.scales.spans
+        is_large = spans > _LARGE_UNITS * spans[spans > 0].min(initial=np.inf)
+        self._clearance: Floats = _LP_PRECISION * spans * is_large
 
     def using(self, method: str) -> "RestrictedGame":
         """Note which method works on it next."""
@@ -71,6 +76,10 @@ class RestrictedGame:
         """The least that a blend's payoff can be."""
         return self.adversary.payoff(blend.margins + self._allowance, blend.doubt)
 
+    def held(self, blend: Blend) -> float:
+        """The worst of a blend's margins as the linear program sees them."""
+        return SIMPLEX.payoff(self._safe_margins(blend))
+
     def evaluation_error(self, gap: float = 0.0) -> float:
         """The error that a column may have while `gap` is open."""
         return budget.evaluation_error(self.game.model, self.tolerance, gap)
@@ -96,9 +105,11 @@ class RestrictedGame:
         yield self.provisional()
         yield from self._generate()
         too_coarse = self.best.doubt > budget.EVALUATION * self.tolerance
-        if not self.is_closed and too_coarse.any() and not too_coarse.all():
+        too_coarse &= not too_coarse.all()
+        if not self.is_closed and (too_coarse.any() or self._clearance.any()):
             # A feature in large units binds. Its rounding must not drag the others down with it.
             self._allowance = _FORGIVEN * self.best.doubt * too_coarse
+            self._clearance = 0 * self._clearance
             yield from self._generate()
 
     def _generate(self) -> Iterator[Candidate]:
@@ -187,7 +198,7 @@ class RestrictedGame:
         program.replace(index, self._safe_margins(column))
 
     def _safe_margins(self, column: Response | Blend) -> Floats:
-        return column.margins + self._allowance - doubt(self.game, column)
+        return column.margins + self._allowance - self._clearance - doubt(self.game, column)
 
 
 def _next_smoothing(smoothing: float, still_falls: bool) -> float:

@@ -99,13 +99,15 @@ class Ledger:
         By default both errors are a small part of the tolerance, or of `gap` for a solver that is
         still that far from its goal.
         """
-        w = as_vector(weights, "the weights", self.game.k)
+        w = as_vector(weights, "the weights", self.game.k, finite=False)
         response = self._oracle.best_response(
             w, *self._errors(w, planning_error, evaluation_error, gap)
         )
         if not isinstance(response, Response) or response.store.game is not self.game:
             raise InputError("the oracle must return a Response for the game that is being solved")
-        as_vector(response.feature_expectations, "the oracle's expectations", self.game.k)
+        as_vector(
+            response.feature_expectations, "the oracle's expectations", self.game.k, finite=False
+        )
         self.calls += 1
         self.note(Dual(response.weights, response.planned_values), response.bound)
         return response
@@ -116,7 +118,7 @@ class Ledger:
         weights: Floats,
         planning_error: float | None = None,
         evaluation_error: float | None = None,
-    ) -> tuple[Blend, int]:
+    ) -> tuple[Response | Blend, int]:
         """Let a compiled loop make calls, the first of them for `weights`, in the simplex.
 
         Returns the even mixture of the responses, and their number.

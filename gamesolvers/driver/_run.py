@@ -109,7 +109,7 @@ class Run:
                 f"a solver must yield Candidate or None, not {type(candidate).__name__}"
             )
         ledger, record, blend = self.ledger, self._record, self._blend_of(candidate.policy)
-        payoffs = {s: s.payoff(blend.margins, blend.doubt) for s in ADVERSARIES.values()}
+        payoffs = {s: s.likely_payoff(blend.margins, blend.doubt) for s in ADVERSARIES.values()}
         payoff = payoffs[self._adversary]
         if candidate.weights is not None and candidate.values is not None:
             ledger.offer(candidate.weights, candidate.values)

@@ -68,10 +68,13 @@ class Judge:
         ledger, game = self._ledger, self._game
         guess = self._reduction.lift(self._guess(candidate, blend), blend.margins, ledger.tolerance)
         policy = Policy.from_rows(game.model, guess.policy)
-        slack = budget.CERTIFICATE * ledger.tolerance
+        expectations, tolerance = blend.margins + game.expert_expectations, ledger.tolerance
+        if game is not ledger.game:  # a feature may be settled there, and in question here
+            tolerance = min(tolerance, self._scales.aim(expectations, guess.dual.weights))
+        slack = budget.CERTIFICATE * tolerance
         # Whether it does as well as the expert is worth settling to rounding.
         is_level = game.has_expert and abs(SIMPLEX.payoff(blend.margins)) <= blend.error + slack
-        finest = 0.0 if is_level else self._slack_for(guess.tangent, blend.feature_expectations)
+        finest = 0.0 if is_level else min(slack, self._slack_for(guess.tangent, expectations))
         certificate = certify(
             game, policy, *guess.dual, visits=guess.visits, slack=slack, evaluation_slack=finest
         )
@@ -152,12 +155,8 @@ class Judge:
         return budget.FREE_GAIN * float((tangent.weights * self._scales.units(expectations)).min())
 
     def _slack_for(self, tangent: Dual | None, expectations: Floats) -> float:
-        """The error of evaluation that neither the gap nor the proof of efficiency would notice."""
+        """The error of evaluation that the proof of efficiency would not notice."""
         if tangent is None:
-            return budget.CERTIFICATE * self._ledger.tolerance
-        expectations = (
-            expectations - self._ledger.game.expert_expectations + self._game.expert_expectations
-        )
+            return np.inf
         magnified = float(np.sum(tangent.weights * self._game.features.relative_magnitudes)) or 1.0
-        for_gain = self._allowed_gain(tangent, expectations) / magnified
-        return budget.CERTIFICATE * min(self._ledger.tolerance, for_gain)
+        return budget.CERTIFICATE * self._allowed_gain(tangent, expectations) / magnified

@@ -65,7 +65,7 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
     may_end = model.may_end and bool(ending_rows(model)[rows].any())
     if may_end:  # after the end, every feature is 0
         low, high = np.minimum(low, 0), np.maximum(high, 0)
-    spread = np.minimum(high - low, np.maximum(leeway, np.abs(ordinary) * may_end))
+    spread = high - np.maximum(low, np.minimum(ordinary - leeway, 0 if may_end else high))
     relative = _SOLVE_ROUNDING * model.horizon + summation_error(features)
     cancelled = min(model.horizon, _MOST_HIDDEN / relative) * np.minimum(high, -low).clip(0, spread)
     return Extent(rows, low, high, spread, penalised, may_end, relative, cancelled)

@@ -4,6 +4,7 @@ The paper's set is the simplex, whose payoff is the worst margin. Projection's i
 whose payoff is minus the distance to the expert. Other code asks the set, and never which it is.
 """
 
+import math
 from abc import ABC, abstractmethod
 from typing import Literal, NamedTuple
 
@@ -34,6 +35,10 @@ class WeightSet(ABC):
     @abstractmethod
     def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
         """The least payoff of any margins within `error` of these."""
+
+    def likely_payoff(self, margins: Floats, doubt: Floats) -> float:
+        """About what the certificate will prove of margins with this doubt."""
+        return self.payoff(margins, doubt)
 
     @abstractmethod
     def gauge(self, weights: Floats) -> float:
@@ -86,8 +91,11 @@ class UnitBall(WeightSet):
         farthest = np.abs(margins) + error
         return -float(np.sqrt(farthest @ farthest)) * (1 + len(margins) * EPS)
 
+    def likely_payoff(self, margins: Floats, doubt: Floats) -> float:
+        return -math.sqrt(margins @ margins) - float(doubt.max())  # the errors have one cause
+
     def gauge(self, weights: Floats) -> float:
-        return float(np.sqrt(weights @ weights)) * (1 + len(weights) * EPS)
+        return math.sqrt(weights @ weights) * (1 + len(weights) * EPS)
 
     def resolution(self, tolerances: Floats, matters: Bools) -> float:
         return float(max(tolerances[matters].min(), _FINEST_COORDINATE * tolerances.max()))

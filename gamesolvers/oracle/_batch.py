@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gamesolvers.oracle._blend import Blend, as_blend
+from gamesolvers.oracle._blend import Blend
 from gamesolvers.oracle._policy_store import Response
 from gamesolvers.oracle._response_cache import Cones, ResponseCache, recall
 from mdp.basics import Floats, Ints
@@ -62,7 +62,7 @@ class Batch:
             np.array(first.feature_expectations, np.float64), expert, cones, counts, hardest
         )
 
-    def close(self) -> tuple[Blend, int, Floats, float]:
+    def close(self) -> tuple[Response | Blend, int, Floats, float]:
         """The answers' even mixture, how many were recalled, and the best bound among those.
 
         That bound is the weights, and the most that any policy is paid under them.
@@ -70,7 +70,7 @@ class Batch:
         *_, cones, counts, hardest = self.answers
         recalled = int(counts.sum()) - 1 if cones.filled else 0
         if not recalled:
-            return as_blend(self._parts[-1]), 0, hardest[:-1], np.inf
+            return self._parts[-1], 0, hardest[:-1], np.inf
         self._cache.was_used = True
         mixture = Blend.of(self._parts, counts / (recalled + 1))
         return mixture, recalled, hardest[:-1], float(hardest[-1]) + 2 * cones.error

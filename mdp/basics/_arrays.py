@@ -70,6 +70,8 @@ def as_floats(values: Any, what: str, *, gaps: bool = False) -> Floats:
 
     With `gaps`, masked entries become NaN, for callers that refuse NaN wherever they read one.
     """
+    if type(values) is np.ndarray and values.dtype == np.float64:
+        return values
     if not gaps:
         refuse_masked(values, what)
     try:

@@ -39,6 +39,7 @@ class Chain:
         self._changes = float(size)
         self._uses_lu = self._is_prepared = False
         self._factors: Any = None
+        self._square: Sparse = None
         if "band" not in model.analyses:
             model.analyses["band"] = band.widths(model.first_row, *model.successors[:2])
         self._down, up = model.analyses["band"]
@@ -145,12 +146,14 @@ class Chain:
     def _hold(self, matrix: Sparse, source: Rows, rows: Ints, changes: int | None) -> None:
         self._matrix, self._source, self._rows = matrix, source, rows
         self._changes += len(rows) if changes is None else changes
-        self._is_prepared = False
+        self._is_prepared, self._square = False, None
 
     def square(self) -> Sparse:
         """The (S, S) transition matrix."""
-        square = self._matrix.shape[0] == len(self._rows)
-        return self._matrix if square else self._matrix[self._rows.view(np.int32)]
+        if self._square is None:
+            is_square = self._matrix.shape[0] == len(self._rows)
+            self._square = self._matrix if is_square else self._matrix[self._rows.view(np.int32)]
+        return self._square
 
     def _pack(self) -> None:
         source, rows, size = self._source, self._rows, len(self._rows)

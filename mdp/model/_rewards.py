@@ -99,7 +99,9 @@ def _check_terminal_pairs(model: MDP, by_pair: Any) -> None:
     A, ended = model.n_actions, model.terminal
     lost = (np.flatnonzero(ended)[:, None] * A + np.arange(A)).ravel()
     table = by_pair[:, None] if by_pair.ndim == 1 else by_pair
-    found = sp.coo_array(table[lost])
+    if not abs(on_lost := table[lost]).sum():
+        return
+    found = sp.coo_array(on_lost)
     live = model.pairs[~ended[model.row_state]]
     for column in np.unique(found.col[np.isfinite(found.data)]) if len(live) else ():
         values = as_floats(table[:, [column]], "features")[:, 0]

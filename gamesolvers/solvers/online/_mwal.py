@@ -9,7 +9,7 @@ import numpy as np
 
 from gamesolvers.driver import Candidate, History, Ledger, Solver, affordable_rounds
 from gamesolvers.game import Game
-from gamesolvers.oracle import Answers, best_response
+from gamesolvers.oracle import Answers, as_blend, best_response
 from mdp.basics import Floats, as_amount, as_count, as_flag, check_settings
 from mdp.linalg import inline, kernel
 
@@ -88,7 +88,7 @@ class MWAL(Solver):
             loop = partial(algorithm_1, most, *constants, state, log[t:])
             latest, rounds = oracle.batch(loop, w, self.planning_error, self.evaluation_error)
             t += rounds
-            mixture = mixture.toward(latest, rounds / t) if mixture else latest  # line 11
+            mixture = mixture.toward(latest, rounds / t) if mixture else as_blend(latest)  # line 11
             yield Candidate(
                 mixture,
                 sum_of_w / sum_of_w.sum() if t == T else None,

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 import mdp
 from gamesolvers.game._extent import Extent, measure_extent
+from gamesolvers.game._weight_sets import SIMPLEX, WeightSet
 from gamesolvers.storage import (
     Archive,
     Draft,
@@ -101,6 +102,7 @@ class Game(Frozen):
         self.has_expert = expert is not None
         self.expert = expert if isinstance(expert, Behaviour) else None
         self.tail = tail
+        self.weights: WeightSet = SIMPLEX
         self.standardized = bool(standardize)
         self.units: Floats = frozen(units)
         largest = table.largest

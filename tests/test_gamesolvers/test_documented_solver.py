@@ -13,6 +13,7 @@ from gamesolvers.testing import CHECKS
 
 ROOT = Path(__file__).parents[2]
 WRITING = (ROOT / "docs/writing-a-solver.md").read_text(encoding="utf-8")
+CHECKING = (ROOT / "docs/checking-a-solver.md").read_text(encoding="utf-8")
 MATHEMATICS = (ROOT / "docs/mathematics.md").read_text(encoding="utf-8")
 
 
@@ -50,13 +51,13 @@ def test_the_mathematics_examples_run_and_print_the_table_shown(capsys):
 
 def test_the_solver_examples_run(tmp_path):
     # As a file, since the checks pickle the solver and Hypothesis reads a test's source.
-    (script := tmp_path / "examples.py").write_text("\n".join(blocks(WRITING, "python")))
+    (script := tmp_path / "examples.py").write_text("\n".join(blocks(WRITING + CHECKING, "python")))
     scope = runpy.run_path(str(script), run_name="examples")
     assert len(scope["test_conformance"].pytestmark[0].args[1]) == 10
 
 
 def test_every_check_is_documented():
-    assert [name for name in CHECKS if f"`{name}`" not in WRITING] == []
+    assert [name for name in CHECKS if f"`{name}`" not in CHECKING] == []
 
 
 def test_the_table_names_real_functions_and_tests():

@@ -14,9 +14,9 @@ from mdp.logs import BadStep, Demonstrations, placeholder_model
 from mdp.model import MDP, Features, Policy, check_size
 from mdp.tables._features import FEATURES, FeatureTable, joined
 from mdp.tables._frames import TableSource
+from mdp.tables._given_policy import POLICY, read_policy
 from mdp.tables._logs import DEMOS, LogTable, joined_logs, naming_rows
 from mdp.tables._numbering import BLANK, LabelColumn, Numbering
-from mdp.tables._policy import POLICY, read_policy
 from mdp.tables._reading import Reading
 from mdp.tables._roles import Kind, Roles
 from mdp.tables._table import Table

@@ -21,7 +21,7 @@ from experiments.sweeps._job import Choice
 from experiments.sweeps._recipes import game_recipe
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/your-data.md").read_text(encoding="utf-8")
+PAGE = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("tables", "your-data"))
 MODEL = "--transitions transitions.csv --discount 0.9"
 
 

@@ -25,7 +25,7 @@ from gamesolvers.game import (
     policy_table,
     save_policy,
 )
-from gamesolvers.oracle import Blend, Oracle, Responder, Response
+from gamesolvers.oracle import Blend, Oracle, OracleRecipe, Responder, Response, get_oracle
 from gamesolvers.proof import Certificate, Confidence, certify, confidence
 from gamesolvers.solvers.exact import LP, Auto, ColumnGeneration, InteriorPoint, Newton
 from gamesolvers.solvers.imitation import (
@@ -64,6 +64,7 @@ __all__ = [
     "MaxMargin",
     "Newton",
     "Oracle",
+    "OracleRecipe",
     "Progress",
     "Projection",
     "Responder",
@@ -78,6 +79,7 @@ __all__ = [
     "confidence",
     "game_from_logs",
     "game_from_tables",
+    "get_oracle",
     "get_solver",
     "policy_table",
     "save_policy",

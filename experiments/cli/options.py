@@ -1,8 +1,6 @@
 """The arguments and options that several commands share, and how they are read."""
 
-import json
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -38,6 +36,13 @@ TimeLimit = Annotated[
     float | None,
     typer.Option(metavar="SECONDS", help="Stop a solver after this long, with its best answer."),
 ]
+Oracle = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="The planner that answers a solver's calls: exact, noisy:error=0.01 or q-learning.",
+    ),
+]
 Delta = Annotated[
     float,
     typer.Option(
@@ -46,45 +51,12 @@ Delta = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
-_TRUE = ("true", "t", "yes", "y", "on", "enabled")
-_FALSE = ("false", "f", "no", "n", "off", "disabled")
-
-
-def read_settings(settings: Iterable[str]) -> dict[str, Any]:
-    """KEY=VALUE pairs. A value is a JSON number, null, yes or no in any spelling, or else text."""
-    from mdp import InputError
-
-    options: dict[str, Any] = {}
-    for setting in settings:
-        key, equals, text = (part.strip() for part in setting.partition("="))
-        key = key.replace("-", "_")
-        if not (key and equals):
-            raise InputError(f"an option is written KEY=VALUE, not {setting!r}")
-        if key in options:
-            raise InputError(f"the option {key!r} is given twice")
-        options[key] = _read_value(text)
-    return options
-
-
-def _read_value(text: str) -> Any:
-    # As text, "no" would count as true, and so would Python's "False" and "None".
-    if (word := text.strip("'\"").lower()) in (*_TRUE, *_FALSE):
-        return word in _TRUE
-    if text == "None":
-        return None
-    try:
-        value = json.loads(text)
-    except ValueError:
-        return text
-    return int(value) if isinstance(value, float) and value.is_integer() else value  # 1e6 rounds
-
 
 def read_solver(text: str) -> "gs.Solver":
     """A solver from NAME or NAME:KEY=VALUE,KEY=VALUE."""
     import gamesolvers as gs
 
-    name, _, settings = text.partition(":")
-    return gs.get_solver(name, **read_settings(settings.split(",") if settings else ()))
+    return gs.get_solver(text)
 
 
 def load_game(
@@ -92,6 +64,7 @@ def load_game(
 ) -> "gs.Game":
     """The game that PROBLEM, --discount, --seed and --set describe."""
     from experiments.problems import load_problem
+    from gamesolvers.text import read_settings
 
     given = {"discount": discount, "seed": seed}
     flags = [f"{key}={value}" for key, value in given.items() if value is not None]

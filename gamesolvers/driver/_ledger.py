@@ -1,6 +1,7 @@
 """The ledger: the driver's record of the oracle's calls, and of the bounds that they imply."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from gamesolvers.driver._tolerance import Tolerance
 from gamesolvers.game import SIMPLEX, UNIT_BALL, Game, WeightSet
 from gamesolvers.oracle import Answers, Batch, Blend, Responder, Response, ResponseCache, cache_of
 from mdp import InputError
-from mdp.basics import Floats, as_vector, frozen
+from mdp.basics import Floats, as_count, as_vector, frozen
 from mdp.planning import bound_value
 
 
@@ -54,12 +55,14 @@ class Bound:
 class Ledger:
     """The oracle that a solver is handed. It passes each call on, counts it and keeps its bounds.
 
-    `tolerance` is the gap that the driver wants, and `scales` gives the features' sizes.
+    `tolerance` is the gap that the driver wants, and `scales` gives the features' sizes. A solver
+    that draws from the model itself adds its transitions to `samples`.
     """
 
     def __init__(self, game: Game, oracle: Responder, scales: Tolerance) -> None:
         self.game, self.scales, self._oracle = game, scales, oracle
-        self.calls = 0
+        self.calls = self.samples = 0
+        self.is_trusted = True  # while every response is the exact oracle's own, unchanged
         self._bounds: dict[WeightSet, Bound] = {}
         self._margin, self._distance = self.bound(SIMPLEX), self.bound(UNIT_BALL)
         self.tolerance = scales.aim(game.expert_expectations, self.weights)
@@ -105,12 +108,23 @@ class Ledger:
         )
         if not isinstance(response, Response) or response.store.game is not self.game:
             raise InputError("the oracle must return a Response for the game that is being solved")
-        as_vector(
-            response.feature_expectations, "the oracle's expectations", self.game.k, finite=False
-        )
         self.calls += 1
+        if response is not response.store.latest_exact:
+            return self._checked(response, w)
         self.note(Dual(response.weights, response.planned_values), response.bound)
         return response
+
+    def _checked(self, response: Response, weights: Floats) -> Response:
+        """A response on which nothing rests: its bound is proved again, from its values."""
+        self.is_trusted = False
+        self.samples += as_count(response.samples, "the oracle's samples", least=0)
+        mu = as_vector(response.feature_expectations, "the oracle's expectations", self.game.k)
+        if not np.array_equal(response.weights, weights):
+            response = replace(response, weights=frozen(weights.copy()))
+        dual = Dual(response.weights, response.values)
+        bound = bound_value(self.game.features, dual.weights, np.asarray(dual.values), np.inf)
+        self.note(dual, bound)
+        return replace(response, bound=bound, feature_expectations=mu)
 
     def batch(
         self,

@@ -24,7 +24,7 @@ class Record:
         self.rounds, self._lower, self._distance = 0, -np.inf, np.inf
         self.is_whole = True  # whether the game in play has all of the user's policies
         self.total_rounds: int | None = None
-        self.trace: list[tuple[int, float, int, float, float, float]] = []
+        self.trace: list[tuple[int, float, int, float, float, float, int]] = []
 
     @property
     def seconds(self) -> float:
@@ -33,6 +33,10 @@ class Record:
     @property
     def calls(self) -> int:
         return sum(ledger.calls for ledger in self.ledgers)
+
+    @property
+    def samples(self) -> int:
+        return sum(ledger.samples for ledger in self.ledgers)
 
     @property
     def upper(self) -> float:
@@ -44,7 +48,7 @@ class Record:
         self._lower, self._distance = max(self._lower, lower), min(self._distance, distance)
         if len(self.trace) < _FULL_TRACE or self.rounds >= _THINNING * self.trace[-1][0]:
             bounds = self._lower, self.upper, self._distance
-            self.trace.append((self.rounds, self.seconds, self.calls, *bounds))
+            self.trace.append((self.rounds, self.seconds, self.calls, *bounds, self.samples))
 
     def tell_watchers(self) -> bool:
         """Whether any of them asks to stop."""
@@ -61,6 +65,7 @@ class Record:
             upper=self.upper,
             distance=self._distance,
             tolerance=ledger.tolerance,
+            samples=self.samples,
         )
         answers = [watcher(progress) for watcher in self._watchers]
         self._began += working_clock() - paused  # the watchers' time is not the solver's

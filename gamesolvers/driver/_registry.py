@@ -1,10 +1,10 @@
 """Solvers by name: the built-in ones, and those that other packages add through an entry point."""
 
-import dataclasses
 from importlib import metadata
 from typing import Any
 
 from gamesolvers.driver._solver import Solver
+from gamesolvers.text import configured, read_named
 from mdp import InputError, suggestion
 
 ENTRY_POINT_GROUP = "gamesolvers.solvers"
@@ -19,24 +19,15 @@ def solver_names() -> list[str]:
 
 
 def get_solver(solver: str | Solver | type[Solver], /, **options: Any) -> Solver:
-    """The solver with this name, or this solver, with any settings replaced by `options`."""
-    found: Any = find_solver(solver) if isinstance(solver, str) else solver
-    is_class = isinstance(found, type)
-    if not (issubclass(found, Solver) if is_class else isinstance(found, Solver)):
+    """The solver named as NAME or NAME:KEY=VALUE, or this solver, with `options` as settings."""
+    found: Any = solver
+    if isinstance(solver, str):
+        name, written = read_named(solver)
+        found, options = find_solver(name), written | options
+    if not (issubclass(found, Solver) if isinstance(found, type) else isinstance(found, Solver)):
         raise InputError(f"a solver must be a name or a gamesolvers.Solver, not {solver!r}")
-    fields = dataclasses.fields(found) if dataclasses.is_dataclass(found) else ()
-    known = [field.name for field in fields if field.init]
-    for option in options:
-        if option not in known:
-            raise InputError(
-                f"the solver {found.name!r} has no option {option!r}: {suggestion(option, known)}"
-            )
-    if not is_class:
-        return dataclasses.replace(found, **options) if options else found  # type: ignore[no-any-return]
-    try:
-        return found(**options)  # type: ignore[no-any-return]
-    except TypeError as error:
-        raise InputError(f"the solver {found.name!r} cannot be built: {error}") from error
+    chosen: Solver = configured(found, "solver", options)
+    return chosen
 
 
 def find_solver(name: str) -> Any:

@@ -14,7 +14,7 @@ from gamesolvers.driver._solver import Candidate
 from gamesolvers.driver._tolerance import Tolerance
 from gamesolvers.driver._verdict import Judge, Verdict
 from gamesolvers.game import ADVERSARIES, SIMPLEX, UNIT_BALL
-from gamesolvers.oracle import Blend, Oracle, Responder, Response, as_blend
+from gamesolvers.oracle import Blend, OracleRecipe, Response, as_blend
 from mdp import InputError, MixedPolicy, Policy
 from mdp.basics import as_distribution
 
@@ -38,7 +38,7 @@ class Run:
     """The solver at play on one game: the user's, or a reduction of it."""
 
     def __init__(
-        self, reduction: Reduction, oracle: Responder | None, tol: float | None, record: Record
+        self, reduction: Reduction, oracle: OracleRecipe, tol: float | None, record: Record
     ) -> None:
         self._game, self._solver, self._record = reduction.game, record.solver, record
         record.is_whole = reduction.is_exact
@@ -46,7 +46,7 @@ class Run:
         own = whole = Tolerance(self._game, adversary, tol)
         if reduction.whole is not self._game:
             whole = Tolerance(reduction.whole, adversary, tol)
-        self.ledger = Ledger(self._game, oracle or Oracle(self._game), own)
+        self.ledger = Ledger(self._game, oracle.build(self._game), own)
         self._bound, self._judge = (
             self.ledger.bound(adversary),
             Judge(reduction, self.ledger, adversary, whole),
@@ -81,8 +81,9 @@ class Run:
         if self.last is None:
             raise InputError(f"the solver {solver.name!r} yielded no candidate")
         self._best = self.last
-        has_rounds_left = record.rounds < (record.total_rounds or np.inf)
-        return Status.STALLED if solver.exact and has_rounds_left else Status.ROUND_LIMIT
+        if record.rounds >= (record.total_rounds or np.inf):
+            return Status.ROUND_LIMIT
+        return Status.STALLED if solver.exact else Status.FINISHED
 
     def outcome(self, status: Status) -> Outcome:
         """The certified answer."""
@@ -155,7 +156,7 @@ class Run:
             blend = as_blend(policy)
             if blend.game is not game:
                 raise InputError("a candidate was built for another game")
-            return blend
+            return blend if self.ledger.is_trusted else blend.checked()
         if isinstance(policy, Policy):
             return Blend.evaluated(game, policy.row_probabilities(game.model))
         if isinstance(policy, MixedPolicy):

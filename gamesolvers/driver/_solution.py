@@ -5,6 +5,9 @@ from enum import StrEnum
 from os import PathLike
 from typing import Any, NamedTuple, get_args
 
+import numpy as np
+
+from gamesolvers.driver._registry import BUILT_IN
 from gamesolvers.driver._solver import History
 from gamesolvers.game import Objective
 from gamesolvers.storage import Draft, add_mixture, add_policy, opened, read_mixture, read_policy
@@ -20,12 +23,14 @@ _SCALARS = {
     float: ("lower", "upper", "gap", "tolerance", "distance", "distance_lower", "seconds"),
 }
 _VECTORS = ("feature_expectations", "margins", "weights")
+_OPTIONAL_VECTORS = ("possible_gain", "reward")
 
 
 class Status(StrEnum):
     """Why a solve ended. The bounds are true in every case."""
 
     CONVERGED = "converged"
+    FINISHED = "finished"
     ROUND_LIMIT = "round_limit"
     TIME_LIMIT = "time_limit"
     STALLED = "stalled"
@@ -41,8 +46,12 @@ class Status(StrEnum):
 _ADVICE = {
     Status.CONVERGED: "The proven gap is within the tolerance.",
     Status.ROUND_LIMIT: (
-        "The solver has finished with the gap still open. "
-        "Give it more rounds if it takes any, or use 'auto' for the exact optimum."
+        "The rounds ran out with the gap still open. "
+        "Give the solver more rounds, or use 'auto' for the exact optimum."
+    ),
+    Status.FINISHED: (
+        "The solver has done all that it does, and the gap is still open. "
+        "Use 'auto' for the exact optimum."
     ),
     Status.TIME_LIMIT: "Time ran out. Raise the time limit or the tolerance, or try 'auto'.",
     Status.STALLED: (
@@ -66,6 +75,7 @@ class Progress(NamedTuple):
     upper: float
     distance: float
     tolerance: float
+    samples: int = 0
 
 
 class Trace(NamedTuple):
@@ -77,6 +87,7 @@ class Trace(NamedTuple):
     lower: Floats
     upper: Floats
     distance: Floats
+    samples: Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,6 +98,8 @@ class Solution:
     No policy is nearer to the expert than `distance_lower`. `gap` is that of the solver's
     objective. `possible_gain`, from exact solvers, bounds what each feature could gain with no
     loss in another. `claimed` is the solver's own opinion; `converged` is the verdict.
+    `samples` counts the transitions drawn from the model, and `uses_oracle` says whether
+    `oracle_calls` measures the solver's work. `reward` holds the weights that the solver fitted.
     """
 
     solver: str
@@ -112,6 +125,9 @@ class Solution:
     rounds: int
     trace: Trace
     history: History | None = field(default=None)
+    samples: int = 0
+    uses_oracle: bool = True
+    reward: Floats | None = None
 
     @property
     def converged(self) -> bool:
@@ -122,9 +138,9 @@ class Solution:
         """The figures as plain values for JSON, with vectors by feature name."""
         result: dict[str, Any] = {"solver": self.solver, "status": self.status.value}
         scalars = "converged lower upper gap tolerance distance distance_lower method objective"
-        for name in (*scalars.split(), "claimed", "seconds", "oracle_calls", "rounds"):
+        for name in (*scalars.split(), "claimed", "seconds", "oracle_calls", "samples", "rounds"):
             result[name] = getattr(self, name)
-        for name in ("margins", "feature_expectations", "weights", "possible_gain"):
+        for name in ("margins", "feature_expectations", "weights", "possible_gain", "reward"):
             vector = getattr(self, name)
             result[name] = (
                 None if vector is None else dict(zip(self.names, vector.tolist(), strict=True))
@@ -137,7 +153,8 @@ class Solution:
         for kind, fields in _SCALARS.items():
             draft.header |= {field: kind(getattr(self, field)) for field in fields}
         draft.header |= {"status": self.status.value, "names": self.names}
-        draft.arrays |= {field: getattr(self, field) for field in (*_VECTORS, "possible_gain")}
+        draft.header |= {"samples": int(self.samples), "uses_oracle": bool(self.uses_oracle)}
+        draft.arrays |= {field: getattr(self, field) for field in (*_VECTORS, *_OPTIONAL_VECTORS)}
         for name, record in (("trace", self.trace), ("history", self.history)):
             if record is not None:
                 draft.arrays |= {
@@ -158,13 +175,20 @@ class Solution:
             k = len(archive.value("names", list))
             fields["names"] = as_names(archive.header["names"], "feature", k)
             fields |= {field: frozen(archive.array(field, "f", k)) for field in _VECTORS}
-            fields["possible_gain"] = None
-            if "possible_gain" in archive:
-                fields["possible_gain"] = archive.array("possible_gain", "f", k)
+            for name in _OPTIONAL_VECTORS:
+                fields[name] = archive.array(name, "f", k) if name in archive else None
             length = len(archive.array("trace.round", "if", None))
-            trace = Trace(
-                *(archive.array(f"trace.{field}", "if", length) for field in Trace._fields)
-            )
+            columns: dict[str, Any] = {"samples": np.zeros(length, np.int64)}
+            if "samples" in archive.header:
+                fields["samples"] = archive.value("samples", int)
+                fields["uses_oracle"] = archive.value("uses_oracle", bool)
+                columns.clear()
+            else:  # the first release stored neither
+                is_declared = getattr(BUILT_IN.get(fields["solver"]), "uses_oracle", True)
+                fields["uses_oracle"] = is_declared and fields["oracle_calls"] > 0
+            stored = [name for name in Trace._fields if name not in columns]
+            columns |= {name: archive.array(f"trace.{name}", "if", length) for name in stored}
+            trace = Trace(*(columns[name] for name in Trace._fields))
             if "history.weights" in archive:
                 parts = (
                     archive.array(f"history.{field}", "f", None, k) for field in History._fields

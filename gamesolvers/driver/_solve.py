@@ -13,9 +13,9 @@ from gamesolvers.driver._run import Run
 from gamesolvers.driver._solution import Interrupted, Solution, Status, Trace
 from gamesolvers.driver._solver import Solver
 from gamesolvers.game import Game
-from gamesolvers.oracle import Responder
+from gamesolvers.oracle import Exact, OracleChoice, get_oracle
 from mdp import InputError
-from mdp.basics import as_number, as_positive
+from mdp.basics import as_number, as_positive, as_vector, frozen
 
 _CUT_SHORT = (Status.TIME_LIMIT, Status.STOPPED, Status.INTERRUPTED)
 
@@ -28,43 +28,43 @@ def solve(
     time_limit: float | None = None,
     callback: Callback | None = None,
     progress: bool | None = None,
-    oracle: Responder | None = None,
+    oracle: OracleChoice = None,
 ) -> Solution:
-    """Run a solver, given by name or as an object, and certify its answer.
+    """Run a solver, given as an object or by name, as in "mwal:rounds=500", and certify its answer.
 
     `tol` is the absolute gap that counts as closed; by default each feature is resolved to a
     millionth of its size. Running out of `time_limit` seconds is no error: the best policy so far
     comes back with true bounds. The clock leaves out the compiling of kernels. `callback` sees
     every candidate, and stops the solve by returning True. `progress` shows a bar during long work,
-    by default on a terminal. `oracle` answers the solver's calls in place of the exact one. Ctrl-C
-    raises `Interrupted`, which carries the best solution so far.
+    by default on a terminal. `oracle` answers the solver's calls in place of the exact one: it is
+    a name such as "q-learning", an object with `best_response`, or a function from a model and an
+    (S, A) reward to a policy. Ctrl-C raises `Interrupted`, which carries the best solution so far.
     """
     if not isinstance(game, Game):
         raise InputError(f"the game must be a Game, not {type(game).__name__}")
-    if getattr(oracle, "game", game) is not game:
-        raise InputError("the oracle was built for another game")
     if not (callback is None or callable(callback)):
         raise InputError(f"the callback must be a function, not {callback!r}")
     limit = np.inf if time_limit is None else as_number(time_limit, "time_limit")
     if limit < 0:
         raise InputError(f"time_limit must be 0 or more, not {time_limit}")
     chosen, tol = get_solver(solver), None if tol is None else as_positive(tol, "tol")
+    recipe = get_oracle(oracle)
+    # Any other planner is under study itself, so it meets the game as the user wrote it.
+    may_reduce = chosen.assisted and isinstance(recipe, Exact)
     with ExitStack() as stack:
         show = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
         bar = stack.enter_context(ProgressBar()) if show else None
         record = Record(chosen, [watcher for watcher in (bar, callback) if watcher])
         runs: list[Run] = []
         try:
-            for reduction in (
-                reductions(game) if chosen.assisted and not oracle else [Reduction(game)]
-            ):
-                runs.append(Run(reduction, oracle, tol, record))
+            for reduction in reductions(game) if may_reduce else [Reduction(game)]:
+                runs.append(Run(reduction, recipe, tol, record))
                 status = runs[-1].follow(limit)
                 if status in _CUT_SHORT or runs[-1].outcome(status).is_closed:
                     break
             return _solution(record, runs, status)
         except KeyboardInterrupt:
-            runs = runs or [Run(Reduction(game), oracle, tol, record)]
+            runs = runs or [Run(Reduction(game), recipe, tol, record)]
             raise Interrupted(_solution(record, runs, Status.INTERRUPTED)) from None
 
 
@@ -81,7 +81,20 @@ def _solution(record: Record, runs: list[Run], status: Status) -> Solution:
     proof, seconds = verdict.certificate, record.seconds
     distance = float(np.linalg.norm(proof.margins))
     earlier = [entry for entry in record.trace if entry[0] < record.rounds]
-    final = (record.rounds, seconds, record.calls, proof.lower, proof.upper, distance)
+    final = (
+        record.rounds,
+        seconds,
+        record.calls,
+        proof.lower,
+        proof.upper,
+        distance,
+        record.samples,
+    )
+    reward = None
+    if candidate.reward is not None:
+        reward = frozen(
+            as_vector(candidate.reward, "the reward's weights", len(proof.margins)).copy()
+        )
     return Solution(
         solver=record.solver.name,
         method=method,
@@ -106,4 +119,7 @@ def _solution(record: Record, runs: list[Run], status: Status) -> Solution:
         rounds=record.rounds,
         trace=Trace(*map(np.array, zip(*earlier, final, strict=True))),
         history=run.last[0].history if run.last else None,
+        samples=record.samples,
+        uses_oracle=record.solver.uses_oracle and record.calls > 0,
+        reward=reward,
     )

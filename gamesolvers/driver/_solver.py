@@ -32,7 +32,9 @@ class Candidate:
     `weights` in the simplex, with `values` of the states if the solver has them, give a bound on
     the game beyond those from the oracle's calls. `settled=False` asks the driver to go on even
     if the gap is closed. `claimed` is the solver's own opinion that this is optimal. `tangent`
-    holds positive weights for which the policy is optimal, to prove it efficient.
+    holds positive weights for which the policy is optimal, to prove it efficient. `reward` holds
+    the weights, of any sign, of a reward that the solver has fitted. An `unaided` candidate is
+    certified as it stands: the driver looks for no better weights, and fills in no action.
     """
 
     policy: Blend | Response | Policy | MixedPolicy
@@ -46,6 +48,8 @@ class Candidate:
     method: str | None = None
     tangent: Dual | None = None
     history: History | None = None
+    reward: ArrayLike | None = None
+    unaided: bool = False
 
 
 class Solver(ABC):
@@ -55,6 +59,7 @@ class Solver(ABC):
     `exact` claims that it closes the gap of that objective, and `efficient` that its answer is
     not dominated. `check_solver` tests both claims. An `assisted` solver may be handed an easier
     game with the same margins, and the expert's own policy stands in for an answer that is worse.
+    `uses_oracle` is false for one that works on the model, so that its calls do not measure it.
     """
 
     name: ClassVar[str] = "solver"
@@ -63,6 +68,7 @@ class Solver(ABC):
     exact: ClassVar[bool] = False
     efficient: ClassVar[bool] = False
     assisted: ClassVar[bool] = False
+    uses_oracle: ClassVar[bool] = True
 
     def __init_subclass__(cls) -> None:
         if cls.name == Solver.name:

@@ -123,6 +123,10 @@ class Judge:
 
     def _guess(self, candidate: Candidate, blend: Blend) -> Guess:
         ledger, model, given = self._ledger, self._ledger.game.model, candidate.policy
+        if candidate.unaided:
+            visits = model.sum_by_state(blend.occupancy)
+            rows = given.row_probabilities(model) if isinstance(given, Policy) else blend.occupancy
+            return Guess(rows, visits, ledger.bound(SIMPLEX).dual, candidate.tangent, blend.mixture)
         ceilings = model.horizon * ledger.game.extent.high - ledger.game.expert_expectations
         lower = SIMPLEX.payoff(blend.margins)
         if ceilings.min() < min(ledger.upper, lower + ledger.tolerance):  # it is at a feature's top

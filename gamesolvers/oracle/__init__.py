@@ -2,15 +2,20 @@
 
 from gamesolvers.oracle._batch import Answers, Batch, best_response
 from gamesolvers.oracle._blend import Blend, as_blend, doubt
+from gamesolvers.oracle._choice import OracleChoice, get_oracle
 from gamesolvers.oracle._oracle import Oracle, Responder, cache_of
 from gamesolvers.oracle._policy_store import Response
+from gamesolvers.oracle._recipe import Exact, OracleRecipe
 from gamesolvers.oracle._response_cache import ResponseCache
 
 __all__ = [
     "Answers",
     "Batch",
     "Blend",
+    "Exact",
     "Oracle",
+    "OracleChoice",
+    "OracleRecipe",
     "Responder",
     "Response",
     "ResponseCache",
@@ -18,4 +23,5 @@ __all__ = [
     "best_response",
     "cache_of",
     "doubt",
+    "get_oracle",
 ]

@@ -11,7 +11,7 @@ from gamesolvers.oracle._policy_store import PolicyStore, Response
 from mdp import InputError, MixedPolicy
 from mdp.basics import Floats, as_distribution, as_number, as_vector
 from mdp.dynamics import Chain, inflow
-from mdp.model import LazyPolicies, normalised
+from mdp.model import normalised
 
 
 class Blend:
@@ -99,16 +99,20 @@ class Blend:
         expectations = self.game.features.expectations(occupancy)
         return Blend(self.game, expectations, error, lambda: occupancy, self._shares)
 
+    def checked(self) -> "Blend":
+        """The same mixture, with figures from its occupancy and not from what its parts claim."""
+        blend = Blend.from_occupancy(self.game, self.occupancy)
+        blend._shares = self._shares
+        return blend
+
     @property
     def mixture(self) -> MixedPolicy | None:
-        """The deterministic policies and their weights, if the blend is made of responses."""
+        """The policies and their weights, if the blend is made of responses."""
         if self._shares is None:
             return None
         store, shares = self._shares
         keys = np.flatnonzero(shares)
-        return MixedPolicy(
-            LazyPolicies(store.log, keys, store.log.n_actions), shares[keys] / shares.sum()
-        )
+        return MixedPolicy(store.policies(keys), shares[keys] / shares.sum())
 
 
 def doubt(game: Game, part: Response | Blend) -> Floats:
@@ -142,7 +146,7 @@ def _mix(parts: list[tuple[Response | Blend, float]]) -> Blend:
                 total = scaled if total is None else np.add(total, scaled, out=scaled)
             else:
                 total = np.zeros(game.model.n_rows) if total is None else total
-                rows, visits = part.store.solved(part.key)
+                rows, visits = part.store.taken(part.key)
                 np.add.at(total, rows, share * visits)
         assert total is not None
         return total

@@ -59,9 +59,9 @@ class Oracle:
         direction, error = w / size, min(planning / size, evaluation)
         if found := self.cache.find(direction, error):
             known, loss = found
-            return replace(
-                known, weights=w, bound=float(w @ known.feature_expectations) + size * loss
-            )
+            bound = float(w @ known.feature_expectations) + size * loss
+            self._store.latest_exact = response = replace(known, weights=w, bound=bound)
+            return response
 
         planner, store = self._planner, self._store
         self._extrapolate(direction, size)
@@ -70,7 +70,7 @@ class Oracle:
         self._recent.append((direction, size, values))
         store.latest_values = w, values
         key = store.add(planner.rows, planner.chain, evaluation)
-        response = store.response(key, w, planner.best_value)
+        store.latest_exact = response = store.response(key, w, planner.best_value)
         self.cache.notice(response, planner, direction, error)
         return response
 

@@ -1,8 +1,9 @@
-"""The deterministic policies that one solve has met, each stored once and compactly."""
+"""The policies that one solve has met, each stored once and compactly."""
 
 import hashlib
 from bisect import bisect_right
 from collections import OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +13,7 @@ from gamesolvers.game import Game
 from mdp import Policy
 from mdp.basics import Floats, Ints, frozen
 from mdp.dynamics import Chain
+from mdp.model import LazyPolicies
 
 # Visits are kept for the policies last used, and solved again on demand for the others.
 _CACHE_POLICIES = 96
@@ -67,17 +69,45 @@ class PolicyStore:
         self._largest = game.features.largest
         self._latest_visits: Floats | None = None
         self.latest_values: tuple[object, Floats] | None = None  # and the weights they are for
+        self.latest_exact: Response | None = None  # the exact oracle's last answer
+        self._stochastic: dict[int, Policy] = {}  # for these, `rows` gives the likeliest
 
-    def add(self, rows: Ints, chain: Chain, error: float) -> int:
-        """The key of the policy that `chain` holds, evaluated to within `error`."""
-        digest = hashlib.sha1(rows.data, usedforsecurity=False).digest()
+    def add(self, rows: Ints, chain: Chain | None, error: float) -> int:
+        """The key of the policy that takes these rows, evaluated to within `error`."""
+        key = self._key(rows, rows.data)
+        self.refine(key, error, rows, chain)
+        return key
+
+    def add_policy(self, policy: Policy, error: float) -> int:
+        """The same for any policy."""
+        model = self.game.model
+        chances = policy.row_probabilities(model)
+        rows = np.lexsort((-chances, model.row_state))[model.state_ptr[:-1]].astype(np.uint32)
+        if np.count_nonzero(chances) == model.n_states:
+            return self.add(rows, None, error)
+        key = self._key(rows, chances.tobytes())
+        self._stochastic[key] = policy
+        self.refine(key, error)
+        return key
+
+    def policies(self, keys: Ints) -> Sequence[Policy]:
+        """The policies with these keys."""
+        if not self._stochastic:
+            return LazyPolicies(self.log, keys, self.log.n_actions)
+        return [self.policy(key) for key in keys.tolist()]
+
+    def policy(self, key: int) -> Policy:
+        """The policy with this key."""
+        return self._stochastic.get(key) or Policy.choosing(self.game.model, self.rows(key))
+
+    def _key(self, rows: Ints, identity: bytes | memoryview) -> int:
+        digest = hashlib.sha1(identity, usedforsecurity=False).digest()
         key = self._keys.get(digest, len(self.errors))
         if key == len(self.errors):
             self.log.append(self.game.model.row_action[rows])
             self.expectations.append(self.game.expert_expectations)
             self.errors.append(np.inf)
             self._keys[digest] = key
-        self.refine(key, error, rows, chain)
         return key
 
     def response(self, key: int, weights: Floats, bound: float) -> "Response":
@@ -99,9 +129,18 @@ class PolicyStore:
         self._solved.move_to_end(key)
         return self._solved[key]
 
+    def taken(self, key: int) -> tuple[Ints, Floats]:
+        """The rows that the policy takes, and the occupancy of each."""
+        rows, visits = self.solved(key)
+        if key not in self._stochastic:
+            return rows, visits
+        model = self.game.model
+        chances = self._stochastic[key].row_probabilities(model)
+        return np.arange(model.n_rows), visits[model.row_state] * chances
+
     def occupancy(self, key: int) -> Floats:
         """The occupancy of each row."""
-        rows, visits = self.solved(key)
+        rows, visits = self.taken(key)
         occupancy = np.zeros(self.game.model.n_rows)
         occupancy[rows] = visits
         return occupancy
@@ -112,6 +151,16 @@ class PolicyStore:
             return self._solved[key][0]
         model = self.game.model
         return model.rows(np.arange(model.n_states), self.log[key]).astype(np.uint32)
+
+    def values(self, key: int, weights: Floats) -> Floats:
+        """Each state's value under the policy."""
+        model, reward = self.game.model, self.game.features.reward(weights)
+        if key not in self._stochastic:
+            rows = self.rows(key)
+            return self.chain(rows).values(reward[rows])
+        chain, chances = Chain(model), self._stochastic[key].row_probabilities(model)
+        chain.use(chances)
+        return chain.values(model.sum_by_state(chances * reward))
 
     def chain(self, rows: Ints) -> Chain:
         """A new chain that holds these rows."""
@@ -124,6 +173,9 @@ class PolicyStore:
     ) -> None:
         rows = self.rows(key) if rows is None else rows.copy()
         guess = self._solved[key][1] if key in self._solved else self._latest_visits
+        if key in self._stochastic:
+            chain = Chain(self.game.model)
+            chain.use(self._stochastic[key].row_probabilities(self.game.model))
         visits, visit_error = (chain or self.chain(rows)).visits_and_error(
             guess, error / (self._largest or 1.0)
         )
@@ -138,11 +190,11 @@ class PolicyStore:
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """A deterministic policy that the oracle found for `weights`.
+    """A policy that the oracle found for `weights`. The exact oracle's is deterministic.
 
     No policy has `weights·μ` above `bound`. Each feature expectation is right to within `error`.
     Equal policies have equal keys. The arrays over states are built on demand, so a solver may
-    keep any number of responses.
+    keep any number of responses. `samples` counts the transitions that were drawn to find it.
     """
 
     weights: Floats
@@ -151,6 +203,7 @@ class Response:
     error: float
     key: int
     store: PolicyStore = field(repr=False)
+    samples: int = 0
 
     @property
     def margins(self) -> Floats:
@@ -165,7 +218,7 @@ class Response:
     @property
     def policy(self) -> Policy:
         """The policy itself."""
-        return Policy.choosing(self.store.game.model, self.store.rows(self.key))
+        return self.store.policy(self.key)
 
     @property
     def occupancy(self) -> Floats:
@@ -177,9 +230,7 @@ class Response:
         """Each state's value under `weights`."""
         if (planned := self.planned_values) is not None:
             return planned
-        store = self.store
-        rows = store.rows(self.key)
-        return store.chain(rows).values(store.game.features.reward(self.weights)[rows])
+        return self.store.values(self.key, self.weights)
 
     @property
     def planned_values(self) -> Floats | None:

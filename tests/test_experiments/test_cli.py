@@ -11,8 +11,8 @@ import pytest
 from typer.testing import CliRunner
 
 from experiments.cli.app import app
-from experiments.cli.options import read_settings
 from gamesolvers.testing import fork
+from gamesolvers.text._named import read_settings
 
 KEYS = {"solver", "status", "converged", "lower", "upper", "margins", "distance", "seconds"}
 

@@ -92,13 +92,13 @@ def test_a_solver_that_misbehaves_costs_only_its_own_row(unruly):
     folder, _ = unruly
     rows = {row["solver.does"] or row["solver"]: row for row in table(folder / "out")}
     assert {name: row["status"] for name, row in rows.items()} == {
-        "import": "round_limit",
+        "import": "finished",
         "raise": "error",
         "exit": "error",
         "segfault": "crashed",
-        "answer": "round_limit",
+        "answer": "finished",
         "hang": "hung",
-        "compile": "round_limit",
+        "compile": "finished",
         "projection": "declined",
         "lp": "converged",
     }

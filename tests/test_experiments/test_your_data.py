@@ -15,10 +15,10 @@ from typer.testing import CliRunner
 import mdp
 from experiments import measure_data
 from experiments.cli.app import app
-from experiments.cli.options import read_settings
 from experiments.sweeps._inputs import Inputs, Workspace
 from experiments.sweeps._job import Choice
 from experiments.sweeps._recipes import game_recipe
+from gamesolvers.text._named import read_settings
 
 ROOT = Path(__file__).parents[2]
 PAGE = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("tables", "your-data"))

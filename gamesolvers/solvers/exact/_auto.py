@@ -33,6 +33,7 @@ class Auto(ExactSolver):
     """Exact. The solution's `method` says what was used."""
 
     name = "auto"
+    uses_oracle = False
     summary = "the worst margin, exactly, by the method that suits the game (the default)"
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:

@@ -35,6 +35,7 @@ class InteriorPoint(ExactSolver):
     """Exact. It wins where the model's factors stay sparse, above all with many features."""
 
     name = "interior-point"
+    uses_oracle = False
     summary = "the worst margin, exactly, by a structured interior point method"
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:

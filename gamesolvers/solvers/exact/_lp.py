@@ -37,6 +37,7 @@ class LP(ExactSolver):
     """The plain exact reference. What HiGHS gets wrong is repaired through the oracle."""
 
     name = "lp"
+    uses_oracle = False
     summary = "the worst margin, exactly, by the occupancy LP through HiGHS"
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:

@@ -36,6 +36,7 @@ class Newton(ExactSolver):
     """Exact. It wins where the chain mixes fast. Elsewhere it hands over to column generation."""
 
     name = "newton"
+    uses_oracle = False
     summary = "the worst margin, exactly, by Newton steps on the weights over the oracle"
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:

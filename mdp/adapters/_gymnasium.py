@@ -12,6 +12,8 @@ from mdp.errors import InputError
 from mdp.model import MDP
 
 _TRIAL_STEPS = 3_000
+_TRIAL_RESETS = 2_000
+_FALSE_ALARM = 1e-9  # the chance that a true start distribution is refused
 
 
 def from_gymnasium(env: Environment, *, discount: float) -> tuple[MDP, Floats]:
@@ -19,7 +21,7 @@ def from_gymnasium(env: Environment, *, discount: float) -> tuple[MDP, Floats]:
 
     A terminated transition ends the episode, and the registered step limit is left out.
     `InputError` is raised for what the table does not show: a wrapper that may change the task, a
-    step limit of the user's own, or a `step` that trial runs find to depart from the table.
+    step limit of the user's own, or a `step` or `reset` that trial runs find to depart from it.
     """
     layers = Layers(env)
     core, name = layers.core, layers.name
@@ -32,6 +34,8 @@ def from_gymnasium(env: Environment, *, discount: float) -> tuple[MDP, Floats]:
             f"and the table of {name} does not show it: give `env.unwrapped`, and make the "
             "change in the model or the reward"
         )
+    if replaced := sorted(getattr(core, "__dict__", {}).keys() & {"reset", "step"}):
+        raise InputError(f"the `{replaced[0]}` of {name} was replaced, so its table may be wrong")
     if getattr(core, "fickle_passenger", False):
         raise InputError(f"the table of {name} leaves out the fickle passenger, so it is wrong")
     try:
@@ -62,10 +66,46 @@ def from_gymnasium(env: Environment, *, discount: float) -> tuple[MDP, Floats]:
     paid = probability * np.where(probability > 0, reward, 0)
     np.add.at(expected, (state.astype(int), action.astype(int)), paid)
     # Gymnasium's own environments step by their tables, and a subclass may not.
-    owner = owner_of(core, "step")
-    if library_of(owner) != "gymnasium" and "gymnasium" in map(library_of, owner.__mro__):
+    if _is_users_own(core, "reset"):
+        _try_resets(layers, model)
+    if _is_users_own(core, "step"):
         _try_out(layers, model)
     return model, expected
+
+
+def _is_users_own(core: object, method: str) -> bool:
+    owner = owner_of(core, method)
+    is_gymnasiums = "gymnasium" in map(library_of, type(core).__mro__)
+    return is_gymnasiums and library_of(owner) != "gymnasium"
+
+
+def _try_resets(layers: Layers, model: MDP) -> None:
+    """Reset a copy of the environment many times, and compare the starts with the stated ones."""
+    env, counts = copy.copy(layers.core), np.zeros(model.n_states)
+    env.render_mode = None
+    for trial in range(_TRIAL_RESETS):
+        observed = env.reset(seed=None if trial else 0)[0]
+        state = getattr(env, "s", observed)
+        if not isinstance(state, Integral) or not 0 <= int(state) < model.n_states:
+            raise InputError(
+                f"{layers.name} has a `reset` of its own, whose state cannot be checked: keep the "
+                "table's state in `env.unwrapped.s`"
+            )
+        if env.P is not layers.core.P and env.P != layers.core.P:
+            raise InputError(f"the `reset` of {layers.name} changes its table")
+        counts[int(state)] += 1
+    from scipy.special import rel_entr
+
+    # Chernoff's bound on each state's count, which is 0 for a start of probability 0.
+    share, stated = counts / _TRIAL_RESETS, np.minimum(model.start, 1)
+    surprise = _TRIAL_RESETS * (rel_entr(share, stated) + rel_entr(1 - share, 1 - stated))
+    if surprise.max() > np.log(2 * model.n_states / _FALSE_ALARM):
+        worst = int(np.lexsort((share, surprise))[-1])
+        raise InputError(
+            f"the `reset` of {layers.name} started in state {worst} in {share[worst]:.1%} of "
+            f"trials, but `initial_state_distrib` gives it {stated[worst]:.1%}: set "
+            "`env.unwrapped.initial_state_distrib` to the true start"
+        )
 
 
 def _try_out(layers: Layers, model: MDP) -> None:

@@ -28,6 +28,7 @@ from mdp.basics import (
 from mdp.errors import InputError
 from mdp.linalg import kernel, pull, push, split
 from mdp.model._axes import InLayout
+from mdp.model._label_columns import by_label_columns
 from mdp.model._model import MDP, check_model
 from mdp.model._rewards import (
     FeatureValues,
@@ -44,7 +45,8 @@ class Features(Frozen):
     `values` is (S, k), (S, A, k), (S·A, k) or, per transition, (S, A, S, k); a sparse (S, k) or
     (S·A, k) matrix; a list of k sparse (S·A, S) matrices; a data frame; or `{name: reward}`.
     Arrays may also be in the layout of the model's transitions, and `InLayout` says which is meant
-    where the shape fits both. Values that could be misread raise `InputError`.
+    where the shape fits both. Values that could be misread raise `InputError`. A frame's columns
+    `state` and `action` label its rows.
 
     A state's features count on arrival, also where the episode ends there. No action is taken in
     a terminal state, so its pairs and transitions earn nothing, and values meant for it alone are
@@ -57,6 +59,9 @@ class Features(Frozen):
         given: Any = values.values if isinstance(values, InLayout) else values
         if is_sparse(given):
             given = as_csr(given, "features") if given.ndim == 2 else given  # DOK is a Mapping
+        named = isinstance(names, list | tuple) and "state" in names  # so it is meant as a feature
+        if not named and (aligned := by_label_columns(model, given)) is not None:
+            given = aligned
         own = given if isinstance(given, Mapping) else getattr(given, "columns", None)
         if names is None:
             names = own

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from mdp.basics import Floats, Ints, Sparse, as_csr, as_floats, is_sparse, mask_note
 from mdp.errors import InputError
 from mdp.model._axes import InLayout, Reward
+from mdp.model._label_columns import by_label_columns
 from mdp.model._layouts import is_sparse_list, stack
 from mdp.model._model import MDP, check_model
 
@@ -52,7 +53,17 @@ def read_features(model: MDP, values: Any, layout: str | None) -> tuple[Sparse, 
         return _read_columns(model, map(stated, values.values()))
     if is_sparse_list(values):
         return _read_columns(model, map(stated, values))
-    place, table = model.axes.read(stated(values), "features", with_k=True)
+    try:
+        place, table = model.axes.read(stated(values), "features", with_k=True)
+    except InputError as error:
+        if not (is_sparse(values) or isinstance(values, np.ndarray)):
+            raise
+        if values.shape[:-1] != (model.n_rows,):
+            raise
+        raise InputError(
+            f"{error}. If this is the matrix() of some Features, give those Features themselves, "
+            "or mdp.Features.from_rows(model, matrix)"
+        ) from None
     if place == "transitions":
         return _read_columns(model, (InLayout(table[..., i], "san") for i in range(table.shape[2])))
     table = as_csr(table, "features")
@@ -74,7 +85,13 @@ def _read_columns(model: MDP, columns: Iterable[Any]) -> tuple[Sparse, bool]:
 def _read_reward(model: MDP, reward: Any, what: str = "the reward") -> tuple[Floats, bool]:
     """A vector with an entry per state (True) or per row (False)."""
     given = reward.values if isinstance(reward, InLayout) else reward
-    if is_sparse_list(given):  # one matrix for each action
+    if (columns := by_label_columns(model, given)) is not None:
+        if len(columns) != 1:
+            raise InputError(
+                f"{what}: beside 'state' and any 'action', a frame must have one column of values"
+            )
+        (reward,) = columns.values()
+    elif is_sparse_list(given):  # one matrix for each action
         reward = InLayout(stack(given, "asn"), "san")
     place, table = model.axes.read(reward, what)
     if place == "states":

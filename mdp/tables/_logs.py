@@ -13,15 +13,17 @@ from mdp.errors import InputError
 from mdp.linalg import kernel
 from mdp.logs import NO_ACTION, BadStep, Demonstrations
 from mdp.tables._numbering import BLANK, LabelColumn, Numbering, label_columns
-from mdp.tables._quantities import flags, is_quantity, parse, whole_numbers
-from mdp.tables._roles import Kind, key
-from mdp.tables._table import Table
+from mdp.tables._quantities import flags, is_quantity, whole_numbers
+from mdp.tables._roles import Kind, key, plain_text
+from mdp.tables._table import Table, is_missing
 
 DEMOS = Kind(
     "demos", "demonstrations", ("episode", "step", "state"), ("action", "terminated", "next_state")
 )
 # Keys of headers that explain why a flag is set only on last rows, and mark no real end.
-_NO_ENDING = r"trunc|timeout|timelimit|cutoff|censor|reward|^rews?$|^r$"
+_NO_ENDING = r"trunc|timeout|timelimit|cutoff|censor|reward|^rews?$|^r$|note|comment"
+_MOST_STATUSES = 8
+_BY_CHANCE = 1e-2  # a value that falls on last rows less often than this is tied to them
 
 
 class LogTable:
@@ -147,17 +149,33 @@ class LogTable:
         return np.asarray(counts > 0)
 
     def _refuse_unnamed_endings(self) -> None:
-        """Under any header, a flag that is set only on last rows may mark real ends."""
+        """Under any header, a value that occurs only on last rows may mark real ends."""
         table = self._table
         for column in table.others if len(self) < table.n_rows else ():
             if re.search(_NO_ENDING, key(column.name)) or not key(column.name):
                 continue
-            few_words = column.dtype == pl.String and column.head(100).n_unique() <= 3
-            if is_quantity(column) or (few_words and not column.str.contains(r"\d[.,]\d{3}").any()):
-                values = parse(table, column).fill_null(0).fill_nan(0).to_numpy()
-                marks = np.count_nonzero(values[self._rows(self._last)] == 1)
-                if 0 < marks == np.count_nonzero(values):
-                    raise table.unclear(column, "terminated")
+            if not (is_quantity(column) or column.dtype == pl.String):
+                continue
+            if column.head(1000).n_unique() <= _MOST_STATUSES and (mark := self._end_mark(column)):
+                is_flag = mark in ("1", "true") and column.drop_nulls().n_unique() <= 2
+                raise table.unclear(column, "terminated", None if is_flag else mark)
+
+    def _end_mark(self, column: pl.Series) -> str | None:
+        """A value that only last rows have, unless chance, the state or the step explains it."""
+        is_last = np.zeros(len(column), bool)
+        is_last[self._rows(self._last)] = True
+        earlier, final = column.filter(~is_last).unique(), column.filter(is_last)
+        marks = final.filter(~final.is_in(earlier.implode()) & ~is_missing(final))
+        if marks.is_empty() or len(earlier) > _MOST_STATUSES:
+            return None
+        mark = marks.mode().sort().head(1)
+        if (~is_missing(earlier)).sum() > 1:
+            if is_last.mean() ** (marks == mark).sum() > _BY_CHANCE:
+                return None
+            for cause in (self.state.codes, self._step):
+                if pl.DataFrame({"a": cause, "b": column}).n_unique() == len(np.unique(cause)):
+                    return None
+        return str(plain_text(mark)[0])
 
 
 def joined_logs(tables: Sequence[LogTable], parts: Sequence[Demonstrations]) -> Demonstrations:

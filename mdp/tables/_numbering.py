@@ -26,7 +26,11 @@ class LabelColumn:
         self.distinct = _tidy(self.as_typed, table.usual_mark)
         if self.distinct.has_nulls() and not blank_allowed:
             index = int(is_blank(self.column).to_numpy().argmax())
-            raise table.error(index, self.column, "the cell is empty")
+            merged = (
+                "; if it is merged with the one above, unmerge them and repeat the label, as "
+                "pandas does with to_excel(merge_cells=False)"
+            )
+            raise table.error(index, self.column, "the cell is empty" + merged * table.is_workbook)
 
     def blank_missing(self, known: Iterable[pl.Series]) -> None:
         """Take NA and its like for empty cells, unless they are among the `known` labels."""

@@ -8,7 +8,7 @@ import polars as pl
 from mdp.basics import Bools, Floats, Ints
 from mdp.errors import InputError
 from mdp.tables._delimited import GROUPED
-from mdp.tables._table import MISSING, Table, is_blank, shown
+from mdp.tables._table import Table, is_blank, is_missing, shown
 
 _YES = "true t yes y on ja wahr oui vrai sí si sim verdadero verdadeiro vero waar ✓ ✔"
 _NO = "false f no n off nein nee falsch non faux não falso onwaar ✗ ✘"
@@ -56,7 +56,7 @@ def flags(table: Table, column: pl.Series) -> Bools:
     values = parse(table, column).to_numpy()
     wrong = (values != 0) & (values != 1)
     if wrong.any():
-        wrong &= ~(is_blank(column) | column.cast(pl.String).is_in(MISSING)).to_numpy()
+        wrong &= ~is_missing(column).to_numpy()
     if wrong.any():
         raise _refuse(table, column, wrong, "true, false, 1 or 0")
     return np.asarray(values == 1)

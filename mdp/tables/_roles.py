@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import polars as pl
+
 from mdp.errors import InputError, suggestion
 
 FEATURE, IGNORE = "feature", "ignore"
@@ -21,7 +23,8 @@ _HEADERS = {
 LABEL_ROLES = ("state", "action", "next_state", "episode")
 # Headers that may mean an optional role or something else, as `done` may mark time limits.
 LOOKALIKES = {
-    "terminated": r"(is|has|was|not|ep|episode|game|env)*(done|termin(al|ated?|ation)|end(ed)?"
+    "terminated": r"(is|has|was|not|ep|episode|game|env)*(done|term(in(al|ated?|ation))?|end(ed)?"
+    r"|eo[est]"
     r"|finish(ed)?|final|last|absorb(ing|ed)|over|completed?|stop(ped)?|continue|mask)s?"
     r"(flag|state|step|(of)?episode)?",
     "action": r"a|(expert|chosen)?(act|action|decision|choice)s?(id|name|taken|index)?",
@@ -62,6 +65,11 @@ class Roles:
                 raise InputError(f"unknown column role {role!r}: {suggestion(role, _HEADERS)}")
             listed = isinstance(given, Iterable) and not isinstance(given, str)
             self._own[roles[key(str(role))]] += map(str, given if listed else [given])
+        # "status=died" names a column, and the value in it that marks an end.
+        endings = [name.partition("=") for name in self._own["terminated"]]
+        self._own["terminated"] = [header for header, _, _ in endings]
+        self._end_values = [(key(header), cell.strip()) for header, sign, cell in endings if sign]
+        self._unseen = {(key(h), cell.strip()): f"{h}={cell}" for h, sign, cell in endings if sign}
         self._unused = {key(header): header for own in self._own.values() for header in own}
         self.lists_features = bool(self._own[FEATURE])
 
@@ -109,7 +117,26 @@ class Roles:
                 self._unused.pop(key(headers[position]), None)
         return found
 
+    def as_endings(self, column: pl.Series) -> pl.Series:
+        """The column of ends, as flags if the user has said which of its values mark them."""
+        values = [cell for header, cell in self._end_values if header == key(column.name)]
+        if not values:
+            return column
+        cells = plain_text(column)
+        for value, plain in zip(values, plain_text(pl.Series(values)), strict=True):
+            if (cells == plain).any():
+                self._unseen.pop((key(column.name), value), None)
+        return cells.is_in(plain_text(pl.Series(values)).implode()).fill_null(False)
+
     def check_all_used(self) -> None:
         """Refuse a header that no table had, which would otherwise be a silent slip."""
         if self._unused:
             raise InputError(f"no table uses a column {next(iter(self._unused.values()))!r}")
+        if self._unseen:
+            raise InputError(f"no row has {next(iter(self._unseen.values()))!r}")
+
+
+def plain_text(column: pl.Series) -> pl.Series:
+    """Cells as text to compare, whatever their case and whether they were saved as 0 or 0.0."""
+    text = column.cast(pl.String).str.strip_chars().str.to_lowercase()
+    return text.str.replace(r"^(-?\d+)[.,]0+$", "${1}")

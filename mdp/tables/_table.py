@@ -39,6 +39,7 @@ class Table:
         self.decimal = decimal
         self.usual_mark = decimal or "."
         self._first_row = 0
+        self.is_workbook = False
         self._kept: Ints | None = None
         if isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
@@ -55,6 +56,8 @@ class Table:
         taken = {position for positions in found.values() for position in positions}
         listed, ignored = ([series[p] for p in found.pop(role, ())] for role in (FEATURE, IGNORE))
         self._roles = {role: series[position] for role, (position,) in found.items()}
+        if "terminated" in self:
+            self._roles["terminated"] = roles.as_endings(self["terminated"])
         self.others = [column for position, column in enumerate(series) if position not in taken]
         self.leading = len(set(range(min(min(found.values())))) - taken)
         self.listed = listed if roles.lists_features else None
@@ -94,11 +97,12 @@ class Table:
         place = "" if column is None else f", column {column.name!r}"
         return InputError(f"{self.name}, row {self.row_number(index)}{place}: {message}")
 
-    def unclear(self, column: pl.Series, role: str) -> InputError:
-        """An error about a column that may or may not have this role."""
+    def unclear(self, column: pl.Series, role: str, value: str | None = None) -> InputError:
+        """An error about a column, or one value in it, that may or may not have this role."""
+        chosen = column.name if value is None else f"{column.name}={value}"
         meaning = {"terminated": "marks real ends and not time limits"}.get(role, f"is the {role}")
         return InputError(
-            f"{self.name}: if column {column.name!r} {meaning}, give {naming(role, column.name)}; "
+            f"{self.name}: if column {column.name!r} {meaning}, give {naming(role, chosen)}; "
             f"otherwise give {naming(IGNORE, column.name)}"
         )
 
@@ -123,6 +127,7 @@ class Table:
         data = path.read_bytes() if data is None else data
         score = partial(roles.share_found, kind)
         if data.startswith(b"PK\x03\x04"):
+            self.is_workbook = True
             series, self._first_row = read_workbook(data, self.name, score, kind.argument)
             return series
         data = as_utf8(data, self.name)
@@ -150,6 +155,13 @@ def is_blank(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
         return (column.str.strip_chars() == "").fill_null(True)
     return column.is_nan().fill_null(True) if column.dtype.is_float() else column.is_null()
+
+
+def is_missing(column: pl.Series) -> pl.Series:
+    """Which cells are empty, or say NA or the like."""
+    if column.dtype == pl.String:
+        return column.str.strip_chars().is_in(["", *MISSING]).fill_null(True)
+    return is_blank(column)
 
 
 def _few_values(column: pl.Series) -> bool:

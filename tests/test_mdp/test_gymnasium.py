@@ -105,3 +105,18 @@ def test_steps_that_depart_from_the_table_are_refused():
 def test_a_word_is_not_taken_for_true():
     with pytest.raises(mdp.InputError, match="is_slippery must be true or false"):
         load_problem("gym:FrozenLake-v1", is_slippery="no")
+
+
+class NearTheGoal(FrozenLakeEnv):
+    def reset(self, **options):
+        first = super().reset(**options)
+        self.s = 14
+        return first
+
+
+def test_a_reset_of_ones_own_must_start_as_stated():
+    env = NearTheGoal()
+    with pytest.raises(mdp.InputError, match="started in state 14"):
+        mdp.from_gymnasium(env, discount=0.9)
+    env.initial_state_distrib[[0, 14]] = 0, 1
+    assert mdp.from_gymnasium(env, discount=0.9)[0].start[14] == 1

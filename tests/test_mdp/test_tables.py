@@ -177,6 +177,9 @@ def test_accents_match_however_they_are_composed(read):
         ({"transitions": CLEAN.replace("gain", "done")}, "{'terminated': 'done'}"),
         ({"transitions": CLEAN.replace("next_state", "to")}, "{'next_state': 'NAME'}"),
         ({"transitions": "\n".join([HEADER + ",t", *(r + ",3 hours" for r in ROWS)])}, "'3 hours'"),
+        ({"transitions": with_column("wait", ["not measured at all", *"12345"])}, "row 2, .*wait"),
+        ({"transitions": with_column("savings_to_date", [*"12", "NA", *"445"])}, "row 4, .*'NA'"),
+        ({"transitions": with_column("heat source", [*"12", "?", *"445"])}, r"row 4, .*'\?'"),
         ({"transitions": b"\x89PNG\0\0"}, "save it as CSV UTF-8"),
         ({"transitions": HEADER + "\n"}, "has no rows"),
         ({"transitions": b""}, "is empty"),
@@ -370,25 +373,53 @@ def test_craam_files_give_their_values(data, name, value):
         ("anything", "012345", False),
         *((h, "112233", False) for h in ("idoutcome", "patientID", "userid", "run_no", "seed")),
         *((h, "000101", False) for h in ("terminals", "is_last", "Game Over", "truncated")),
+        *((h, "331122", False) for h in ("patient", "subject", "zip", "pair", "Study Subject")),
+        *((h, ["True", "False", "False"] * 2, False) for h in ("term", "eoe")),
+        ("site", ["02134", "10001"] * 3, False),
+        ("when", ["1/2", "3/4", "12/25"] * 2, False),
+        ("when", ["20240131", "20231225"] * 2 + ["20240101"] * 2, False),
+        *((h, ["1700000000.5", "1700000100.25"] * 3, False) for h in ("timestamp", "seen")),
+        *(
+            ("wait", [text] * 6, False)
+            for text in (
+                "1 hour and 5 minutes",
+                "about 3 days",
+                "12 per day of use",
+                "half an hour",
+            )
+        ),
+        ("Unnamed: 5", ["0.5"] * 6, False),
         ("risk", ["low", "high", "medium"] * 2, False),
         ("safe", ["tak", "nie"] * 3, False),
         ("safe", ["x", ""] * 3, False),
         ("wait", ["0:05:00"] * 6, False),
         ("wait", ["1 days 02:00:00"] * 6, False),
         ("wait", ["1 h 30 min"] * 6, False),
-        ("wait", ["not measured at all", *"12345"], False),
     ],
 )
 def test_a_doubtful_column_is_refused_by_name_until_the_user_decides(read, header, cells, first):
     text = with_column(header, cells, first)
-    with pytest.raises(InputError, match=f"column '{header}'"):
+    with pytest.raises(InputError, match=f"column '{header}'.*ignore"):
         read(transitions=text)
     result = read(transitions=text, columns={"ignore": header})
     assert_clean(result)
     assert result.reading.tables[0].ignored == [header]
 
 
-@pytest.mark.parametrize("header", ["paid", "idle", "risk_index", "number_of_cars", "grid"])
+@pytest.mark.parametrize(
+    "header",
+    [
+        "paid",
+        "idle",
+        "risk_index",
+        "number_of_cars",
+        "grid",
+        "cost_per_step",
+        "has_key",
+        "opioid",
+        "covid",
+    ],
+)
 def test_features_that_only_resemble_identifiers_are_taken(read, header):
     cells = ["0.5", *"11223"] if "index" in header else "011223"
     assert read(transitions=with_column(header, cells)).features.names == ("gain", header)
@@ -459,6 +490,43 @@ def test_logs_that_may_mark_their_ends_under_another_name_are_refused(read, head
     with pytest.raises(InputError, match=f"if column '{header}' marks real ends"):
         read(transitions=ENDING, demos=demos)
     assert read(transitions=ENDING, demos=demos, columns={"terminated": header}).reading.terminated
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "mark"),
+    [("alive", "1 0 1 1", "0"), ("status", "running Terminated running running", "terminated")],
+)
+def test_any_value_that_only_last_rows_have_may_mark_the_end(read, header, cells, mark):
+    demos = {"episode": [0, 0, 1, 1], "step": [0, 1] * 2, "state": "ssss", header: cells.split()}
+    with pytest.raises(InputError, match=f"'terminated': '{header}={mark}'"):
+        read(transitions=ENDING, demos=demos)
+    result = read(transitions=ENDING, demos=demos, columns={"terminated": f"{header}={mark}"})
+    assert result.demos.terminated.tolist() == [True, False]
+    with pytest.raises(InputError, match=f"no row has '{header}=typo'"):
+        read(transitions=ENDING, demos=demos, columns={"terminated": f"{header}=typo"})
+
+
+def test_the_structure_of_a_column_gives_it_away_under_any_header(read):
+    state, action, move = np.indices((5, 2, 2)).reshape(3, -1)
+    moves = {
+        "state": state,
+        "action": action,
+        "next_state": state + move,
+        "probability": [0.5] * 20,
+    }
+    options = {"start_state": 0, "terminal": 5}
+    for cells, message in ((2 * state + action, "number groups"), (state + move == 5, "the end")):
+        with pytest.raises(InputError, match=f"column 'q' may .*{message}"):
+            read(transitions=pl.DataFrame(moves | {"q": cells})[::-1], **options)
+    assert read(transitions=moves | {"q": state, "door_key": move}, **options).features.k == 2
+
+
+def test_merged_cells_are_named_and_a_saved_index_is_left_out(read, tmp_path):
+    frame = pd.DataFrame(pl.read_csv(CLEAN.encode()).with_row_index("Unnamed: 0").to_dict())
+    assert_clean(read(transitions=frame.set_index(["state", "action"])))
+    frame.set_index(["state", "action"]).to_excel(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match=r"row 3, column 'state'.*merge_cells=False"):
+        read(transitions="a.xlsx")
 
 
 def test_several_logs_keep_their_episodes_apart(read):

@@ -1,8 +1,10 @@
 """The game, its sets of weights, and games from logs and tables."""
 
 from gamesolvers.game._from_logs import EstimatedGame, Support, game_from_logs
-from gamesolvers.game._from_tables import game_from_tables, policy_table, save_policy
+from gamesolvers.game._from_tables import game_from_tables
 from gamesolvers.game._game import Game
+from gamesolvers.game._policy_tables import policy_table, save_policy
+from gamesolvers.game._visitation import Basis, Visitation, Wording, visitation, wording
 from gamesolvers.game._weight_sets import (
     ADVERSARIES,
     SIMPLEX,
@@ -16,14 +18,19 @@ __all__ = [
     "ADVERSARIES",
     "SIMPLEX",
     "UNIT_BALL",
+    "Basis",
     "EstimatedGame",
     "Game",
     "Objective",
     "Simplex",
     "Support",
+    "Visitation",
     "WeightSet",
+    "Wording",
     "game_from_logs",
     "game_from_tables",
     "policy_table",
     "save_policy",
+    "visitation",
+    "wording",
 ]

@@ -1,15 +1,12 @@
-"""Games from tables, and policies back to tables."""
+"""Games from tables."""
 
 import inspect
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from gamesolvers.game._from_logs import EstimatedGame, estimated_game
+from gamesolvers.game._from_logs import estimated_game
 from gamesolvers.game._game import Game
-from mdp import InputError, Policy
-from mdp.basics import FilePath, check_polars_can_run
-
-if TYPE_CHECKING:
-    import polars as pl
+from mdp import InputError
+from mdp.basics import check_polars_can_run
 
 
 def game_from_tables(*, min_visits: int | None = None, **options: Any) -> Game:
@@ -45,21 +42,3 @@ def game_from_tables(*, min_visits: int | None = None, **options: Any) -> Game:
             game = Game(read.model, read.features, expert, **options)
     vars(game)["reading"] = read.reading  # the game is frozen by now
     return game
-
-
-def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
-    """The policy's `state`, `action` and `probability`, with the user's labels.
-
-    If the model was learnt from logs, `visits` says how often each pair's outcome was seen.
-    """
-    from mdp import tables
-
-    visits = game.evidence.visits if isinstance(game, EstimatedGame) else None
-    return tables.policy_frame(game.model, policy, visits)
-
-
-def save_policy(game: Game, policy: Policy, path: FilePath) -> None:
-    """Write `policy_table` atomically, as `.csv`, `.tsv` or `.parquet`."""
-    from mdp import tables
-
-    tables.write_table(policy_table(game, policy), path)

@@ -1,0 +1,70 @@
+"""What a game's logs say about each state and action, and how its bounds may be worded."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gamesolvers.game._from_logs import EstimatedGame
+from gamesolvers.game._game import Game
+from mdp import Demonstrations
+from mdp.basics import Ints
+
+
+class Basis(StrEnum):
+    """What a policy's choice rests on."""
+
+    FREE = "free"
+    FOLLOWS = "follows expert"
+    NO_EVIDENCE = "no evidence"
+
+
+class Visitation(NamedTuple):
+    """The logged visits to the rows and states of a game's model, and the `Basis` of each."""
+
+    rows: Ints
+    states: Ints
+    row_basis: NDArray[np.str_]
+    state_basis: NDArray[np.str_]
+
+
+class Wording(NamedTuple):
+    """What to call the expert, and what to say first if the bounds are only of a fitted model."""
+
+    expert: str
+    caveat: str = ""
+
+
+def visitation(game: Game) -> Visitation | None:
+    """The visits behind a game, or None if it has no logs. A given model leaves every pair free."""
+    model = game.model
+    if isinstance(game, EstimatedGame):
+        added = 0, model.n_rows - len(game.evidence.visits)
+        rows, free = np.pad(game.evidence.visits, added), np.pad(game.evidence.known, added)
+        states = model.sum_by_state(rows.astype(np.float64)).astype(np.int64)
+    elif isinstance(logs := game.expert, Demonstrations):
+        rows, free = np.zeros(model.n_rows, np.int64), np.ones(model.n_rows, bool)
+        states = np.bincount(logs.step_states, minlength=model.n_states)
+        if logs.step_actions is not None:
+            acted = logs.step_actions >= 0
+            taken = model.rows(logs.step_states[acted], logs.step_actions[acted])
+            rows = np.bincount(taken[taken >= 0], minlength=model.n_rows)
+    else:
+        return None
+    any_free = np.logical_or.reduceat(free, model.state_ptr[:-1])
+    bases = (np.where(mask, Basis.FREE, Basis.NO_EVIDENCE) for mask in (free, any_free))
+    return Visitation(rows, states, *bases)
+
+
+def wording(game: Game) -> Wording:
+    """How to speak of a solution's bounds on this game."""
+    if isinstance(game, EstimatedGame):
+        return Wording(
+            "the logs' estimate of the expert",
+            "The solver's figures hold only in the model that was fitted to the logs, which "
+            "flatters the policy: they are no guarantee.",
+        )
+    if isinstance(game.expert, Demonstrations):
+        return Wording("the logs' estimate of the expert")
+    return Wording("the expert")

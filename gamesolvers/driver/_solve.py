@@ -48,7 +48,7 @@ def solve(
     if limit < 0:
         raise InputError(f"time_limit must be 0 or more, not {time_limit}")
     chosen, tol = get_solver(solver), None if tol is None else as_positive(tol, "tol")
-    recipe = get_oracle(oracle)
+    recipe, whole, game = get_oracle(oracle), game, game.played
     # Any other planner is under study itself, so it meets the game as the user wrote it.
     may_reduce = chosen.assisted and isinstance(recipe, Exact)
     with ExitStack() as stack:
@@ -62,13 +62,13 @@ def solve(
                 status = runs[-1].follow(limit)
                 if status in _CUT_SHORT or runs[-1].outcome(status).is_closed:
                     break
-            return _solution(record, runs, status)
+            return _solution(whole, record, runs, status)
         except KeyboardInterrupt:
             runs = runs or [Run(Reduction(game), recipe, tol, record)]
-            raise Interrupted(_solution(record, runs, Status.INTERRUPTED)) from None
+            raise Interrupted(_solution(whole, record, runs, Status.INTERRUPTED)) from None
 
 
-def _solution(record: Record, runs: list[Run], status: Status) -> Solution:
+def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> Solution:
     """The best certified answer of the runs. Only a closed gap is called converged."""
     outcomes = {run: run.outcome(status) for run in runs}
     run = min(runs, key=lambda run: (not outcomes[run].is_closed, outcomes[run].verdict.gap))
@@ -112,8 +112,8 @@ def _solution(record: Record, runs: list[Run], status: Status) -> Solution:
         distance_lower=verdict.distance_lower,
         weights=verdict.weights,
         possible_gain=verdict.possible_gain,
-        policy=verdict.policy,
-        mixture=verdict.mixture,
+        policy=game.lift(verdict.policy),
+        mixture=verdict.mixture and game.lift_mixture(verdict.mixture),
         seconds=seconds,
         oracle_calls=record.calls,
         rounds=record.rounds,

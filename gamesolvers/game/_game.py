@@ -103,6 +103,7 @@ class Game(Frozen):
         self.expert = expert if isinstance(expert, Behaviour) else None
         self.tail = tail
         self.weights: WeightSet = SIMPLEX
+        self.floors: Floats = frozen(np.full(table.k, -np.inf))
         self.standardized = bool(standardize)
         self.units: Floats = frozen(units)
         largest = table.largest
@@ -115,6 +116,24 @@ class Game(Frozen):
     def extent(self) -> Extent:
         """The rows that a good policy can take, and the features' ranges there."""
         return measure_extent(self.features, self.expert_expectations if self.has_expert else None)
+
+    @property
+    def played(self) -> "Game":
+        """The game that solvers play. It has fewer choices if the policy is restricted."""
+        return self
+
+    def lift(self, policy: Policy) -> Policy:
+        """A policy of `played`, as one of this game."""
+        return policy
+
+    def lift_mixture(self, mixture: MixedPolicy) -> MixedPolicy:
+        """A mixture of `played`, as one of this game."""
+        return mixture
+
+    def under_rules_of(self, other: "Game", shift: Floats | float = 0.0) -> Self:
+        """Take, while the game is built, another's weights and its floors, moved by `shift`."""
+        vars(self).update(weights=other.weights, floors=frozen(other.floors + shift))
+        return self
 
     def _standardized_by(self, units: Floats | None) -> Self:
         """Record, while the game is built, that its features came divided by `units` already."""

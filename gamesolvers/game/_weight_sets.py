@@ -36,6 +36,10 @@ class WeightSet(ABC):
     def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
         """The least payoff of any margins within `error` of these."""
 
+    def worst_weights(self, margins: Floats) -> Floats:
+        """A member w with the least `w·margins`."""
+        return np.eye(1, len(margins), int(margins.argmin()))[0]
+
     def likely_payoff(self, margins: Floats, doubt: Floats) -> float:
         """About what the certificate will prove of margins with this doubt."""
         return self.payoff(margins, doubt)

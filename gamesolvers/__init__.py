@@ -27,7 +27,7 @@ from gamesolvers.game import (
 )
 from gamesolvers.oracle import Blend, Oracle, OracleRecipe, Responder, Response, get_oracle
 from gamesolvers.proof import Certificate, Confidence, certify, confidence
-from gamesolvers.solvers.exact import LP, Auto, ColumnGeneration, InteriorPoint, Newton
+from gamesolvers.solvers.exact import LP, Auto, ColumnGeneration, InteriorPoint, Newton, save_lp
 from gamesolvers.solvers.imitation import (
     BehaviourCloning,
     CorrectiveProjection,
@@ -82,6 +82,7 @@ __all__ = [
     "get_oracle",
     "get_solver",
     "policy_table",
+    "save_lp",
     "save_policy",
     "solve",
     "solver_names",

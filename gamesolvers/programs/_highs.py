@@ -1,14 +1,18 @@
 """The one adapter to HiGHS. It reports errors as return codes, so every code is checked here."""
 
 import sys
+import tempfile
 import threading
-from collections.abc import Callable, Generator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from gamesolvers.process import Process, ProcessDied, in_background
+from gamesolvers.programs import _general
+from gamesolvers.programs._general import GeneralProgram, LPAnswer
+from mdp import InputError
 from mdp.basics import Floats, Sparse
 
 Solved: TypeAlias = "tuple[Floats, Floats] | None"  # the variables and the rows' duals, if optimal
@@ -40,6 +44,11 @@ class LinearProgram:
         """Set HiGHS options."""
         for name, value in options.items():
             self._change("setOptionValue", name, value)
+
+    def load(self, program: GeneralProgram) -> None:
+        """Fill an empty program."""
+        for change in _loading(program):
+            self._change(*change)
 
     def add_rows(self, lower: Floats, upper: Floats) -> None:
         """Add empty rows."""
@@ -75,13 +84,14 @@ class LinearProgram:
 
     def solve(self) -> Solved:
         """The variables and the rows' duals, if HiGHS calls them optimal."""
-        return self._highs.solve()
+        answer = self._highs.solve()
+        return answer.point if answer.claimed else None
 
-    def solve_in_background(self) -> Generator[None, None, Solved]:
-        """The same, yielding while it waits. Closing the generator stops HiGHS."""
+    def solve_in_background(self) -> Generator[None, None, LPAnswer]:
+        """HiGHS's answer, yielding while it waits. Closing the generator stops HiGHS."""
         cancelled = threading.Event()
         self._highs.interrupt_when(cancelled.is_set)
-        return in_background(self.solve, cancelled.set)
+        return in_background(self._highs.solve, cancelled.set)
 
     def close(self) -> None:
         """Free what the program holds outside this process."""
@@ -103,12 +113,13 @@ class LargeProgram(LinearProgram):
     _changes: list[Change]  # since the last solve
     _process: Process
 
-    def solve_in_background(self) -> Generator[None, None, Solved]:
+    def solve_in_background(self) -> Generator[None, None, LPAnswer]:
         changes, self._changes = self._changes, []
-        solved: Solved = None
-        with suppress(ProcessDied):  # out of memory, say: a failure like HiGHS's others
-            solved = yield from self._process.wait_for(changes)
-        return solved
+        try:
+            answer: LPAnswer = yield from self._process.wait_for(changes)
+        except ProcessDied as error:  # out of memory, say: a failure like HiGHS's others
+            return LPAnswer(str(error))
+        return answer
 
     def close(self) -> None:
         self._process.close()
@@ -118,6 +129,7 @@ class LargeProgram(LinearProgram):
 
         # So the child need not import this package, and with it numba and SciPy.
         cloudpickle.register_pickle_by_value(sys.modules[__name__])
+        cloudpickle.register_pickle_by_value(_general)
         self._changes = []
         self._process = Process(_server, settings={"OPENBLAS_NUM_THREADS": "1"})
 
@@ -125,7 +137,43 @@ class LargeProgram(LinearProgram):
         self._changes.append(change)
 
 
-def _server() -> "Callable[[list[Change]], Solved]":
+def through_highs(program: GeneralProgram, options: Mapping[str, object]) -> Callable[[], LPAnswer]:
+    """Load a program, with HiGHS's own defaults, and return the function that solves it."""
+    return _loaded(program, options).solve
+
+
+def as_mps(program: GeneralProgram, rows: Sequence[str], columns: Sequence[str]) -> bytes:
+    """The program as a file in MPS format, with these names."""
+    highs = _loaded(program, _EXACTING)
+    for method, names in (("passRowName", rows), ("passColName", columns)):
+        for index, name in enumerate(names):
+            highs.change(method, index, name)
+    with tempfile.TemporaryDirectory() as folder:
+        highs.change("writeModel", str(path := Path(folder, "program.mps")))
+        text = path.read_bytes()
+    if not text.rstrip().endswith(b"ENDATA"):  # HiGHS does not notice a full disk
+        raise InputError(f"there is no room for the program in {tempfile.gettempdir()}")
+    return text
+
+
+def _loaded(program: GeneralProgram, options: Mapping[str, object]) -> "_Highs":
+    highs = _Highs()
+    for change in (*(("setOptionValue", *item) for item in options.items()), *_loading(program)):
+        highs.change(*change)
+    return highs
+
+
+def _loading(program: GeneralProgram) -> list[Change]:
+    matrix, none = program.matrix.tocsc(), np.empty(0, np.int32)
+    entries = matrix.indptr[:-1].astype(np.int32), matrix.indices.astype(np.int32), matrix.data
+    limits, bounds = (program.row_lower, program.row_upper), (program.lower, program.upper)
+    return [
+        ("addRows", matrix.shape[0], *limits, 0, none, none, np.empty(0)),
+        ("addCols", matrix.shape[1], program.cost, *bounds, matrix.nnz, *entries),
+    ]
+
+
+def _server() -> "Callable[[list[Change]], LPAnswer]":
     return _Highs().solve_after
 
 
@@ -152,15 +200,15 @@ class _Highs:
         for kind in (kinds.kCallbackSimplexInterrupt, kinds.kCallbackIpmInterrupt):
             self.change("startCallback", kind)
 
-    def solve_after(self, changes: list[Change]) -> Solved:
+    def solve_after(self, changes: list[Change]) -> LPAnswer:
         while changes:
             self.change(*changes.pop(0))
         return self.solve()
 
-    def solve(self) -> Solved:
+    def solve(self) -> LPAnswer:
         failed = self._highs.run() == self._api.HighsStatus.kError
-        if failed or self._highs.getModelStatus() != self._api.HighsModelStatus.kOptimal:
-            return None
-        solution = self._highs.getSolution()
+        status, solution = self._highs.getModelStatus().name[1:], self._highs.getSolution()
+        if failed or not solution.value_valid:
+            return LPAnswer(status)
         primal, dual = np.array(solution.col_value), np.array(solution.row_dual)
-        return (primal, dual) if np.isfinite(primal.sum() + dual.sum()) else None
+        return LPAnswer.of(status, status == "Optimal", primal, dual)

@@ -8,12 +8,13 @@ from mdp.adapters import from_gymnasium, from_mo_gymnasium
 from mdp.basics import atomic_write, spreadsheet_text
 from mdp.errors import InputError, MissingExtra, require, suggestion
 from mdp.linalg import get_threads, set_threads
-from mdp.logs import Demonstrations, sample
+from mdp.logs import Bins, Demonstrations, sample
 from mdp.model import MDP, Features, InLayout, MixedPolicy, Policy, row_occupancy
 from mdp.planning import Evaluation, Plan, evaluate, feature_expectations, occupancy, plan
 
 __all__ = [
     "MDP",
+    "Bins",
     "Demonstrations",
     "Evaluation",
     "Features",

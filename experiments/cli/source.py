@@ -54,17 +54,23 @@ class Source:
     ] = None
     demos: Annotated[
         list[str] | None,
-        _option("FILE", "episode, step, state, optionally action and terminated. Repeat to join."),
+        _option("FILE", "episode, state, optionally step, action and terminated. Repeat to join."),
     ] = None
-    expert_policy: Annotated[str | None, _option("FILE", "state, action, probability.")] = None
+    expert_policy: Annotated[
+        str | None, _option("FILE", "state, action, optionally probability.")
+    ] = None
     columns: Annotated[
         list[str] | None,
         _option(
             "ROLE=NAME",
-            "Another header, as in step=month. ignore=NAME leaves a column out, and feature=NAME, "
-            "repeated, lists the features.",
+            "Another header, as in step=month or time=date. Repeat state=NAME for a state in "
+            "several columns, and feature=NAME to list the features. ignore=NAME leaves one out.",
             "--column",
         ),
+    ] = None
+    bins: Annotated[
+        list[str] | None,
+        _option("NAME=EDGES", "Number a logged column's values by bin, as in speed=0,10,20,inf."),
     ] = None
     decimal: Annotated[
         str | None, _option("MARK", "'.' or ',', where a table leaves the decimal mark open.")
@@ -109,7 +115,8 @@ class Source:
         if self.seed is not None or self.settings:
             raise gs.InputError("--seed and --set go with a built-in problem, and not with tables")
         tables["strict"] = not tables.pop("lenient", False)
-        tables["columns"] = _read_columns(self.columns or [])
+        tables["columns"] = _by_name(self.columns, "--column is written ROLE=NAME")
+        tables["bins"] = _read_bins(self.bins)
         tables["tail"] = (self.tail or Tail.COMPLETE).value
         try:
             game = gs.game_from_tables(discount=self.discount, **tables)
@@ -142,16 +149,31 @@ def _with_flags(message: str) -> str:
     return re.sub(r"`?strict=False`?", "--lenient", message)
 
 
-def _read_columns(settings: list[str]) -> dict[str, list[str]]:
+def _by_name(settings: list[str] | None, form: str) -> dict[str, list[str]]:
     from mdp import InputError
 
-    columns: dict[str, list[str]] = {}
-    for setting in settings:
-        role, equals, header = setting.partition("=")
+    found: dict[str, list[str]] = {}
+    for setting in settings or ():
+        name, equals, value = setting.partition("=")
         if not equals:
-            raise InputError(f"--column is written ROLE=NAME, not {setting!r}")
-        columns.setdefault(role.strip(), []).append(header)
-    return columns
+            raise InputError(f"{form}, not {setting!r}")
+        found.setdefault(name.strip(), []).append(value)
+    return found
+
+
+def _read_bins(settings: list[str] | None) -> dict[str, list[list[float]]]:
+    """A name that is repeated has edges for each part of its tuples."""
+    from mdp import InputError
+
+    form = "--bins is written NAME=EDGES, as in speed=0,2.5,inf"
+    listed = _by_name(settings, form)
+    try:
+        return {
+            name: [list(map(float, edges.split(","))) for edges in lists]
+            for name, lists in listed.items()
+        }
+    except ValueError as error:
+        raise InputError(f"{form}: {error}") from None
 
 
 def with_source(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,7 @@
 """Logged episodes: holding them, sampling them, and estimating from them."""
 
 from mdp.logs._behaviour import behaviour_from_counts
+from mdp.logs._bins import Bins
 from mdp.logs._demonstrations import Demonstrations, logs_if_trajectories
 from mdp.logs._estimate import Estimate, Estimator, Tail
 from mdp.logs._sampling import sample
@@ -13,6 +14,7 @@ __all__ = [
     "NO_ACTION",
     "WELL_OBSERVED",
     "BadStep",
+    "Bins",
     "Demonstrations",
     "Estimate",
     "Estimator",

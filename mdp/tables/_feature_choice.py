@@ -9,6 +9,7 @@ import polars as pl
 from mdp import limits
 from mdp.basics import Floats
 from mdp.errors import InputError
+from mdp.tables._numbering import LabelColumn
 from mdp.tables._quantities import QUANTITY, is_quantity, parse
 from mdp.tables._roles import FEATURE, IGNORE, LOOKALIKES, key, naming
 from mdp.tables._table import Table, is_blank, is_missing, shown
@@ -187,7 +188,8 @@ def _flags_dead_ends(table: Table, column: pl.Series) -> bool:
     """Whether a column says true on just the moves into states that are never left."""
     if "next_state" not in table or "terminated" in table or _counts(table, column) is not None:
         return False
-    state, following = (table[role].cast(pl.String) for role in ("state", "next_state"))
+    labels = (LabelColumn(table, role) for role in ("state", "next_state"))
+    state, following = (part.distinct.cast(pl.String).gather(part.codes) for part in labels)
     stuck = ~following.is_in(state.filter(state != following).implode())
     moving = state != following
     flagged = (parse(table, column) == 1).filter(moving)

@@ -46,9 +46,11 @@ def _series(header: str, values: Any) -> pl.Series:
     cells = values.to_numpy(object, na_value=None) if hasattr(values, "iloc") else values
     cells = cells.tolist() if isinstance(cells, np.ndarray) else list(cells)
     try:
-        series = pl.Series(header, cells)
-        if series.dtype != pl.Object:
-            return series
+        # Polars would give the parts of a tuple one type, so that False became 0.
+        if not (cells and isinstance(cells[0], tuple)):
+            series = pl.Series(header, cells)
+            if series.dtype != pl.Object:
+                return series
     except (TypeError, OverflowError):
         pass
     return pl.Series(header, [None if cell is None else _text(cell) for cell in cells], pl.String)

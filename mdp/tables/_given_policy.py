@@ -11,14 +11,15 @@ from mdp.tables._quantities import probabilities
 from mdp.tables._roles import Kind
 from mdp.tables._table import Table
 
-POLICY = Kind("expert_policy", "the expert's policy", ("state", "action", "probability"))
+POLICY = Kind("expert_policy", "the expert's policy", ("state", "action"), ("probability",))
 
 
 def read_policy(table: Table, model: MDP, states: Numbering, actions: Numbering) -> Policy:
-    """A policy with probabilities for every state that is not terminal."""
+    """A policy with one action, or with probabilities, for every state that is not terminal."""
     state = states.encode(LabelColumn(table, "state"))
     action = actions.encode(LabelColumn(table, "action"))
-    chance = probabilities(table, table["probability"])
+    column = table["probability" if "probability" in table else "state"]
+    chance = probabilities(table, column) if "probability" in table else np.ones(table.n_rows)
     used = (chance > 0) & ~model.terminal[state]
     if (wrong := used & (model.rows(state, action) < 0)).any():
         i = int(wrong.argmax())
@@ -30,7 +31,9 @@ def read_policy(table: Table, model: MDP, states: Numbering, actions: Numbering)
     if unsound[state].any():
         i = int(unsound[state].argmax())
         message = f"those of {model.describe(state[i])} sum to {totals[state[i]]:.9g}, not 1"
-        raise table.error(i, table["probability"], message)
+        if "probability" not in table:
+            message = f"{model.describe(state[i])} has several rows, and no probabilities"
+        raise table.error(i, column, message)
     if unsound.any():
         raise InputError(f"{table.name} has no row for {model.describe(int(unsound.argmax()))}")
     shape = model.n_states, model.n_actions

@@ -1,24 +1,27 @@
 """The table of demonstrations."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from mdp.basics import Bools, Ints, frozen, unsigned
+from mdp.basics import Bools, Ints
 from mdp.errors import InputError
-from mdp.linalg import kernel
 from mdp.logs import NO_ACTION, BadStep, Demonstrations
+from mdp.tables._binning import Edges, put_in_bins
+from mdp.tables._episodes import Episodes
 from mdp.tables._numbering import BLANK, LabelColumn, Numbering, label_columns
-from mdp.tables._quantities import flags, is_quantity, whole_numbers
+from mdp.tables._quantities import flags, is_quantity
 from mdp.tables._roles import Kind, key, plain_text
 from mdp.tables._table import Table, is_missing
 
 DEMOS = Kind(
-    "demos", "demonstrations", ("episode", "step", "state"), ("action", "terminated", "next_state")
+    "demos",
+    "demonstrations",
+    ("episode", "state"),
+    ("step", "time", "action", "terminated", "next_state"),
 )
 # Keys of headers that explain why a flag is set only on last rows, and mark no real end.
 _NO_ENDING = r"trunc|timeout|timelimit|cutoff|censor|reward|^rews?$|^r$|note|comment"
@@ -27,29 +30,28 @@ _BY_CHANCE = 1e-2  # a value that falls on last rows less often than this is tie
 
 
 class LogTable:
-    """One row for each step, in any order. An episode's steps count up by one."""
+    """One row for each step."""
 
-    def __init__(self, table: Table) -> None:
-        self._table, self.name = table, table.name
+    def __init__(self, table: Table, bins: Mapping[str, Edges] | None, strict: bool) -> None:
+        self._table, self.name, self._strict = table, table.name, strict
+        if bins:
+            put_in_bins(table, bins)
         roles = [role for role in ("state", "episode", "action") if role in table]
         self.state, episode, *actions = label_columns(table, roles, may_be_blank="action")
         self.action = actions[0] if actions else None
-        self._episodes = Numbering.found_in([episode], "episode")
-        self._episode = self._episodes.encode(episode)
-        self._step = whole_numbers(table, table["step"])
-        self._lengths, self._order = self._arrange()
-        self._last = np.cumsum(self._lengths) - 1
+        self._episodes = episodes = Episodes(table, episode, strict)
+        self._last_rows = episodes.rows(episodes.last)
         # Where each row has its next state, the last one says where the episode got to.
         self.arrival = None
         if "next_state" in table:
-            closing = table.rows(self._rows(self._last))
+            closing = table.rows(self._last_rows)
             self.arrival = LabelColumn(closing, "next_state", blank_allowed=True)
 
     def actions_before_the_last(self) -> list[pl.Series]:
         """The labels that are surely actions, since the episode went on after them."""
         if self.action is None or self.action.distinct.dtype != pl.String:
             return []
-        earlier = np.bincount(np.delete(self.action.codes, self._rows(self._last)))
+        earlier = np.bincount(np.delete(self.action.codes, self._last_rows))
         return [self.action.distinct.gather(np.flatnonzero(earlier))]
 
     def blank_missing(self, states: Sequence[pl.Series], actions: Sequence[pl.Series]) -> None:
@@ -60,92 +62,64 @@ class LogTable:
             self.action.blank_missing(actions)
             self.action = None if self.action.distinct.is_null().all() else self.action
 
-    def demonstrations(self, states: Numbering, actions: Numbering, strict: bool) -> Demonstrations:
+    def demonstrations(self, states: Numbering, actions: Numbering) -> Demonstrations:
         """The episodes, in the order of their labels."""
-        if strict:
-            self._refuse_late_starts()
-        state = self._in_order(states.encode(self.state))
-        action = None if self.action is None else self._in_order(actions.encode(self.action))
-        lengths, terminated = self._lengths, self._read_endings()
+        episodes = self._episodes
+        state = episodes.in_order(states.encode(self.state))
+        action = None if self.action is None else episodes.in_order(actions.encode(self.action))
+        lengths, last, terminated = episodes.lengths, episodes.last, self._read_endings()
         if self.arrival is not None:
+            if episodes.role is None:
+                self._refuse_broken_chains(states, state)
             arrival = states.encode(self.arrival)
             added = arrival != BLANK
             if action is not None:
-                added &= action[self._last] != BLANK
-                action = np.insert(action, self._last[added] + 1, NO_ACTION)
-            state = np.insert(state, self._last[added] + 1, arrival[added])
+                added &= action[last] != BLANK
+                action = np.insert(action, last[added] + 1, NO_ACTION)
+            state = np.insert(state, last[added] + 1, arrival[added])
             lengths = lengths + added
         with naming_rows([self]):
-            return Demonstrations.from_steps(state, action, lengths, terminated, strict=strict)
+            return Demonstrations.from_steps(
+                state, action, lengths, terminated, strict=self._strict
+            )
 
     def __len__(self) -> int:
-        return len(self._lengths)
+        return len(self._episodes)
 
     def error_at(self, episode: int, step: int, reason: str) -> InputError:
         """An error about a step, with its row and the table's own episode and step."""
-        length = self._lengths[episode]
-        position = self._last[episode] + 1 - length + min(step, length - 1)
-        return self._error(int(self._rows(position)), None, reason)
+        episodes = self._episodes
+        position = min(episodes.first[episode] + step, episodes.last[episode])
+        return episodes.error(position, None, reason)
 
-    def _error(self, index: int, role: str | None, reason: str) -> InputError:
-        place = f"{self._episodes.describe(self._episode[index])}, step {self._step[index]}"
-        return self._table.error(index, self._table[role] if role else None, f"{place}: {reason}")
-
-    def _rows(self, positions: Any) -> Any:
-        return positions if self._order is None else self._order[positions]
-
-    def _in_order(self, values: Ints) -> Ints:
-        return values if self._order is None else values.take(self._order)
-
-    def _arrange(self) -> tuple[Ints, Ints | None]:
-        """The episodes' lengths, and the rows by episode and step unless they come that way."""
-        episode, step = self._episode, self._step
-        changes = np.flatnonzero(episode[1:] != episode[:-1])
-        if len(changes) + 1 == len(self._episodes) and (np.diff(episode[changes + 1]) > 0).all():
-            follows = step[1:] - step[:-1] == 1
-            follows[changes] = True
-            if episode[0] == 0 and follows.all():
-                return np.diff(changes, prepend=-1, append=len(step) - 1), None
-        lengths = np.bincount(episode)
-        order: Ints = np.full(len(step), -1, np.int32)
-        if _place(unsigned(episode), frozen(step.astype(np.int64)), lengths, order):
-            return lengths, order
-        order = np.lexsort((step, episode))
-        wrong = (np.diff(episode[order]) == 0) & (np.diff(step[order].astype(np.int64)) != 1)
-        before, index = order[int(wrong.argmax()) :][:2]
-        if step[before] == step[index]:
-            reason = f"this step is also in row {self._table.row_number(before)}"
-        else:
-            reason = f"step {step[before] + 1} is missing; steps must count up by one"
-        raise self._error(index, "step", reason)
-
-    def _refuse_late_starts(self) -> None:
-        """They are the only trace of lost first rows, or of a slip in an episode's label."""
-        rows = self._rows(self._last + 1 - self._lengths)
-        firsts = self._step[rows]
-        if firsts.min() != firsts.max():
-            reason = (
-                f"the episode starts here, but others start at step {firsts.min()}; if no rows "
-                "are missing, renumber the steps or give strict=False"
-            )
-            raise self._error(int(rows[np.argmax(firsts != firsts.min())]), "step", reason)
+    def _refuse_broken_chains(self, states: Numbering, state: Ints) -> None:
+        """With no steps, the next states are the evidence that the rows are in order."""
+        earlier = np.delete(np.arange(len(state)), self._episodes.last)
+        if not len(earlier):
+            return
+        moves = self._table.rows(self._episodes.rows(earlier))
+        following = states.encode(LabelColumn(moves, "next_state", blank_allowed=True))
+        if (wrong := (following != state[earlier + 1]) & (following != BLANK)).any():
+            reason = "the next row has another state, so rows are missing or out of order"
+            raise self._episodes.error(earlier[wrong.argmax()], "next_state", reason)
 
     def _read_endings(self) -> Bools:
         """The flag is on the last row, on the last action, or on every row of the episode."""
+        episodes = self._episodes
         if "terminated" not in self._table:
             self._refuse_unnamed_endings()
-            return np.zeros(len(self._lengths), bool)
-        marked = flags(self._table, self._table["terminated"])[self._rows(slice(None))]
-        last, lengths = self._last, self._lengths
-        counts = np.add.reduceat(marked, last + 1 - lengths, dtype=np.int64)
+            return np.zeros(len(episodes), bool)
+        marked = episodes.in_order(flags(self._table, self._table["terminated"]))
+        last, lengths = episodes.last, episodes.lengths
+        counts = np.add.reduceat(marked, episodes.first, dtype=np.int64)
         on_action = marked[last - 1] & (lengths > 1)
         if self.action is not None:
-            on_action &= self.action.is_blank(self._rows(last)) | marked[last]
+            on_action &= self.action.is_blank(self._last_rows) | marked[last]
         early = (counts > marked[last].astype(int) + on_action) & (counts < lengths)
         if early.any():
-            first = int((last + 1 - lengths)[early.argmax()])
-            index = int(self._rows(first + marked[first:].argmax()))
-            raise self._error(index, "terminated", "the episode is terminated here, but goes on")
+            first = episodes.first[early.argmax()]
+            reason = "the episode is terminated here, but goes on"
+            raise episodes.error(first + marked[first:].argmax(), "terminated", reason)
         return np.asarray(counts > 0)
 
     def _refuse_unnamed_endings(self) -> None:
@@ -163,7 +137,7 @@ class LogTable:
     def _end_mark(self, column: pl.Series) -> str | None:
         """A value that only last rows have, unless chance, the state or the step explains it."""
         is_last = np.zeros(len(column), bool)
-        is_last[self._rows(self._last)] = True
+        is_last[self._last_rows] = True
         earlier, final = column.filter(~is_last).unique(), column.filter(is_last)
         marks = final.filter(~final.is_in(earlier.implode()) & ~is_missing(final))
         if marks.is_empty() or len(earlier) > _MOST_STATUSES:
@@ -172,8 +146,11 @@ class LogTable:
         if (~is_missing(earlier)).sum() > 1:
             if is_last.mean() ** (marks == mark).sum() > _BY_CHANCE:
                 return None
-            for cause in (self.state.codes, self._step):
-                if pl.DataFrame({"a": cause, "b": column}).n_unique() == len(np.unique(cause)):
+            episodes, rows = self._episodes, np.arange(len(column))
+            steps = rows - np.repeat(episodes.first, episodes.lengths)
+            ordered = column.gather(episodes.rows(rows))
+            for cause in (episodes.in_order(self.state.codes), steps):
+                if pl.DataFrame({"a": cause, "b": ordered}).n_unique() == len(np.unique(cause)):
                     return None
         return str(plain_text(mark)[0])
 
@@ -207,24 +184,3 @@ def naming_rows(tables: Sequence[LogTable]) -> Iterator[None]:
                 raise table.error_at(episode, error.step, error.reason) from None
             episode -= len(table)
         raise
-
-
-@kernel
-def _place(episode: Ints, step: Ints, lengths: Ints, order: Ints) -> bool:
-    """Put each row where its step belongs, with no sorting. False at a gap or a repeat."""
-    spans = np.empty((len(lengths), 3), np.int64)  # an episode's first step, start and length
-    start = 0
-    for e in range(len(lengths)):
-        spans[e, 0], spans[e, 1], spans[e, 2] = 2**62, start, lengths[e]
-        start += lengths[e]
-    for i in range(len(step)):
-        spans[episode[i], 0] = min(spans[episode[i], 0], step[i])
-    for i in range(len(step)):
-        time = step[i] - spans[episode[i], 0]
-        if time >= spans[episode[i], 2]:
-            return False
-        order[spans[episode[i], 1] + time] = i
-    for position in range(len(order)):  # noqa: SIM110 - numba has no generator expressions
-        if order[position] < 0:
-            return False
-    return True

@@ -10,7 +10,8 @@ import polars as pl
 from mdp.basics import FORMULA, Bools, Ints
 from mdp.errors import InputError, suggestion
 from mdp.linalg import threads_for, together
-from mdp.tables._table import MISSING, Table, is_blank, shown
+from mdp.tables._spelling import as_tuples, same_tuples, tidy
+from mdp.tables._table import MISSING, Table, is_missing, shown
 
 BLANK = -1
 _NARROW = (pl.Int8, pl.Int16, pl.UInt8, pl.UInt16)
@@ -18,19 +19,29 @@ _MOST_COMPARED = 20_000  # labels, for a suggestion
 
 
 class LabelColumn:
-    """A column as its `distinct` labels, null among them, and each cell's position there."""
+    """A column as its `distinct` labels, null among them, and each cell's position there.
+
+    `as_typed` has the labels as they came, and `spelt` tidied but with tuples as they were written.
+    """
 
     def __init__(self, table: Table, role: str, *, blank_allowed: bool = False) -> None:
         self.table, self.column = table, table[role]
-        self.as_typed, self.codes = _distinct_cells(_as_labels(table, self.column))
-        self.distinct = _tidy(self.as_typed, table.usual_mark)
-        if self.distinct.has_nulls() and not blank_allowed:
-            index = int(is_blank(self.column).to_numpy().argmax())
-            merged = (
-                "; if it is merged with the one above, unmerge them and repeat the label, as "
-                "pandas does with to_excel(merge_cells=False)"
-            )
-            raise table.error(index, self.column, "the cell is empty" + merged * table.is_workbook)
+        self.as_typed, self.codes = _distinct_labels(table, self.column, blank_allowed)
+        self._tidy()
+        if not blank_allowed:
+            _refuse_blanks(table, self.column, self.distinct.is_null(), self.codes)
+
+    def _tidy(self) -> None:
+        self.spelt = tidy(self.as_typed, self.table.usual_mark)
+        self.distinct = same_tuples(self.spelt)
+        if self.distinct is not self.spelt:
+            brackets = pl.DataFrame({"label": self.distinct, "opens": self.spelt.str.head(1)})
+            if (twice := brackets.unique()["label"]).is_duplicated().any():
+                raise InputError(
+                    f"{self.table.name}: column {self.column.name!r} has "
+                    f"{twice.filter(twice.is_duplicated())[0]} in both round and square brackets, "
+                    "which may be one label or two"
+                )
 
     def blank_missing(self, known: Iterable[pl.Series]) -> None:
         """Take NA and its like for empty cells, unless they are among the `known` labels."""
@@ -38,7 +49,7 @@ class LabelColumn:
             real = {cell for part in known for cell in _marks_of_missing(part)}
             missing = self.distinct.is_in([mark for mark in MISSING if mark not in real])
             self.as_typed = self.as_typed.set(missing.fill_null(False), None)
-            self.distinct = _tidy(self.as_typed, self.table.usual_mark)
+            self._tidy()
 
     def is_blank(self, rows: Ints) -> Bools:
         """Which of these rows have no label."""
@@ -56,37 +67,50 @@ class Numbering:
 
     def __init__(self, values: pl.Series, what: str, *, as_typed: bool = False) -> None:
         self.values, self.what, self._as_typed = values, what, as_typed
+        self._spellings: list[LabelColumn] = []
         self._found: dict[LabelColumn, Ints] = {}
         self._are_numbers = values.dtype == pl.Int64 and np.array_equal(
             values.to_numpy(), np.arange(len(values))
         )
 
     @classmethod
-    def found_in(cls, columns: Iterable[LabelColumn], what: str) -> "Numbering":
+    def found_in(cls, columns: Sequence[LabelColumn], what: str) -> "Numbering":
         """Integers in order and then text, so that the order of the rows does not matter."""
         parts = _alike([column.distinct for column in columns])
-        values = pl.concat(parts).drop_nulls().unique()
-        if values.dtype == pl.String:
-            keys = pl.DataFrame({"number": values.cast(pl.Int64, strict=False), "text": values})
-            if keys["number"].is_not_null().any():
-                return cls(keys.sort("number", "text", nulls_last=True)["text"], what)
-        return cls(values.sort(), what)
+        values = pl.concat(parts).drop_nulls().unique().sort()
+        if values.dtype == pl.String and (whole := values.cast(pl.Int64, strict=False)).count():
+            keys = pl.DataFrame({"number": whole, "text": values})
+            values = keys.sort("number", "text", nulls_last=True)["text"]
+        numbering = cls(values, what)
+        numbering._spellings = [column for column in columns if column.spelt is not column.distinct]
+        return numbering
 
     @classmethod
     def named(cls, names: Sequence[str] | None, size: int, what: str) -> "Numbering":
         """A model's names, or else its numbers. Names such as 1 and 1.0 must be typed exactly."""
         if names is None:
             return cls(pl.Series(np.arange(size)), what)
-        tidy = _tidy(pl.Series(names))
-        apart = tidy.n_unique() == size and not tidy.has_nulls()
-        return cls(tidy if apart else pl.Series(names), what, as_typed=not apart)
+        labels = same_tuples(tidy(pl.Series(names)))
+        apart = labels.n_unique() == size and not labels.has_nulls()
+        return cls(labels if apart else pl.Series(names), what, as_typed=not apart)
 
     def __len__(self) -> int:
         return len(self.values)
 
     def names(self) -> list[str] | None:
         """The labels as a model's names. None if each is its own number."""
-        return None if self._are_numbers else self.values.cast(pl.String).to_list()
+        if self._are_numbers:
+            return None
+        names = self.values.cast(pl.String)
+        for column in reversed(self._spellings):  # a tuple is written as in the first that has it
+            pairs = pl.DataFrame({"label": column.distinct, "spelt": column.spelt}).drop_nulls()
+            label, spelt = pairs.group_by("label").min()
+            names = self.values.replace_strict(label, spelt, default=names)
+        return names.to_list()
+
+    def has(self, label: object) -> bool:
+        """Whether a label that the user typed is among these."""
+        return bool(self._look_up(same_tuples(tidy(pl.Series([str(label)]))))[0] >= 0)
 
     def describe(self, number: SupportsInt) -> str:
         """A label as messages name it."""
@@ -95,7 +119,7 @@ class Numbering:
     def numbers(self, labels: Iterable[object], where: str) -> Ints:
         """The numbers of labels that the user typed."""
         typed = pl.Series([str(label) for label in labels], dtype=pl.String)
-        numbers = self._look_up(_tidy(typed))
+        numbers = self._look_up(same_tuples(tidy(typed)))
         if (numbers < 0).any():
             raise InputError(f"{where}: {self._unknown(typed[int(numbers.argmin())])}")
         return numbers
@@ -141,6 +165,44 @@ class Numbering:
         return f"the model has no {self.what} {shown(label)}: {suggestion(str(label)[:60], known)}"
 
 
+def _distinct_labels(
+    table: Table, column: pl.Series, blank_allowed: bool
+) -> tuple[pl.Series, Ints]:
+    """As `_distinct_cells`. The columns of a struct are read one by one, and joined as tuples."""
+    if column.dtype != pl.Struct:
+        return _distinct_cells(as_labels(table, column))
+    columns = column.struct.unnest().get_columns()
+    parts = [_distinct_labels(table, part, blank_allowed) for part in columns]
+    codes = parts[0][1]
+    for labels, own in parts[1:]:
+        codes = _distinct_cells(pl.Series(codes.astype(np.int64) * len(labels) + own))[1]
+    examples = _examples(codes)
+    cells = [tidy(labels, table.usual_mark).gather(own[examples]) for labels, own in parts]
+    # A last action is missing only if all its parts are.
+    absent = pl.Series(np.all([is_missing(c) for c in cells], axis=0) & blank_allowed)
+    for part, labels in zip(columns, cells, strict=True):
+        _refuse_blanks(table, part, labels.is_null() & ~absent, codes)
+    return cells[0].cast(pl.String).zip_with(absent, as_tuples(cells)), codes
+
+
+def _refuse_blanks(table: Table, column: pl.Series, blank: pl.Series, codes: Ints) -> None:
+    if blank.any():
+        merged = (
+            "; if it is merged with the one above, unmerge them and repeat the label, as "
+            "pandas does with to_excel(merge_cells=False)"
+        ) * (table.format == "workbook")
+        raise table.error(
+            int(blank.to_numpy()[codes].argmax()), column, f"the cell is empty{merged}"
+        )
+
+
+def _examples(codes: Ints) -> Ints:
+    """A row that has each code."""
+    examples = np.empty(codes.max() + 1, np.int32)
+    examples[codes] = np.arange(len(codes), dtype=np.int32)
+    return examples
+
+
 def _distinct_cells(column: pl.Series) -> tuple[pl.Series, Ints]:
     """The distinct cells, null among them, and each cell's position there."""
     least, most = (column.min(), column.max()) if column.dtype != pl.String else (None, None)
@@ -156,29 +218,7 @@ def _distinct_cells(column: pl.Series) -> tuple[pl.Series, Ints]:
     text = text.fill_null("") if text.has_nulls() else text
     coded = text.cast(pl.Categorical(pl.Categories.random())).to_physical()
     codes = coded.to_numpy().view(np.int32)
-    examples = np.empty(codes.max() + 1, np.int32)
-    examples[codes] = np.arange(len(codes), dtype=np.int32)
-    return text.gather(examples), codes
-
-
-def _tidy(labels: pl.Series, mark: str = ".") -> pl.Series:
-    """Labels that mean the same are the same, and are integers if all of them are.
-
-    Spaces around them go, accents are composed, and 1.0 or 1e+05 is a whole number.
-    """
-    if labels.dtype != pl.String:
-        return labels
-    labels = labels.str.strip_chars().str.normalize("NFC").replace("", None)
-    # Beside decimal commas, 1.000 may be a thousand.
-    zeros = r"\.0+" if mark == "." else r",0+|\.0{1,2}|\.0{4,}"
-    if labels.str.contains(r"^-?\d+[.,eE]").any():
-        labels = labels.str.replace(rf"^(?:-?(0)|(-?[1-9]\d*))(?:{zeros})$", "${1}${2}")
-        scientific = labels.str.extract(r"^(-?\d(?:[.,]\d+)?[eE]\+\d+)$").str.replace(",", ".")
-        values = scientific.cast(pl.Float64, strict=False)
-        whole = ((values % 1 == 0) & (values.abs() < 2**53)).fill_null(False)
-        labels = values.cast(pl.Int64, strict=False).cast(pl.String).zip_with(whole, labels)
-    integers = labels.cast(pl.Int64, strict=False)
-    return integers if integers.cast(pl.String).equals(labels) else labels
+    return text.gather(_examples(codes)), codes
 
 
 def _marks_of_missing(labels: pl.Series) -> list[str]:
@@ -191,7 +231,7 @@ def _alike(parts: list[pl.Series]) -> list[pl.Series]:
     return [part.cast(pl.String) for part in parts]
 
 
-def _as_labels(table: Table, column: pl.Series) -> pl.Series:
+def as_labels(table: Table, column: pl.Series) -> pl.Series:
     """Integers or text."""
     if column.dtype.is_integer() or column.dtype == pl.String:
         return column.cast(pl.Int64) if column.dtype in _NARROW else column
@@ -201,6 +241,10 @@ def _as_labels(table: Table, column: pl.Series) -> pl.Series:
         if whole.cast(column.dtype).equals(column):
             return whole
     try:
+        if column.dtype in (pl.List, pl.Array):
+            quoted = pl.element().fill_null("").str.replace(r"^(.*,.*|)$", "'${1}'")
+            parts = column.cast(pl.List(pl.String)).list.eval(quoted)
+            return ("(" + parts.list.join(", ") + ")").alias(column.name)
         return column.cast(pl.String)
     except pl.exceptions.PolarsError as error:
         message = f"{table.name}: column {column.name!r} holds {column.dtype}, not labels"

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from mdp.basics import Bools, Floats, Ints
+from mdp.basics import Bools, Floats
 from mdp.errors import InputError
 from mdp.tables._delimited import GROUPED
 from mdp.tables._table import Table, is_blank, is_missing, shown
@@ -36,19 +36,6 @@ def probabilities(table: Table, column: pl.Series) -> Floats:
     if values.min() < 0 or values.max() > 1 + 1e-5:
         raise _refuse(table, column, (values < 0) | (values > 1 + 1e-5), "a probability")
     return values
-
-
-def whole_numbers(table: Table, column: pl.Series) -> Ints:
-    """Integers."""
-    if column.dtype in (pl.Int32, pl.Int64) and not column.has_nulls():
-        integers = column.to_numpy()
-        if -(2**53) < integers.min() <= integers.max() < 2**53:
-            return integers
-    values = numbers(table, column)
-    wrong = (values != np.floor(values)) | (np.abs(values) >= 2**53)
-    if wrong.any():
-        raise _refuse(table, column, wrong, "a whole number of at most 15 digits")
-    return values.astype(np.int64)
 
 
 def flags(table: Table, column: pl.Series) -> Bools:

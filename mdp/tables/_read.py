@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeAlias
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from mdp.basics import check_polars_can_run
 from mdp.errors import InputError
 from mdp.logs import BadStep, Demonstrations, placeholder_model
 from mdp.model import MDP, Features, Policy, check_size
+from mdp.tables._binning import Edges
 from mdp.tables._features import FEATURES, FeatureTable, joined
 from mdp.tables._frames import TableSource
 from mdp.tables._given_policy import POLICY, read_policy
@@ -21,6 +23,8 @@ from mdp.tables._reading import Reading
 from mdp.tables._roles import Kind, Roles
 from mdp.tables._table import Table
 from mdp.tables._transitions import START, TRANSITIONS, Transitions, read_start
+
+Label: TypeAlias = str | float | tuple[str | float, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +52,10 @@ def read(
     demos: TableSource | Sequence[TableSource] | None = None,
     expert_policy: TableSource | None = None,
     discount: float | None = None,
-    start_state: str | float | None = None,
-    terminal: str | float | Iterable[str | float] | None = (),
+    start_state: Label | None = None,
+    terminal: Label | Iterable[Label] | None = (),
     columns: Mapping[str, str | Iterable[str]] | None = None,
+    bins: Mapping[str, Edges] | None = None,
     decimal: str | None = None,
     strict: bool = True,
 ) -> Tables:
@@ -59,8 +64,10 @@ def read(
     `transitions` may also be a model that is already built, or None if there are `demos` to learn
     from. The start is the table `start`, the label `start_state`, or else that of the `demos`.
     `terminal` lists labels. `columns` maps a role, "feature" or "ignore" to one or more headers;
-    once any feature is listed, no other column is one. `decimal` settles whether "1.234" or
-    "1,234" has decimals. `strict` is that of `Demonstrations`.
+    a label in several columns is their tuple, and once any feature is listed, no other column is
+    one. `bins` maps headers in the `demos` to edges, as in `mdp.Bins`, and each value there becomes
+    its bin's number. `decimal` settles whether "1.234" or "1,234" has decimals. `strict` is that
+    of `Demonstrations`.
 
     Raises `InputError`, with the table, row and column, for what is wrong or could be misread.
     """
@@ -70,6 +77,8 @@ def read(
         terminal = [] if terminal is None else [terminal]
     ends: list[object] = list(terminal)
     logged = _several(demos)
+    if bins and not logged:
+        raise InputError("`bins` apply to logs: give `demos`")
     starts = (start is not None) + (start_state is not None)
     _check_choice(transitions, logged, expert_policy, discount, starts, ends)
 
@@ -87,7 +96,7 @@ def read(
     elif transitions is not None:
         moves = Transitions(table(transitions, TRANSITIONS))
     listed = [FeatureTable(part) for part in several(_several(features), FEATURES)]
-    log_tables = [LogTable(part) for part in several(logged, DEMOS)]
+    log_tables = [LogTable(part, bins, strict) for part in several(logged, DEMOS)]
     if given:
         states = Numbering.named(given.state_names, given.n_states, "state")
         actions = Numbering.named(given.action_names, given.n_actions, "action")
@@ -95,9 +104,11 @@ def read(
         states, actions = moves.states, moves.actions
     else:
         states, actions = _numberings_of_logs(log_tables, listed)
+    if isinstance(terminal, tuple) and states.has(terminal):  # one label, not a list of them
+        ends = [terminal]
     for log in log_tables:
         log.blank_missing([states.values], [actions.values])
-    episodes = [log.demonstrations(states, actions, strict) for log in log_tables]
+    episodes = [log.demonstrations(states, actions) for log in log_tables]
     logs = joined_logs(log_tables, episodes) if episodes else None
 
     if given:

@@ -8,12 +8,16 @@ _MOST_SHOWN = 30
 
 @dataclass(frozen=True)
 class TableRead:
-    """One table's rows, the headers that became features, and those that were left out."""
+    """One table's rows, the headers that became features, and those that were left out.
+
+    `as_they_come` says that logs had no steps or times, so their rows were taken in order.
+    """
 
     name: str
     rows: int
     features: list[str]
     ignored: list[str]
+    as_they_come: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Reading:
         """A line for each table, and one for the episodes."""
         lines = [
             f"Read {table.name}: {_count(table.rows, 'row')}"
+            f"{', with no steps, in the order given' * table.as_they_come}"
             f"{_listed('features', table.features)}{_listed('ignored', table.ignored)}."
             for table in self.tables
         ]

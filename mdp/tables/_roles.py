@@ -17,16 +17,19 @@ _HEADERS = {
     "terminated": ("terminated",),
     "episode": ("episode",),
     "step": ("step",),
+    "time": (),
     FEATURE: (),
     IGNORE: (),
 }
 LABEL_ROLES = ("state", "action", "next_state", "episode")
+_NEXT = ("next {}", "{} next", "{}'")
 # Headers that may mean an optional role or something else, as `done` may mark time limits.
 LOOKALIKES = {
     "terminated": r"(is|has|was|not|ep|episode|game|env)*(done|term(in(al|ated?|ation))?|end(ed)?"
     r"|eo[est]"
     r"|finish(ed)?|final|last|absorb(ing|ed)|over|completed?|stop(ped)?|continue|mask)s?"
     r"(flag|state|step|(of)?episode)?",
+    "probability": r"p|pi|prob(abilit(y|ies)|a|s)?|chance|share|weight|freq(uency)?",
     "action": r"a|(expert|chosen)?(act|action|decision|choice)s?(id|name|taken|index)?",
     "next_state": r"(next|new|to)(s|obs|observation|state)s?(id)?|(s|state)(next|to|prime|2)",
 }
@@ -71,6 +74,7 @@ class Roles:
         self._end_values = [(key(header), cell.strip()) for header, sign, cell in endings if sign]
         self._unseen = {(key(h), cell.strip()): f"{h}={cell}" for h, sign, cell in endings if sign}
         self._unused = {key(header): header for own in self._own.values() for header in own}
+        self._parts: dict[str, dict[frozenset[str], str]] = {}
         self.lists_features = bool(self._own[FEATURE])
 
     def find(self, kind: Kind, headers: Sequence[str]) -> dict[str, list[int]]:
@@ -79,15 +83,26 @@ class Roles:
         for position, header in enumerate(headers):
             alike.setdefault(key(header), []).append(position)
         claimed = {key(name) for role, own in self._own.items() if role != FEATURE for name in own}
-        found = {}
-        for role in (*kind.required, *kind.optional, IGNORE):
-            matches = set()
-            for name in self._own[role]:  # "x" means "X" only where there is no "x"
+
+        def matching(names: Iterable[str]) -> list[int]:
+            positions = []
+            for name in names:  # "x" means "X" only where there is no "x"
                 near = alike.get(key(name), [])
-                matches.update([p for p in near if headers[p] == name] or near)
-            usual = set(_HEADERS[role]) - claimed
-            if positions := sorted(matches or (p for name in usual for p in alike.get(name, ()))):
-                found[role] = positions
+                positions += [p for p in near if headers[p] == name] or near
+            return list(dict.fromkeys(positions))
+
+        found: dict[str, list[int]] = {}
+        for role in (*kind.required, *kind.optional, IGNORE):
+            usual = [
+                p for name in _HEADERS[role] if name not in claimed for p in alike.get(name, ())
+            ]
+            positions = matching(self._own[role]) or usual
+            if role == "next_state" and not positions:  # next_x and next_y go with x and y
+                state = [headers[p] for p in found.get("state", ()) if key(headers[p]) in claimed]
+                names = [form.format(header) for header in state for form in _NEXT]
+                positions = matching(name for name in names if key(name) not in claimed)
+            if positions:
+                found[role] = positions if role in LABEL_ROLES else sorted(positions)
         return found
 
     def share_found(self, kind: Kind, headers: Sequence[str]) -> float:
@@ -95,7 +110,7 @@ class Roles:
         return len(self.find(kind, headers).keys() & kind.required) / len(kind.required)
 
     def assign(self, kind: Kind, headers: Sequence[str], source: str) -> dict[str, list[int]]:
-        """Each role's columns. Only features and ignored columns may be several."""
+        """Each role's columns. Labels may be in several that the user names."""
         found = self.find(kind, headers)
         if missing := [role for role in kind.required if role not in found]:
             shown = ", ".join(repr(header[:40]) for header in headers[:12]) or "none"
@@ -106,7 +121,11 @@ class Roles:
             )
         taken: dict[int, str] = {}
         for role, positions in found.items():
-            if len(positions) > 1 and role not in (FEATURE, IGNORE):
+            names = {headers[position] for position in positions}
+            own = len(set(map(key, names))) == len(positions) or names <= set(self._own[role])
+            is_tuple = role in LABEL_ROLES and own and len(names) == len(positions)
+            is_tuple &= set(map(key, names)).isdisjoint(_HEADERS[role]) or len(self._own[role]) > 1
+            if len(positions) > 1 and not is_tuple and role not in (FEATURE, IGNORE):
                 first, second = (headers[position] for position in positions[:2])
                 raise InputError(f"{source} has two columns for {role}: {first!r} and {second!r}")
             for position in positions:
@@ -115,7 +134,33 @@ class Roles:
                     raise InputError(f"{source}: column {headers[position]!r} has two roles")
                 taken[position] = role
                 self._unused.pop(key(headers[position]), None)
+        self._check_parts(found, headers, source)
         return found
+
+    def _check_parts(
+        self, found: dict[str, list[int]], headers: Sequence[str], source: str
+    ) -> None:
+        """Refuse a label that has only some of the columns that it has elsewhere."""
+        if "step" in found and "time" in found:
+            raise InputError(
+                f"{source} has both steps and times: leave one out, as in "
+                f"{naming(IGNORE, headers[found['step'][0]])}"
+            )
+        widths = [len(found.get(role, ())) for role in ("state", "next_state")]
+        if min(widths) > 1 and widths[0] != widths[1]:
+            raise InputError(f"{source}: the state has {widths[0]} columns, the next {widths[1]}")
+        for role in found.keys() & LABEL_ROLES:
+            parts = frozenset(key(headers[position]) for position in found[role])
+            if parts == {key(role)}:  # it may hold whole tuples
+                continue
+            for other, where in self._parts.setdefault(role, {}).items():
+                if parts < other or other < parts:
+                    raise InputError(
+                        f"{source if parts < other else where} has no column "
+                        f"{min(parts ^ other)!r}, which is part of the {role} in "
+                        f"{where if parts < other else source}"
+                    )
+            self._parts[role][parts] = source
 
     def as_endings(self, column: pl.Series) -> pl.Series:
         """The column of ends, as flags if the user has said which of its values mark them."""

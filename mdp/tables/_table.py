@@ -39,7 +39,7 @@ class Table:
         self.decimal = decimal
         self.usual_mark = decimal or "."
         self._first_row = 0
-        self.is_workbook = False
+        self.format = ""  # "workbook" or "folder", where that matters
         self._kept: Ints | None = None
         if isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
@@ -55,7 +55,9 @@ class Table:
         series = self._without_blank_rows(series)
         taken = {position for positions in found.values() for position in positions}
         listed, ignored = ([series[p] for p in found.pop(role, ())] for role in (FEATURE, IGNORE))
-        self._roles = {role: series[position] for role, (position,) in found.items()}
+        self._roles: dict[str, pl.Series] = {}
+        for role, positions in found.items():
+            self.assign(role, [series[position] for position in positions])
         if "terminated" in self:
             self._roles["terminated"] = roles.as_endings(self["terminated"])
         self.others = [column for position, column in enumerate(series) if position not in taken]
@@ -73,6 +75,17 @@ class Table:
     def __contains__(self, role: str) -> bool:
         return role in self._roles
 
+    def assign(self, role: str, parts: list[pl.Series]) -> None:
+        """Give a role its column. Several become one of structs."""
+        self._roles[role] = parts[0]
+        if len(parts) > 1:
+            self._roles[role] = pl.DataFrame(parts).to_struct(", ".join(p.name for p in parts))
+
+    def parts(self, role: str) -> list[pl.Series]:
+        """The columns that a role's labels are in."""
+        column = self[role]
+        return column.struct.unnest().get_columns() if column.dtype == pl.Struct else [column]
+
     def rows(self, indices: Ints) -> "Table":
         """The columns that have roles, at some of the rows."""
         part = copy.copy(self)
@@ -86,7 +99,9 @@ class Table:
         used = set(map(id, self.features))
         unused = (column for column in self._spare if id(column) not in used)
         ignored = [column.name for column in unused if column.name or not is_blank(column).all()]
-        return TableRead(self.name, self.n_rows, [column.name for column in self.features], ignored)
+        features = [column.name for column in self.features]
+        is_unsorted = "episode" in self and "step" not in self and "time" not in self
+        return TableRead(self.name, self.n_rows, features, ignored, is_unsorted)
 
     def row_number(self, index: int) -> int:
         """The number by which the user knows a row."""
@@ -118,6 +133,7 @@ class Table:
     def _read_file(self, path: Path, kind: Kind, roles: Roles) -> list[pl.Series]:
         self._first_row = 1
         if path.is_dir():
+            self.format = "folder"
             return read_folder(path, self.name)
         start, size, data = first_bytes(path, self.name), path.stat().st_size, None
         if start.startswith(b"\x1f\x8b"):
@@ -127,14 +143,14 @@ class Table:
         data = path.read_bytes() if data is None else data
         score = partial(roles.share_found, kind)
         if data.startswith(b"PK\x03\x04"):
-            self.is_workbook = True
+            self.format = "workbook"
             series, self._first_row = read_workbook(data, self.name, score, kind.argument)
             return series
         data = as_utf8(data, self.name)
         layout = find_layout(data, self.name, score)
         limits.check(f"columns in {self.name}", len(layout.headers), limits.MAX_FEATURES + 10)
         found = roles.assign(kind, layout.headers, self.name)
-        labels = {found[role][0] for role in (*LABEL_ROLES, "step") if role in found}
+        labels = {p for role in (*LABEL_ROLES, "step", "time") for p in found.get(role, ())}
         self.usual_mark = self.decimal or usual_mark(layout, labels)
         self._first_row = layout.first_row
         return read_rows(data, self.name, layout, labels, self.usual_mark)

@@ -189,3 +189,15 @@ def test_damaged_files_give_only_our_own_errors():
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     assert min(json.loads(result.stdout).values()) > 30  # some were read, and some refused
+
+
+def test_a_sweep_takes_bins_and_a_state_in_several_columns():
+    Path("spec.toml").write_text(
+        'solvers = ["lp"]\n[[problems]]\nname = "tables"\ndemos = "sensors.csv"\n'
+        'features = "comfort.csv"\ndiscount = 0.9\n'
+        'columns = { episode = "machine", time = "at", state = ["heat", "load"] }\n'
+        "bins = [{ heat = [0, 60, inf] }, { heat = [-inf, 55, 100] }]\n"
+    )
+    result = run("run spec.toml --out out --no-report")
+    assert result.exit_code == 0, result.stderr
+    assert pl.read_csv("out/results.csv")["status"].to_list() == ["converged"] * 2

@@ -201,7 +201,7 @@ def test_accents_match_however_they_are_composed(read):
         ({"expert_policy": "state,action,probability\n7,fix,0.5\n"}, "row 2, .*sum to 0.5"),
         ({"demos": DEMOS.replace("b,2", "b,3")}, "row 3, .*episode 'b', step 3: step 2 is missing"),
         ({"demos": DEMOS.replace("b,2", "b,1")}, "row 3, .*also in row 2"),
-        ({"demos": DEMOS.replace("b,2", "b,1.5")}, "row 3, .*not a whole number"),
+        ({"demos": DEMOS.replace("b,2", "b,1.5")}, "row 4, .*seems to be missing"),
         ({"demos": DEMOS.replace("b,1", "n/a,1")}, "row 3, .*others start at step 1"),
         ({"demos": DEMOS.replace("run", "")}, "row 2: .*only the last step may lack an action"),
         (

@@ -110,7 +110,7 @@ JOBS = {
         _checks.mwal,
     ),
     "projection": Job(
-        "Projection against the textbook loop, to the same distance",
+        "Projection against the textbook loop, the same steps to the same distance",
         Contender("projection", _ours.projection),
         _textbook_loops(_textbook.projection),
         _checks.projection,

@@ -4,6 +4,8 @@ import gamesolvers as gs
 import mdp
 from experiments.bench._case import TOLERANCE, Answer, Case, Run
 
+_UNLIMITED_ROUNDS = 10**9
+
 
 def _answer(solution: gs.Solution, value: float, finished: bool) -> Answer:
     detail = solution.method if finished else f"{solution.status}, gap {solution.gap:.1e}"
@@ -32,13 +34,20 @@ def mwal(case: Case) -> Run:
 
 
 def projection(case: Case) -> Run:
+    """The baseline's steps, at its precision, and with no QP to end them sooner."""
     game = case.game()
 
     def run() -> Answer:
+        solver = gs.Projection(rounds=_UNLIMITED_ROUNDS, qp=False)
         solution = gs.solve(
-            game, "projection", tol=case.distance, time_limit=case.time_limit, progress=False
+            game,
+            solver,
+            tol=TOLERANCE,
+            time_limit=case.time_limit,
+            callback=lambda progress: progress.distance <= case.distance,
+            progress=False,
         )
-        return _answer(solution, solution.distance, solution.converged)
+        return _answer(solution, solution.distance, solution.distance <= case.distance)
 
     return run
 

@@ -77,7 +77,7 @@ def mwal(case: Case, **options: Any) -> Run:
 
 
 def projection(case: Case, **options: Any) -> Run:
-    """The final QP is left out, in the baseline's favour: the loop's own point is close enough."""
+    """Abbeel and Ng's steps, until the loop's own point is near enough."""
     game = case.game()
     oracle = TextbookOracle(game, **options)
 

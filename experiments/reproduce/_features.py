@@ -52,9 +52,8 @@ def rounds_needed(game: gs.Game) -> dict[str, int]:
         seen.append(progress)
         return progress.distance <= EPSILON
 
-    # With the paper's own bound on the rounds, no QP is solved on the way.
-    enough = math.ceil(game.k * (2 * game.horizon / EPSILON) ** 2)
-    gs.solve(game, gs.Projection(rounds=enough), callback=is_near, progress=False)
+    enough = math.ceil(game.k * (2 * game.horizon / EPSILON) ** 2)  # the paper's bound
+    gs.solve(game, gs.Projection(enough, qp=False), callback=is_near, progress=False)
     as_good = next(progress.round for progress in seen if progress.lower >= -EPSILON)
     return {MWAL: rounds, PROJECTION: as_good, MATCHING: seen[-1].round}
 

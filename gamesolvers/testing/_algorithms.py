@@ -102,7 +102,7 @@ def mwal_guarantee(solver: Solver, game: Game, truth: Yardstick) -> None:
     """The loss is within the theorem's bound."""
     run = _Run(solver, game)
     earned = truth.feature_expectations(run.solution.policy)
-    loss = truth.value[0] - (earned - game.expert_expectations).min()
+    loss = truth.value[0] - game.weights.payoff(earned - game.expert_expectations)
     bound = mwal_bound(
         game, run.planned, planning_error=run.planning_error, evaluation_error=run.evaluation_error
     )

@@ -12,6 +12,7 @@ from gamesolvers.solvers.online import MWAL
 from gamesolvers.testing import _algorithms, _general
 from gamesolvers.testing._check import Check, CheckFailed
 from gamesolvers.testing._fork import fork
+from gamesolvers.testing._mid_sized import mid_sized_games
 from gamesolvers.testing.strategies import games
 from mdp import MDP, InputError, Policy, require, suggestion
 
@@ -49,18 +50,19 @@ _PLAIN = games(units=(1.0, 1e-9, 1e9))
 # With an expert that is a policy, every objective has an optimum that even imitation can reach.
 _FAIR = games(units=(1.0, 1e-9, 1e9), experts=("policy",))
 _check = partial(Check, games=_PLAIN, known=_known_and_unreachable)
+_wide = partial(_check, larger=mid_sized_games)
 
 CHECKS: Mapping[str, Check] = MappingProxyType(
     {
         check.name: check
         for check in (
-            _check(_general.bounds, _always, games=_PLAIN | games(extreme=True)),
-            _check(_general.policy, _always),
-            _check(_general.progress, _always, games=_FAIR, known=_known_games),
+            _wide(_general.bounds, _always, games=_PLAIN | games(extreme=True)),
+            _wide(_general.policy, _always),
+            _wide(_general.progress, _always, games=_FAIR, known=_known_games),
             _check(_general.inputs, _always),
             _check(_general.repeatable, _always),
-            _check(_general.exact, lambda solver: solver.exact),
-            _check(_general.efficient, lambda solver: solver.efficient),
+            _wide(_general.exact, lambda solver: solver.exact),
+            _wide(_general.efficient, lambda solver: solver.efficient),
             _check(_algorithms.best_responses, _is(MWAL, Projection)),
             _check(_algorithms.mwal_weights, _is(MWAL)),
             _check(_algorithms.mwal_mixture, _is(MWAL)),

@@ -33,12 +33,14 @@ class Check:
     """A property, the solvers that promise it, and the games to try it on.
 
     `test` raises if the property fails. `known` builds games on which mistakes are known to show.
+    `larger` builds some that are too large to enumerate, so the default yardstick judges them.
     """
 
     test: Callable[[Solver, Game, Yardstick], None] = field(repr=False)
     applies_to: Callable[[Solver], bool] = field(repr=False)
     games: SearchStrategy[Game] = field(repr=False)
     known: Callable[[], Sequence[Game]] = field(default=tuple, repr=False)
+    larger: Callable[[], Sequence[Game]] = field(default=tuple, repr=False)
 
     @property
     def name(self) -> str:
@@ -73,10 +75,10 @@ class Check:
         failed: list[tuple[Game, Exception]] = []
         played = False
 
-        def attempt(game: Game) -> None:
+        def attempt(game: Game, truth: type[Yardstick] = yardstick) -> None:
             nonlocal played
             try:
-                self.on(chosen, game, yardstick)
+                self.on(chosen, game, truth)
             except Declined:
                 return
             except Exception as error:
@@ -93,11 +95,13 @@ class Check:
             suppress_health_check=list(HealthCheck),
             verbosity=Verbosity.quiet,
         )
-        search = hypothesis.given(self.games if games is None else games)(attempt)
+        search = hypothesis.given(self.games if games is None else games)(lambda game: attempt(game))
         try:
             hypothesis.seed(seed)(settings(search))()
             for game in self.known() if games is None else ():
                 attempt(game)
+            for game in self.larger() if games is None else ():
+                attempt(game, Yardstick)
         except Exception:
             if not failed:
                 raise

@@ -14,7 +14,9 @@ from gamesolvers.testing._play import play
 from gamesolvers.testing._yardstick import Yardstick
 from mdp import Policy
 
-_NEAR = 0.2  # of scale·h
+_NEAR, _VERY_NEAR = 0.2, 1e-4  # of scale·h
+_MANY_STEPS = 10  # rounds or calls, from which a solver counts as iterative
+_CUT_SHORT = (Status.ROUND_LIMIT, Status.TIME_LIMIT, Status.STOPPED)
 
 
 def bounds(solver: Solver, game: Game, truth: Yardstick) -> None:
@@ -62,7 +64,7 @@ def policy(solver: Solver, game: Game, truth: Yardstick) -> None:
         np.abs(earned - solution.feature_expectations).max() <= close,
         f"its policy has μ = {earned}, but it reports {solution.feature_expectations}",
     )
-    margin = float((earned - game.expert_expectations).min())
+    margin = game.weights.payoff(earned - game.expert_expectations)
     expect(
         solution.lower <= margin + truth.noise,
         f"its policy has the margin {margin:.9g}, below the bound {solution.lower:.9g}",
@@ -76,9 +78,35 @@ def policy(solver: Solver, game: Game, truth: Yardstick) -> None:
 
 
 def progress(solver: Solver, game: Game, truth: Yardstick) -> None:
-    """The answer is within a fifth of scale·h of its objective's optimum."""
-    loss, allowed = _loss(play(solver, game), truth), _NEAR * game.scale * game.horizon
-    expect(loss <= allowed, f"it ends {loss:.6g} from the optimum; {allowed:.6g} is allowed")
+    """The answer is near its objective's optimum, and very near if it came in a few steps."""
+    _expect_near(play(solver, game), truth)
+    if solver.objective != "margin":
+        return
+
+    def against(lead: float) -> Game:
+        return Game(game.model, game.features, game.expert_expectations + lead, scale=game.scale)
+
+    harder = against(2 * truth.reach)  # its value is below 0
+    try:
+        solution = play(solver, harder)
+    except Declined as reason:
+        with suppress(Declined):  # it may need more of an expert than a vector
+            play(solver, against(0.0))
+            raise AssertionError(f"it declines an expert that is out of reach: {reason}") from None
+    else:
+        _expect_near(solution, type(truth)(harder), "against an expert that is out of reach, ")
+
+
+def _expect_near(solution: Solution, truth: Yardstick, where: str = "") -> None:
+    """A solver that computes its answer outright has no slow convergence to plead."""
+    steps = max(solution.rounds, solution.oracle_calls)
+    is_direct = steps < _MANY_STEPS and solution.status not in _CUT_SHORT
+    share = _VERY_NEAR if is_direct else _NEAR
+    loss, allowed = _loss(solution, truth), share * truth.game.scale * truth.game.horizon
+    expect(
+        loss <= allowed + truth.noise,
+        f"{where}it ends {loss:.6g} from the optimum; {allowed:.6g} is allowed",
+    )
 
 
 def exact(solver: Solver, game: Game, truth: Yardstick) -> None:
@@ -138,4 +166,4 @@ def _loss(solution: Solution, truth: Yardstick) -> float:
     margins = truth.feature_expectations(solution.policy) - truth.game.expert_expectations
     if solution.objective == "distance":
         return float(np.linalg.norm(margins)) - truth.distance[1]
-    return truth.value[0] - float(margins.min())
+    return truth.value[0] - truth.game.weights.payoff(margins)

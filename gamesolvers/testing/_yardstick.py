@@ -30,7 +30,7 @@ class Yardstick:
     def distance(self) -> tuple[float, float]:
         """An interval that holds the least distance from the expert to any policy."""
         game = Game(self.game.model, self.game.features, self.game.expert_expectations)
-        solution = solve(game, "projection", progress=False)
+        solution = solve(game, "corrective-projection", progress=False)
         return solution.distance_lower, solution.distance_lower + solution.gap
 
     def feature_expectations(self, policy: mdp.Policy) -> Floats:

@@ -61,11 +61,14 @@ def test_every_contender_passes_its_check(name, build, tmp_path):
             assert answer.value == pytest.approx(reference.best_value(np.ones(game.k)), abs=1e-6)
 
 
-def test_with_no_ties_the_textbook_loop_plays_our_iterates(tmp_path):
-    case, job = stored(random_game(40, features=4), tmp_path), bench.JOBS["mwal"]
+@pytest.mark.parametrize("name", ["mwal", "projection"])
+def test_with_no_ties_the_textbook_loop_plays_our_iterates(name, tmp_path):
+    case, job = stored(random_game(40, features=4), tmp_path), bench.JOBS[name]
     ours = job.ours.prepare(case)()
     for rival in job.baselines:
-        assert rival.prepare(case)().value == pytest.approx(ours.value, abs=1e-5)
+        theirs = rival.prepare(case)()
+        assert theirs.value == pytest.approx(ours.value, abs=1e-5)
+        assert theirs.oracle_calls == ours.oracle_calls > 3
 
 
 @pytest.mark.parametrize("name", ["exact", "mwal", "projection", "plan"])

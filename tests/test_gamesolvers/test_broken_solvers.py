@@ -10,6 +10,7 @@ from scipy.special import softmax
 import gamesolvers as gs
 import mdp
 from gamesolvers.testing import CHECKS, CheckFailed, check_solver, fork
+from tests.test_gamesolvers.wrong_lps import WRONG_LPS, PlainLP
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ BROKEN = {
     "randomness with no seed": (Unseeded(), "repeatable"),
     "crash": (Crashes(), "bounds"),
     "every game declined": (Declines(), "bounds"),
-}
+} | {f"LP, {mistake}": (solver, "progress") for mistake, solver in WRONG_LPS.items()}
 
 
 @pytest.mark.parametrize(("solver", "check"), BROKEN.values(), ids=BROKEN)
@@ -170,6 +171,10 @@ def test_the_mistake_is_caught(solver, check):
 @pytest.mark.parametrize("solver", [PlainMWAL(), PlainProjection()], ids=repr)
 def test_the_same_code_without_a_mistake_passes(solver):
     assert len(check_solver(solver, max_examples=3)) >= 8
+
+
+def test_the_lp_without_a_mistake_passes():
+    assert check_solver(PlainLP(), only="progress", max_examples=20) == ["progress"]
 
 
 def test_a_failure_is_shrunk_and_fails_again_when_pasted():

@@ -69,9 +69,21 @@ def test_an_expert_out_of_reach_is_approached_as_far_as_can_be(name):
 def test_corrective_projection_beats_plain_steps_on_a_grid():
     game = gridworld(8, 16, 0.9, expert="suboptimal")
     corrective = gs.solve(game, "corrective-projection")
-    distances = gs.solve(game, gs.Projection(rounds=corrective.rounds + 1)).trace.distance
+    distance = gs.solve(game, gs.Projection(corrective.rounds, qp=False)).distance
     assert corrective.converged
-    assert distances[-2] > 1000 * corrective.distance  # before projection's final QP
+    assert distance > 1000 * corrective.distance
+
+
+def test_by_name_projection_takes_the_published_steps():
+    game = random_game(states=20, features=6, seed=3, expert="optimal")
+    solution, responses = recorded(game, "projection")
+    point = responses[0].margins
+    for response in responses[1:]:
+        assert response.weights == pytest.approx(-point, abs=1e-12)
+        segment = response.margins - point
+        point = point - np.clip(point @ segment / (segment @ segment), -1, 0) * segment
+    assert len(responses) > 10
+    assert solution.distance < np.linalg.norm(point) / 10  # the QP has read them
 
 
 def test_max_entropy_recovers_a_soft_optimal_expert():

@@ -1,7 +1,8 @@
 """The projection algorithm of Abbeel and Ng (2004), which matches the expert's features.
 
 Keep a point m in the hull of the responses. Best-respond to `u = μ_E − m`, and move m to the point
-nearest μ_E on the segment towards the response. A final QP finds the hull's nearest point.
+nearest μ_E on the segment towards the response. A QP finds the hull's nearest point.
+That is only ever an answer: the steps go on from m, so they are the published ones.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,10 +23,9 @@ _FIRST_LOOK = 3  # the round at which the hull is first searched for its nearest
 class Projection(Solver):
     """Minimises the distance to the expert's feature expectations.
 
-    With `rounds` it makes that many calls at most, and stops once the QP's point is near enough.
-    Without, it picks a budget that ends in seconds, and every few rounds goes on from that point,
-    which only brings m nearer.
-    `record` keeps every round in the solution's `history`.
+    It makes at most `rounds` calls, by default a number that ends in seconds. Every few rounds
+    the QP reads the responses, and the run ends once its point is near enough. `qp=False` answers
+    with m itself. `record` keeps every round in the solution's `history`.
     """
 
     name = "projection"
@@ -34,9 +34,10 @@ class Projection(Solver):
 
     rounds: int | None = None
     record: bool = False
+    qp: bool = True
 
     def __post_init__(self) -> None:
-        check_settings(self, rounds=as_count, record=as_flag)
+        check_settings(self, rounds=as_count, record=as_flag, qp=as_flag)
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         if not game.has_expert:
@@ -46,23 +47,21 @@ class Projection(Solver):
         responses: dict[int, Response] = {}
         u, point, next_look = oracle.weights, None, _FIRST_LOOK
         for t in range(1, T + 1):
-            gap = 0.0 if point is None else _gap(point, oracle)
-            response = oracle.best_response(u, gap=gap)
+            response = oracle.best_response(u)
             responses[response.key] = response
             played[:, t - 1 : t] = [[u], [response.feature_expectations]]
             answer = point = as_blend(response) if point is None else _project(point, response)
-            if t in (next_look, T) and _gap(point, oracle) > oracle.tolerance:
+            if self.qp and t in (next_look, T) and _gap(point, oracle) > oracle.tolerance:
                 solve = nearest_shares if t == T else least_squares_shares
                 answer = _nearest(point, responses, oracle, solve)
-                next_look = t + 2 + t // (8 if self.rounds else 32)
-                point = point if self.rounds else answer
+                next_look = t + 2 + t // 8
             history = History(*played[:, :t]) if self.record else None
             yield Candidate(answer, round=t, total_rounds=T, history=history)
             u = -point.margins
 
 
 def _gap(point: Blend, oracle: Ledger) -> float:
-    """What an oracle's error must stay below for a step to make progress."""
+    """How much nearer to the expert a policy may be."""
     return max(float(np.linalg.norm(point.margins)) - oracle.distance_lower, 0.0)
 
 

@@ -14,6 +14,7 @@ _RECORD = ".gamesolvers.json"  # for each file that we wrote, the digests that i
 
 # What our pages have before their title.
 PAGE = b"content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n<title>"
+NO_MARK = b"\0" * 1001  # for a file that version 0.1 never wrote: longer than what is searched
 
 
 def digest_of_file(path: Path) -> str:

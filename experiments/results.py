@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from gamesolvers import Solution
+from gamesolvers import Comparison, Solution
+from mdp import InputError
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -15,7 +16,9 @@ Key = TypeVar("Key", bound=Hashable)
 # The statuses that a sweep adds to a solution's own.
 DECLINED, ERROR, HUNG, CRASHED = "declined", "error", "hung", "crashed"
 
-TRACE_COLUMNS = ("round", "seconds", "oracle_calls", "lower", "upper", "distance")
+TRACE_COLUMNS = ("round", "seconds", "oracle_calls", "lower", "upper", "distance", "samples")
+COSTS = ("seconds", "oracle_calls", "samples", "rounds")
+FIGURES = ("lower", "upper", "gap", "distance", "true_return", "best_return", *COSTS)
 _TRACE_POINTS = 100
 
 
@@ -37,6 +40,12 @@ class Outcome:
     distance: float | None = None
     method: str = ""
     reason: str = ""
+    samples: int | None = None
+    uses_oracle: bool = True
+    true_return: float | None = None
+    best_return: float | None = None  # of any policy, under the true reward
+    metrics: dict[str, float] = field(default_factory=dict, repr=False)
+    solution_file: bytes = field(default=b"", repr=False)  # only on its way from a worker
     traceback: str = field(default="", repr=False)
     margins: dict[str, float] = field(default_factory=dict, repr=False)
     trace: dict[str, list[float]] = field(default_factory=dict, repr=False)
@@ -46,8 +55,13 @@ class Outcome:
     def failed(self) -> bool:
         return self.status in (ERROR, HUNG, CRASHED)
 
+    @property
+    def has_failure(self) -> bool:
+        """Whether the job failed, or one of its metrics did."""
+        return self.failed or (bool(self.reason) and self.status != DECLINED)
+
     @classmethod
-    def of(cls, solution: "Solution") -> "Outcome":
+    def of(cls, solution: Solution) -> "Outcome":
         kept = _thinned(len(solution.trace.round))
         return cls(
             status=str(solution.status),
@@ -63,6 +77,8 @@ class Outcome:
             tolerance=float(solution.tolerance),
             distance=float(solution.distance),
             method=solution.method,
+            samples=int(solution.samples),
+            uses_oracle=bool(solution.uses_oracle),
             margins=dict(zip(solution.names, solution.margins.tolist(), strict=True)),
             trace={name: getattr(solution.trace, name)[kept].tolist() for name in TRACE_COLUMNS},
         )
@@ -78,6 +94,15 @@ class Row(Outcome):
     options: dict[str, Any] = field(default_factory=dict)
     key: str = field(default="", repr=False)
 
+    def figure(self, name: str) -> float | None:
+        """One of `FIGURES`, or else a metric. None if this row has none."""
+        if name == "oracle_calls" and not self.uses_oracle:
+            return None
+        if name in FIGURES:
+            value: float | None = getattr(self, name)
+            return value
+        return self.metrics.get(name.removeprefix("metric."))
+
 
 @dataclass(frozen=True)
 class Results:
@@ -86,9 +111,23 @@ class Results:
     title: str
     rows: list[Row] = field(repr=False)
     reused: int = 0
+    jobs: Path | None = field(default=None, repr=False, compare=False)  # the folder of those
 
     def select(self, *, problem: str | None = None, solver: str | None = None) -> list[Row]:
         return [r for r in self.rows if problem in (None, r.problem) and solver in (None, r.solver)]
+
+    def solution(self, row: Row) -> Solution:
+        """A row's solution, with its policy. Raises `InputError` if the sweep did not keep it."""
+        if row.lower is None:
+            raise InputError(f"this job has no solution: {row.reason}")
+        if self.jobs is None or not (path := self.jobs / f"{row.key}.npz").is_file():
+            raise InputError("this job's policy was not kept: run with keep_policies = true")
+        return Solution.load(path)
+
+    @property
+    def metrics(self) -> list[str]:
+        """The names of the user's metrics that any row has."""
+        return list({name: None for row in self.rows for name in row.metrics})
 
     @property
     def machines(self) -> list[dict[str, str]]:
@@ -96,12 +135,13 @@ class Results:
         return list({tuple(r.machine.items()): r.machine for r in self.rows if r.machine}.values())
 
 
-def as_rows(runs: Iterable["Row | Solution"]) -> list[Row]:
+def as_rows(runs: Iterable[Row | Solution]) -> list[Row]:
     """Let the plots take a comparison, or any solutions, as well as the rows of a sweep."""
+    labels = iter(runs.labels if isinstance(runs, Comparison) else ())
     return [
         run
         if isinstance(run, Row)
-        else Row(problem="", solver=run.solver, seed=0, **vars(Outcome.of(run)))
+        else Row(problem="", solver=next(labels, run.solver), seed=0, **vars(Outcome.of(run)))
         for run in runs
     ]
 

@@ -24,6 +24,7 @@ def compare(
     ] = None,
     tol: options.Tolerance = None,
     time_limit: options.TimeLimit = None,
+    oracle: options.Oracle = None,
     as_json: options.Json = False,
     delta: options.Delta = 0.05,
 ) -> None:
@@ -32,24 +33,33 @@ def compare(
     Ctrl-C prints the finished solvers and the best certified answer of the current one.
     """
     import gamesolvers as gs
+    from gamesolvers.analysis import labelled
+    from gamesolvers.game import wording
     from gamesolvers.proof import has_logs
     from gamesolvers.text import at_least
     from mdp.basics import as_chance
 
     delta = as_chance(delta, "delta")
-    labels = solvers or ["mwal", "lp", "projection"]
-    chosen = [options.read_solver(label) for label in labels]
+    chosen = labelled(solvers or ["mwal", "lp", "projection"])
+    planner = gs.get_oracle(oracle)
     game = source.game()
     failures = Failures()
     try:
-        comparison = gs.compare(game, chosen, tol=tol, time_limit=time_limit)
+        comparison = gs.compare(game, chosen, tol=tol, time_limit=time_limit, oracle=planner)
     except gs.Interrupted as caught:
-        comparison = gs.Comparison(game, [*caught.finished, caught.solution])
+        solutions = [*caught.finished, caught.solution]
+        played = (label for label in chosen if label not in caught.declined)
+        comparison = gs.Comparison(
+            game, dict(zip(played, solutions, strict=False)), caught.declined
+        )
         failures.interruption = caught
     if not comparison:
         raise gs.InputError("; ".join(comparison.refusals()))
-    objects = [solution.to_dict() | what_was_read(game) for solution in comparison]
-    proven = []
+    objects = [
+        solution.to_dict() | {"label": label} | what_was_read(game)
+        for label, solution in zip(comparison.labels, comparison, strict=True)
+    ]
+    proven, held_out = [], []
     judge = partial(gs.confidence, delta=delta, resamples=None if as_json else 0)
     for solution, entry in zip(comparison, objects, strict=True):
         if (
@@ -58,15 +68,17 @@ def compare(
             and (trust := failures.attempt(judge, game, solution))
         ):
             entry["confidence"] = trust.to_dict()
-            proven.append(f"{at_least(trust.margin, 4)} for {solution.solver}")
+            held_out.append(f"{entry['label']}: {trust.notes()[0]}")
+            proven.append(f"{at_least(trust.margin, 4)} for {entry['label']}")
     if as_json:
         print_json(objects)
         for line in comparison.refusals():
             note(line)
+    elif wording(game).caveat:
+        say("\n".join([*held_out, ""]))
+        print_comparison(comparison)
     else:
-        played = {solution.solver for solution in comparison}
-        typed = zip(labels, chosen, strict=True)
-        print_comparison(comparison, [label for label, solver in typed if solver.name in played])
+        print_comparison(comparison)
         if proven:
             say(
                 f"\nWith probability {100 * (1 - delta):.10g}%, the worst margin over the true "

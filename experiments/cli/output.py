@@ -114,15 +114,19 @@ def print_table(rows: Iterable[Sequence[str]]) -> None:
     _print(console, table)
 
 
-def print_comparison(comparison: "gs.Comparison", labels: Sequence[str]) -> None:
+def print_comparison(comparison: "gs.Comparison", labels: Sequence[str] | None = None) -> None:
     """The solutions under the names that they were asked for by, and what they mean."""
     header, advice = [""], []
-    for label, solution in zip(labels, comparison, strict=False):  # Ctrl-C leaves labels over
+    for label, solution in zip(labels or comparison.labels, comparison, strict=True):
         used = "" if solution.method == solution.solver else f" ({solution.method})"
         header.append(label + used)
         if not solution.converged:
             advice.append(f"{label}: {solution.status.advice}")
-    print_table([header, *comparison.table()[1:]])
+    first, *others = comparison.tables()
+    print_table([header, *first[1:]])
+    for table in others:
+        say("")
+        print_table(table)
     say("\n".join(["", *comparison.notes(), *advice]))
 
 

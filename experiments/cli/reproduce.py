@@ -20,4 +20,4 @@ def reproduce(
 
     with progress_bar("experiments") as advance:
         paper.reproduce(out, quick=quick, progress=advance)
-    say(f"Wrote {out / 'report.html'}, with a CSV file and a picture for each experiment.")
+    say(f"Wrote {out / 'report.html'}, with a CSV file and a figure for each experiment.")

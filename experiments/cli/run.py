@@ -25,6 +25,9 @@ def run(
         bool, typer.Option("--retry-failed", help="Run again the jobs that failed earlier.")
     ] = False,
     report: Annotated[bool, typer.Option(help="Write DIR/report.html.")] = True,
+    pdf: Annotated[
+        bool, typer.Option("--pdf", help="Write its figures as DIR/figures.pdf.")
+    ] = False,
 ) -> None:
     """Run a sweep over problems, solvers and seeds.
 
@@ -41,6 +44,7 @@ def run(
                 scheduler=scheduler,
                 retry_failed=retry_failed,
                 report=report,
+                pdf=pdf,
                 progress=advance,
             )
     except KeyboardInterrupt:
@@ -51,9 +55,10 @@ def run(
     statuses = Counter(row.status.replace("_", " ") for row in rows).most_common()
     tally = ", ".join(f"{count:,} {status}" for status, count in statuses)
     say(f"Jobs: {len(rows) - results.reused:,} run, {results.reused:,} already done ({tally}).")
-    failures = Counter(f"{r.solver} on {r.problem}: {r.reason}" for r in rows if r.failed)
+    failures = Counter(f"{r.solver} on {r.problem}: {r.reason}" for r in rows if r.has_failure)
     for failure in list(failures)[:_MOST_FAILURES_SHOWN]:
         note(f"Failed: {failure}")
     if failures:
         note("Each failed row gives its reason. --retry-failed runs those jobs again.")
-    say(f"Wrote {out / 'results.csv'}" + (f" and {out / 'report.html'}" if report else ""))
+    written = ["results.csv", *["report.html"] * report, *["figures.pdf"] * pdf]
+    say("Wrote " + " and ".join(str(out / name) for name in written))

@@ -15,11 +15,12 @@ from experiments.environments._grids import (
 )
 from experiments.environments._outside import gym_game, mo_gym_game, sepsis
 from experiments.environments._random import random_game, random_task
-from experiments.environments._task import Task
+from experiments.environments._task import Task, TaskGame
 
 __all__ = [
     "DrivingStates",
     "Task",
+    "TaskGame",
     "driving",
     "driving_expert",
     "driving_states",

@@ -56,19 +56,27 @@ class Task:
         """
         as_choice(expert, "expert", get_args(Expert))
         if expert == "none":
-            return gs.Game(self.model, self.features)
+            return TaskGame(self, None)
         if expert == "sampled":
             steps = min(math.ceil(7 * self.model.horizon), _LONGEST_LOG)  # γ^steps < 0.001
             logs = mdp.sample(self.model, self.expert_policy, episodes, steps, seed=seed)
-            return gs.Game(self.model, self.features, logs)
+            return TaskGame(self, logs)
         policy = self.expert_policy if expert == "optimal" else self._careless_policy()
-        return gs.Game(self.model, self.features, policy)
+        return TaskGame(self, policy)
 
     def _careless_policy(self) -> mdp.Policy:
         model = self.model
         uniform = 1 / np.diff(model.state_ptr)[model.row_state]
         optimal = self.expert_policy.row_probabilities(model)
         return mdp.Policy.from_rows(model, (1 - _MISTAKE_RATE) * optimal + _MISTAKE_RATE * uniform)
+
+
+class TaskGame(gs.Game):
+    """A game that remembers its task, so that a sweep can score policies on the true reward."""
+
+    def __init__(self, task: Task, expert: mdp.Policy | mdp.Demonstrations | None) -> None:
+        self.task = task
+        super().__init__(task.model, task.features, expert)
 
 
 def check_size(states: int, actions: int, successors: int, features: int) -> None:

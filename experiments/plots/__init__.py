@@ -3,18 +3,35 @@
 `runs` are the rows of a sweep, a `Comparison`, or any solutions.
 """
 
+from experiments.plots._figures import draw_curve, family, numeric_options, plot_metric
 from experiments.plots._grids import plot_occupancy, plot_policy
-from experiments.plots._solvers import plot_claims, plot_gap, plot_margins, plot_profile
+from experiments.plots._measures import Cost, is_measured
+from experiments.plots._solvers import (
+    plot_claims,
+    plot_gap,
+    plot_margins,
+    plot_profile,
+    plot_progress,
+)
 from experiments.plots._verification import check_picture, plot_verification, save_verification
+from experiments.plots.style import save_figure
 
 __all__ = [
+    "Cost",
     "check_picture",
+    "draw_curve",
+    "family",
+    "is_measured",
+    "numeric_options",
     "plot_claims",
     "plot_gap",
     "plot_margins",
+    "plot_metric",
     "plot_occupancy",
     "plot_policy",
     "plot_profile",
+    "plot_progress",
     "plot_verification",
+    "save_figure",
     "save_verification",
 ]

@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from experiments.intervals import mean_interval
-from experiments.plots.style import COLOURS, INK, line_style, plain, prepared, whole_decades
+from experiments.plots._measures import Cost, Measure, Measurer, cost_name, is_measured
+from experiments.plots.style import (
+    COLOURS,
+    INK,
+    curve_style,
+    legend_below,
+    plain,
+    prepared,
+    whole_decades,
+)
 from experiments.results import Row, as_rows, grouped
 from mdp import InputError
+from mdp.basics import as_choice
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -16,41 +26,51 @@ if TYPE_CHECKING:
     from gamesolvers import Solution
 
 Runs: TypeAlias = Iterable["Row | Solution"]
-Cost: TypeAlias = Literal["seconds", "oracle_calls"]
 
-_COST_NAMES = {"seconds": "seconds", "oracle_calls": "oracle calls"}
-_LEAST_COST = {"seconds": 1e-6, "oracle_calls": 1.0}  # a logarithmic axis has no zero
 _MOST_NAMED_FEATURES = 16
 _CURVE_POINTS = 120
 
 
-def plot_gap(runs: Runs, against: Cost = "seconds", *, ax: "Axes | None" = None) -> "Axes":
-    """The best upper bound less the best lower bound so far, on one problem.
+def plot_progress(
+    runs: Runs, measure: Measure = "loss", against: Cost = "seconds", *, ax: "Axes | None" = None
+) -> "Axes":
+    """The best figure so far on one problem, against what it has cost.
 
-    Over several seeds the line is the median and the band the range. Gaps below a tenth of the
-    tolerance are drawn there.
+    `measure` is the "gap" between the bounds, the "loss" from the game's optimum, the loss in each
+    solver's own "objective", the worst "margin" or the "distance" to the expert. Over several seeds
+    the line is the median and the band the range. Figures below a tenth of the tolerance are drawn
+    there. A solver whose work `against` does not measure is left out. Raises `InputError` for an
+    unknown measure or cost, or rows of several problems.
     """
     rows = _of_one_problem(runs)
-    ax = prepared(ax, _cost_name(against), "upper bound − lower bound")
+    measurer, falls = Measurer(rows, measure), measure != "margin"
+    ax = prepared(ax, cost_name(against), measurer.title)
     tolerances = [row.tolerance for row in rows if row.tolerance]
     tolerance = float(np.median(tolerances)) if tolerances else 1e-12
     for style, solved in _solved_by_solver(rows):
-        curves = [curve for row in solved if len((curve := _gap_curve(row, against))[0])]
-        if not curves:
+        curves = [measurer.curve(row, against) for row in solved if is_measured(row, against)]
+        if not (curves := [curve for curve in curves if len(curve[0])]):
             continue
         first, last = np.median([(costs[0], costs[-1]) for costs, _ in curves], axis=0)
         grid = np.geomspace(first, last, _CURVE_POINTS)
-        # At its end the line shows the final gaps, also of the seeds that took longer.
-        gaps = np.array([np.append(_step_values(*c, grid[:-1]), c[1][-1]) for c in curves])
-        low, middle, high = np.quantile(np.maximum(gaps, tolerance / 10), [0, 0.5, 1], axis=0)
-        ax.fill_between(grid, low, high, step="post", color=style["color"], alpha=0.15, lw=0)
+        # At its end the line shows the final figures, also of the seeds that took longer.
+        figures = np.array([np.append(_step_values(*c, grid[:-1]), c[1][-1]) for c in curves])
+        shown = np.maximum(figures, tolerance / 10) if falls else figures
+        low, middle, high = np.quantile(shown, [0, 0.5, 1], axis=0)
+        ax.fill_between(grid, low, high, step="post", color=style["color"], alpha=0.12, lw=0)
         ax.plot(grid, middle, drawstyle="steps-post", markevery=[-1], **style)
-    ax.axhline(tolerance, color=INK, linestyle=":", linewidth=1, label="tolerance")
-    if len(ax.lines) > 1:
-        ax.set(xscale="log", yscale="log")
+    if ax.lines:
+        if falls:
+            ax.axhline(tolerance, color=INK, linestyle=":", linewidth=1, label="tolerance")
+        ax.set(xscale="log", yscale="log" if falls else "linear")
         ax.minorticks_off()  # they would take most of the time to draw
         ax.set_xlim(whole_decades(*ax.dataLim.intervalx))
-    return _with_legend(ax)
+    return legend_below(ax)
+
+
+def plot_gap(runs: Runs, against: Cost = "seconds", *, ax: "Axes | None" = None) -> "Axes":
+    """The best upper bound less the best lower bound so far: see `plot_progress`."""
+    return plot_progress(runs, "gap", against, ax=ax)
 
 
 def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
@@ -86,36 +106,47 @@ def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
         ax.set_xticks(range(len(names)), [plain(name) for name in names], **slanted)
         ax.grid(False, axis="x")
     ax.axhline(0, color=INK, linewidth=0.7, zorder=1)
-    return _with_legend(ax)
+    return legend_below(ax)
 
 
 def plot_profile(
-    runs: Runs, cost: Cost = "seconds", *, slack: float = 1.0, ax: "Axes | None" = None
+    runs: Runs,
+    cost: Cost = "seconds",
+    *,
+    measure: Literal["gap", "loss", "objective"] = "gap",
+    slack: float = 1.0,
+    ax: "Axes | None" = None,
 ) -> "Axes":
     """Dolan and Moré's performance profile, over every problem and seed.
 
-    A solver has solved one once its gap on the game is within `slack` times the tolerance. The
-    line is the share solved within a factor of the cheapest solver's cost.
+    A solver has solved one once its `measure` is within `slack` times the tolerance. The line is
+    the share solved within a factor of the cheapest solver's cost. A solver whose work `cost` does
+    not measure is left out. Raises `InputError` for an unknown measure or cost.
     """
     rows = as_rows(runs)
-    ax = prepared(ax, f"{_cost_name(cost)}, as a multiple of the best solver's", "share solved")
+    as_choice(measure, "measure", ["gap", "loss", "objective"])
+    measurer = Measurer(rows, measure)
+    ax = prepared(ax, f"{cost_name(cost)}, as a multiple of the best solver's", "share solved")
     instances = grouped(rows, lambda row: (row.problem, row.seed))
     ratios: dict[str, list[float]] = {row.solver: [] for row in rows}
+    measured = {row.solver for row in rows if cost == "seconds" or is_measured(row, cost)}
     for rivals in instances.values():
-        costs = {r.solver: c for r in rivals if (c := _cost_to_close(r, cost, slack)) is not None}
+        costs = {r.solver: c for r in rivals if (c := _cost_to_close(r, measurer, cost, slack))}
         for solver, spent in costs.items():
             ratios[solver].append(spent / min(costs.values()))
     widest = 2 * max((ratio for own in ratios.values() for ratio in own), default=1.0)
     for index, (solver, own) in enumerate(ratios.items()):
+        if solver not in measured:
+            continue
         at = np.array([1.0, *sorted(own), max(widest, 10.0)])
         shares = np.searchsorted(sorted(own), at, side="right") / len(instances)
-        style = line_style(index)
+        style = curve_style(index)
         ax.plot(at, shares, drawstyle="steps-post", label=plain(solver), markevery=[-1], **style)
     ax.set(xscale="log", ylim=(-0.03, 1.03))
     ax.tick_params(which="minor", labelbottom=False)
     ax.xaxis.set_major_formatter("{x:,.0f}×")
     ax.yaxis.set_major_formatter("{x:.0%}")
-    return _with_legend(ax)
+    return legend_below(ax)
 
 
 def plot_claims(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
@@ -134,7 +165,7 @@ def plot_claims(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
     ax.set(xlim=(0, 1.1), ylim=(len(solvers) - 0.4, -0.6), xticks=np.linspace(0, 1, 5))
     ax.xaxis.set_major_formatter("{x:.0%}")
     ax.grid(False, axis="y")
-    return _with_legend(ax)
+    return legend_below(ax)
 
 
 def _of_one_problem(runs: Runs) -> list[Row]:
@@ -150,40 +181,19 @@ def _of_one_problem(runs: Runs) -> list[Row]:
 def _solved_by_solver(rows: list[Row]) -> Iterator[tuple[dict[str, Any], list[Row]]]:
     for index, (solver, own) in enumerate(grouped(rows, lambda row: row.solver).items()):
         if solved := [row for row in own if row.lower is not None]:
-            yield line_style(index) | {"label": plain(solver)}, solved
-
-
-def _cost_name(cost: str) -> str:
-    if cost not in _COST_NAMES:
-        raise InputError(f"the cost must be 'seconds' or 'oracle_calls', not {cost!r}")
-    return _COST_NAMES[cost]
-
-
-def _gap_curve(row: Row, cost: Cost) -> tuple[Any, Any]:
-    """Costs and gaps along the trace, ending at the certified gap, and never below it."""
-    assert row.lower is not None and row.upper is not None
-    costs = np.maximum([*row.trace[cost], getattr(row, cost)], _LEAST_COST[cost])
-    best = np.fmin.accumulate(row.trace["upper"]) - np.fmax.accumulate(row.trace["lower"])
-    gaps = np.maximum(np.append(best, -np.inf), row.upper - row.lower)
-    return costs[np.isfinite(gaps)], gaps[np.isfinite(gaps)]
+            yield curve_style(index) | {"label": plain(solver)}, solved
 
 
 def _step_values(costs: Any, gaps: Any, at: Any) -> Any:
     return gaps[np.maximum(np.searchsorted(costs, at, side="right") - 1, 0)]
 
 
-def _cost_to_close(row: Row, cost: Cost, slack: float) -> float | None:
-    if row.tolerance is None:
+def _cost_to_close(row: Row, measurer: Measurer, cost: Cost, slack: float) -> float | None:
+    if row.tolerance is None or not is_measured(row, cost):
         return None
-    costs, gaps = _gap_curve(row, cost)
+    costs, gaps = measurer.curve(row, cost)
     closed = costs[gaps <= slack * row.tolerance]
     if not len(closed):
         return None
     # At the tolerance itself the job's whole cost counts, its certificate included.
     return float(closed[-1 if slack == 1 else 0])
-
-
-def _with_legend(ax: "Axes") -> "Axes":
-    if ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False, fontsize="small")
-    return ax

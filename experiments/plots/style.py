@@ -1,12 +1,16 @@
 """What all figures share: colours, axes, and labels that stay plain text."""
 
 import io
+import os
 import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mdp import require
+from mdp import InputError, atomic_write, require
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -19,12 +23,19 @@ COLOURS = (
 )
 INK, FAINT = "#222222", "#e4e4e4"
 _MARKERS = "osD^v"
+_DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)))  # so that lines differ in grey print too
+_UNDATED = {"pdf": "CreationDate", "svg": "Date", "png": "Creation Time"}
 _LONGEST_LABEL = 44
 
 
 def line_style(index: int) -> dict[str, Any]:
     laps, place = divmod(index, len(COLOURS))
     return {"color": COLOURS[place], "marker": _MARKERS[(place + laps) % len(_MARKERS)]}
+
+
+def curve_style(index: int) -> dict[str, Any]:
+    """For a line with few markers, which may lie on another."""
+    return line_style(index) | {"linestyle": _DASHES[index % len(_DASHES)], "markersize": 5}
 
 
 def plain(label: str) -> str:
@@ -55,7 +66,7 @@ def prepared(ax: "Axes | None", xlabel: str = "", ylabel: str = "") -> "Axes":
     return ax
 
 
-def share_legend(figure: "Figure") -> None:
+def share_legend(figure: "Figure") -> "Figure":
     """Replace the legends of a figure's panels by one below them, in as many columns as fit."""
     entries: dict[str, Any] = {}
     for ax in figure.axes:
@@ -64,21 +75,79 @@ def share_legend(figure: "Figure") -> None:
         if legend := ax.get_legend():
             legend.remove()
     if entries:
-        inches, room = [0.7 + 0.08 * len(label) for label in entries], figure.get_figwidth()
-        columns = len(inches) if sum(inches) <= room else max(int(room / max(inches)), 1)
         handles, labels = list(entries.values()), list(entries)
+        columns = _columns(labels, figure.get_figwidth())
         figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
+    return figure
+
+
+def legend_below(ax: "Axes") -> "Axes":
+    """Put the legend under the axis and its labels, where it covers nothing."""
+    from matplotlib.transforms import ScaledTranslation
+
+    figure, labels = ax.figure, ax.get_legend_handles_labels()[1]
+    if labels:
+        with _in_any_script():
+            below = ax.xaxis.get_tightbbox()
+        drop = (ax.bbox.y0 - below.y0) / figure.dpi if below else 0.0
+        ax.legend(
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            bbox_transform=ax.transAxes + ScaledTranslation(0, -drop, figure.dpi_scale_trans),
+            ncols=_columns(labels, 1.15 * ax.bbox.width / figure.dpi),
+            frameon=False,
+            fontsize="small",
+        )
+    return ax
+
+
+def _columns(labels: Sequence[str], room: float) -> int:
+    inches = [0.7 + 0.08 * len(label) for label in labels]
+    return len(inches) if sum(inches) <= room else max(int(room / max(inches)), 1)
+
+
+@contextmanager
+def _in_any_script() -> Iterator[None]:
+    """For text that is only measured here, or that a browser draws with its own fonts."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def _real_text() -> AbstractContextManager[None]:
+    """Text stays text, in fonts that publishers accept: they refuse Type 3."""
+    import matplotlib
+
+    return matplotlib.rc_context({"svg.fonttype": "none", "pdf.fonttype": 42})
 
 
 def as_svg(figure: "Figure") -> bytes:
-    """Text stays text, so the browser draws it, in any script."""
-    import matplotlib
-
     buffer = io.BytesIO()
-    with warnings.catch_warnings(), matplotlib.rc_context({"svg.fonttype": "none"}):
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
+    with _real_text(), _in_any_script():
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
     return buffer.getvalue()
+
+
+def save_figure(drawing: "Axes | Figure", path: str | os.PathLike[str], dpi: int = 200) -> None:
+    """Write the figure of these axes as .pdf, .svg or .png, atomically and with nothing cut off.
+
+    Raises `InputError` for another ending, or if the file cannot be written.
+    """
+    if (kind := Path(path).suffix.lower()[1:]) not in _UNDATED:
+        raise InputError(f"a figure's name must end in .pdf, .svg or .png, unlike {str(path)!r}")
+    figure: Any = drawing.figure
+    with _real_text(), atomic_write(path) as file:
+        options = {"metadata": {_UNDATED[kind]: None}, "bbox_inches": "tight", "dpi": dpi}
+        figure.figure.savefig(file, format=kind, **options)
+
+
+def save_pages(figures: Sequence["Figure"], path: str | os.PathLike[str]) -> None:
+    """Write one PDF file with a page for each figure."""
+    from matplotlib.backends.backend_pdf import PdfPages
+
+    with _real_text(), atomic_write(path) as file, PdfPages(file) as pages:
+        for figure in figures:
+            pages.savefig(figure)  # type: ignore[no-untyped-call,unused-ignore]
 
 
 def whole_decades(low: float, high: float) -> tuple[float, float]:

@@ -24,7 +24,7 @@ def write_page(path: str | os.PathLike[str], template: str, **values: Any) -> No
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"number": number, "half_width": _half_width}
+    pages.filters |= {"number": number, "half_width": half_width}
     page = pages.get_template(template).render(**values)
     with atomic_write(path) as file:
         file.write(page.encode(errors="replace"))
@@ -47,7 +47,7 @@ def number(value: float, digits: int = 3, bound: str = "") -> str:
     return text.replace("e-0", "e-").replace("e+0", "e").replace("-", "−").replace("inf", "∞")
 
 
-def _half_width(interval: Interval) -> str:
+def half_width(interval: Interval) -> str:
     """Nothing where the seeds agree to the digits shown."""
     half = (interval.high - interval.low) / 2
     return f"± {number(half, 2)}" if half > 1e-7 * abs(interval.mean) else ""

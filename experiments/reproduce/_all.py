@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from experiments.csv_files import write_csv
 from experiments.machine import describe_machine
-from experiments.out_folder import PAGE, OutFolder
+from experiments.out_folder import NO_MARK, PAGE, OutFolder
+from experiments.plots import save_figure
 from experiments.report.page import embedded, embedded_figure, write_page
-from experiments.reproduce import _driving, _features, _loss, _step, _trajectories
+from experiments.reproduce import _driving, _features, _loss, _remarks, _step, _trajectories
 from mdp import atomic_write, require
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _TITLE = "A game-theoretic approach to apprenticeship learning, reproduced"
 _FILES = {"report.html": PAGE + _TITLE.encode(), "driving.gif": b"GIF"} | {
     f"{name}.{kind}": mark
     for name in _EXPERIMENTS
-    for kind, mark in (("csv", b","), ("png", b"PNG"))
+    for kind, mark in (("csv", b","), ("png", b"PNG"), ("pdf", NO_MARK))
 }
 
 
@@ -37,7 +38,7 @@ def reproduce(
     quick: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> dict[str, list[Any]]:
-    """Write `out/report.html`, with a CSV file and a picture for each experiment.
+    """Write `out/report.html`, with a CSV file and a figure, as PNG and PDF, for each experiment.
 
     `quick` takes seconds, on smaller games and fewer seeds. Returns each experiment's rows.
     Raises `InputError`, before any work, if a file of the user's has one of those names.
@@ -68,6 +69,7 @@ def reproduce(
             figures=figures,
             animation=embedded(animation, "gif"),
             machines=[describe_machine()],
+            remarks=_remarks,
             experiments=_EXPERIMENTS,
             **tables,
         )
@@ -75,6 +77,6 @@ def reproduce(
 
 
 def _save(figure: "Figure", path: Path) -> str:
-    with atomic_write(path) as file:
-        figure.savefig(file, format="png", dpi=110)
+    save_figure(figure, path, dpi=110)
+    save_figure(figure, path.with_suffix(".pdf"))
     return embedded_figure(figure)

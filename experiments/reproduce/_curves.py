@@ -3,10 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from experiments.intervals import Interval
-from experiments.plots.style import line_style
+from experiments.plots import draw_curve
 from experiments.results import grouped
 
 if TYPE_CHECKING:
@@ -27,7 +25,4 @@ def curves_of(
 
 def draw_curves(ax: "Axes", curves: Curves) -> None:
     for index, (method, curve) in enumerate(curves.items()):
-        mean, low, high = np.transpose(list(curve.values()))
-        style = line_style(index)
-        ax.fill_between(list(curve), low, high, color=style["color"], alpha=0.15, lw=0)
-        ax.plot(list(curve), mean, label=method, markersize=5, **style)
+        draw_curve(ax, curve, method, index)

@@ -13,20 +13,20 @@ from mdp.basics import Floats
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PAPER_ROUNDS = 500
+PAPER_ROUNDS = 500  # from Syed's published code; the paper gives no T
 TICKS_A_SECOND = 10
 _SETTLING_STEPS, _COUNTED_STEPS = 600, 600  # cars return every 3, 5 or 10 steps: whole periods
 
-_PAPER_MWAL = f"MWAL, T = {PAPER_ROUNDS}"
+PAPER_MWAL = f"MWAL, T = {PAPER_ROUNDS}"
 # Speed, collisions a second and off-roads a second, as the paper prints them.
 _PUBLISHED = {
     ("fast", "expert"): ("high", 1.1, 0.0),
-    ("fast", _PAPER_MWAL): ("high", 0.5, 0.0),
+    ("fast", PAPER_MWAL): ("high", 0.5, 0.0),
     ("fast", "projection"): ("high", 1.1, 0.0),
     ("bad", "expert"): ("slow", 2.23, 8.0),
-    ("bad", _PAPER_MWAL): ("medium", 0.0, 0.0),
+    ("bad", PAPER_MWAL): ("medium", 0.0, 0.0),
     ("bad", "projection"): ("slow", 2.23, 8.0),
-    ("none", _PAPER_MWAL): ("medium", 0.0, 0.0),
+    ("none", PAPER_MWAL): ("medium", 0.0, 0.0),
 }
 
 
@@ -51,7 +51,7 @@ class Driver(NamedTuple):
 def measure(quick: bool) -> list[Driver]:
     rounds = 5_000 if quick else 1_000_000
     solvers = {
-        _PAPER_MWAL: gs.MWAL(rounds=PAPER_ROUNDS),
+        PAPER_MWAL: gs.MWAL(rounds=PAPER_ROUNDS),
         f"MWAL, T = {rounds:,}": gs.MWAL(rounds=rounds),
         "exact optimum": gs.Auto(),
     }
@@ -98,7 +98,7 @@ def mishaps(game: gs.Game) -> Floats:
 
 def draw(rows: list[Driver]) -> "Figure":
     """Each apprentice's gain over each expert, feature by feature."""
-    figure, axes = new_figure(9, 3, columns=2)
+    figure, axes = new_figure(8, 3, columns=2)
     for ax, expert in zip(axes, ("fast", "bad"), strict=True):
         prepared(ax, ylabel="margin over the expert" if expert == "fast" else "")
         ax.use_sticky_edges = False

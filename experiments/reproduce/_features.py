@@ -71,7 +71,7 @@ def exponents(rows: list[Rounds]) -> dict[str, float]:
 
 
 def draw(rows: list[Rounds]) -> "Figure":
-    figure, (ax,) = new_figure(10, 4)
+    figure, (ax,) = new_figure(7, 3.8)
     prepared(ax, "features k", "rounds needed")
     measured = curves(rows)
     draw_curves(ax, measured)

@@ -39,7 +39,7 @@ def measure(quick: bool) -> list[Loss]:
 
 def draw(rows: list[Loss]) -> "Figure":
     games = grouped(rows, lambda row: row.game)
-    figure, axes = new_figure(12, 3.6, columns=len(games))
+    figure, axes = new_figure(9, 3.2, columns=len(games))
     lines = {"theorem's bound": "bound", "certified gap": "certified_gap", "loss": "loss"}
     for ax, (name, own) in zip(axes, games.items(), strict=True):
         prepared(ax, "rounds T", "below the exact optimum" if ax is axes[0] else "")
@@ -47,6 +47,6 @@ def draw(rows: list[Loss]) -> "Figure":
             figures = [getattr(row, column) for row in own]
             style = line_style(index) | {"markersize": 4, "label": label}
             ax.loglog([row.rounds for row in own], figures, **style)
-        ax.set_title(f"{name}: v* = {own[0].value:.4g}", fontsize="medium")
+        ax.set_title(f"{name}\nv* = {own[0].value:.4g}", fontsize="medium")
     share_legend(figure)
     return figure

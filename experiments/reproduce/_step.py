@@ -57,7 +57,7 @@ def median_saving(rows: list[Calls], column: str) -> float:
 
 def draw(rows: list[Calls]) -> "Figure":
     names = list({row.game: None for row in rows})
-    figure, (ax,) = new_figure(10, 1 + 0.3 * len(names))
+    figure, (ax,) = new_figure(7, 1.2 + 0.3 * len(names))
     prepared(ax, "oracle calls, as a share of those with the paper's step")
     for index, (rounds, own) in enumerate(grouped(rows, lambda row: row.rounds).items()):
         shares = [(row.adaptive or rounds) / rounds for row in own]

@@ -20,6 +20,7 @@ class Limits:
     kill_after: float  # its process is ended
     build_limit: float  # the same, for building the problem
     threads: int
+    oracle: str | None = None
 
 
 @dataclass(frozen=True)
@@ -28,3 +29,5 @@ class Job:
     solver: Choice
     seed: int
     limits: Limits
+    metrics: tuple[Choice, ...] = ()  # a label is the name of the metric's column
+    keeps_policy: bool = False

@@ -19,7 +19,14 @@ from experiments.problems import BUILT_IN
 from experiments.results import DECLINED, ERROR, Outcome
 from experiments.sweeps._inputs import Workspace, digest_of_sources
 from experiments.sweeps._job import Choice, Job
-from experiments.sweeps._recipes import game_recipe, make_solver
+from experiments.sweeps._recipes import (
+    game_and_task,
+    game_recipe,
+    load_metric,
+    make_oracle,
+    make_solver,
+)
+from experiments.sweeps._scores import as_bytes, metric_values
 from experiments.sweeps._watchdog import allowing
 from mdp import InputError
 from mdp.linalg import compiler
@@ -37,22 +44,26 @@ class Bench:
         self._workspace = workspace
         self._machine = describe_machine()
         self._built: tuple[str, int] | None = None
-        self._game, self._has_expert = b"", False
+        self._game = b""
+        self._task: environments.Task | None = None
+        self._best_return: float | None = None
 
-    def check(self, choices: tuple[Sequence[Choice], Sequence[Choice]]) -> list[str] | InputError:
-        """A digest of the installed code behind each problem and solver, or the first mistake."""
-        problems, solvers = choices
+    def check(self, choices: Sequence[tuple[str, Choice]]) -> list[str] | InputError:
+        """A digest of the installed code behind each choice in its role, or the first mistake."""
         modules = []
         try:
             with allowing(_CHECK_SECONDS):
-                for choice in problems:
-                    place = f"problem {choice.label!r}"
-                    game_recipe(choice, 0, self._workspace)
-                    modules.append(_module_of(choice))
-                for choice in solvers:
-                    place = f"solver {choice.label!r}"
-                    solver = make_solver(choice, 0, self._workspace)
-                    modules.append([*_module_of(choice), type(solver).__module__])
+                for role, choice in choices:
+                    place, more = f"{role} {choice.label!r}", []
+                    if role == "problem":
+                        game_recipe(choice, 0, self._workspace)
+                    elif role == "solver":
+                        more = [type(make_solver(choice, 0, self._workspace)).__module__]
+                    elif role == "oracle":
+                        make_oracle(choice.name, 0)
+                    else:
+                        load_metric(choice.name)
+                    modules.append([*_module_of(choice), *more])
         except BaseException as error:
             return InputError(f"{place}: {_reason(error)}")
         return ["".join(map(_digest_of_package, names)) for names in modules]
@@ -65,8 +76,11 @@ class Bench:
             try:
                 with allowing(job.limits.build_limit):
                     _seed_everything(job.seed)
-                    game = game_recipe(job.problem, job.seed, self._workspace)()
-                    self._has_expert = game.has_expert
+                    game, task = game_and_task(
+                        game_recipe(job.problem, job.seed, self._workspace)()
+                    )
+                    self._task = task
+                    self._best_return = task.true_value(task.expert_policy) if task else None
                     self._built, self._game = wanted, pickle.dumps(game, pickle.HIGHEST_PROTOCOL)
             except BaseException as error:
                 return self._failure(error, "building the problem failed: ")
@@ -78,28 +92,56 @@ class Bench:
             solver = make_solver(job.solver, job.seed, self._workspace)
             _warm_up(solver.name if type(solver).__module__.startswith("gamesolvers.") else "mwal")
             for _ in range(_MOST_REPEATS):
-                solution, loading_seconds = self._solve(job)
+                game, solution, loading_seconds = self._solve(job)
                 if loading_seconds <= _TOLERATED_SHARE * solution.seconds:
                     break
-            distance = solution.distance if self._has_expert else None
-            return replace(Outcome.of(solution), distance=distance, machine=self._machine)
+            with allowing(job.limits.kill_after):
+                return self._scored(job, game, solution)
         except gs.Declined as refusal:
             return Outcome(status=DECLINED, reason=str(refusal), machine=self._machine)
         except BaseException as error:  # also a solver's sys.exit()
             return self._failure(error)
 
-    def _solve(self, job: Job) -> tuple[gs.Solution, float]:
+    def _scored(self, job: Job, game: gs.Game, solution: gs.Solution) -> Outcome:
+        """A measure that fails costs only its own cell."""
+        outcome = replace(
+            Outcome.of(solution),
+            distance=solution.distance if game.has_expert else None,
+            best_return=self._best_return,
+            machine=self._machine,
+            solution_file=as_bytes(solution) if job.keeps_policy else b"",
+        )
+        reasons, true_return = [], None
+        try:
+            true_return = self._task.true_value(solution.policy) if self._task else None
+        except InputError as error:
+            reasons.append(f"the policy does not fit the true model: {error}")
+        for metric in job.metrics:
+            try:
+                outcome.metrics.update(metric_values(metric, game, solution))
+            except (Exception, SystemExit) as error:
+                reasons.append(f"the metric {metric.label!r} failed: {_reason(error)}")
+                outcome = replace(outcome, traceback="".join(traceback.format_exception(error)))
+        return replace(outcome, true_return=true_return, reason="; ".join(reasons))
+
+    def _solve(self, job: Job) -> tuple[gs.Game, gs.Solution, float]:
         # A fresh copy, so that no solver gains from what another has worked out about the model.
         game, limits = pickle.loads(self._game), job.limits
         _seed_everything(job.seed)
         solver = make_solver(job.solver, job.seed, self._workspace)
+        oracle = make_oracle(limits.oracle if solver.uses_oracle else None, job.seed)
         compiling, modules = compiler.seconds, len(sys.modules)
         with allowing(limits.kill_after):
             solution = gs.solve(
-                game, solver, tol=limits.tol, time_limit=limits.time_limit, progress=False
+                game,
+                solver,
+                tol=limits.tol,
+                time_limit=limits.time_limit,
+                progress=False,
+                oracle=oracle,
             )
         importing = _IMPORT_SECONDS * (len(sys.modules) > modules)
-        return solution, compiler.seconds - compiling + importing
+        return game, solution, compiler.seconds - compiling + importing
 
     def _failure(self, error: BaseException, prefix: str = "") -> Outcome:
         where = "".join(traceback.format_exception(error))

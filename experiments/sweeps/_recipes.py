@@ -12,37 +12,72 @@ from typing import Any
 
 import gamesolvers as gs
 from experiments import problems
+from experiments.environments import Task, TaskGame
 from experiments.sweeps._inputs import TABLES, Workspace
 from experiments.sweeps._job import Choice
 from experiments.sweeps._spec import SOLVE_KEYS
 from gamesolvers.driver import find_solver
+from gamesolvers.text import read_named
 from mdp import InputError, suggestion
+from mdp.basics import as_vector
 
 _PREFIXES = ("gym", "mo-gym", *problems.BUILT_IN)
 
 
-def game_recipe(problem: Choice, seed: int, workspace: Workspace) -> Callable[[], gs.Game]:
+def game_recipe(problem: Choice, seed: int, workspace: Workspace) -> Callable[[], object]:
     """Refuses a wrong name or option at once, and builds nothing until it is called."""
     name, options = workspace.locate([problem.name, problem.options])
     if name == "tables":
         return _from_tables(options)
     if _is_reference(name, _PREFIXES, "problem"):
-        return partial(_checked, _bound(_load(name), options, seed), gs.Game)
+        return _bound(_load(name), options, seed)
     problems.check_problem(name, options)
     return partial(problems.load_problem, name, seed, **options)
 
 
 def make_solver(choice: Choice, seed: int, workspace: Workspace) -> gs.Solver:
     """A solver that takes a `seed` is given the job's."""
-    options = workspace.locate(choice.options)
-    if "=" in choice.name:
-        raise InputError('a spec gives options in a table: { name = "mwal", rounds = 1000 }')
-    make = (_load if _is_reference(choice.name, (), "solver") else find_solver)(choice.name)
+    name, written = read_named(choice.name) if "=" in choice.name else (choice.name, {})
+    if twice := sorted(written.keys() & {"seed", *choice.options}):
+        raise InputError(f"its name sets {twice[0]!r}, which the spec sets too")
+    options = written | workspace.locate(choice.options)
+    make = (_load if _is_reference(name, (), "solver") else find_solver)(name)
     if isinstance(make, gs.Solver):
         seeded = {"seed": seed} if "seed" in getattr(make, "__dataclass_fields__", ()) else {}
         return gs.get_solver(make, **options, **seeded)
     solver: gs.Solver = _checked(_bound(make, options, seed, SOLVE_KEYS), gs.Solver)
     return solver
+
+
+def game_and_task(built: object) -> tuple[gs.Game, Task | None]:
+    """A problem gives a game, or a pair of a game and its true weights or its `Task`."""
+    game, truth = built if isinstance(built, tuple) and len(built) == 2 else (built, None)
+    game = _checked(lambda: game, gs.Game)
+    if truth is None:
+        return game, game.task if isinstance(game, TaskGame) else None
+    if not isinstance(truth, Task):
+        truth = Task(game.model, game.features, as_vector(truth, "the true weights", game.k))
+    return game, truth
+
+
+def make_oracle(name: str | None, seed: int) -> gs.OracleRecipe:
+    """An oracle that takes a `seed` is given the job's, unless its name sets one."""
+    is_own = name is not None and _is_reference(name, (), "oracle")
+    recipe = gs.get_oracle(_load(name) if name and is_own else name)
+    is_open = hasattr(recipe, "seed") and (is_own or "seed" not in read_named(name or "")[1])
+    return gs.get_oracle(recipe, seed=seed) if is_open else recipe
+
+
+def load_metric(name: str) -> Callable[[gs.Game, gs.Solution], object]:
+    """Refuses anything that cannot be called with a game and a solution."""
+    if not _is_reference(name, (), "metric"):
+        raise InputError(f'name it as "module:function", not {name!r}')
+    metric: Callable[[gs.Game, gs.Solution], object] = _load(name)
+    try:
+        inspect.signature(metric).bind("game", "solution")
+    except TypeError:
+        raise InputError(f"{name} must be a function of a game and a solution") from None
+    return metric
 
 
 def _from_tables(options: dict[str, Any]) -> Callable[[], gs.Game]:

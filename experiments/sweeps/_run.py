@@ -26,41 +26,56 @@ def run(
     scheduler: str | None = None,
     retry_failed: bool = False,
     report: bool = True,
+    pdf: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
     """Run a sweep, given as a TOML file or a mapping with the same keys, into the folder `out`.
 
     Jobs that `out` already holds are not run again, nor are failed ones unless `retry_failed`.
     They run in `workers` local processes, by default as many as the cores can serve, or on the
-    Dask cluster at `scheduler`. `progress(done, total)` is called as they finish.
+    Dask cluster at `scheduler`. `progress(done, total)` is called as they finish. `pdf` also writes
+    the report's figures as `figures.pdf`. A mistake in the spec raises `InputError` at once.
     """
     plan = read_spec(spec)
     _check_where(workers, scheduler)
+    if pdf:
+        require("matplotlib", extra="plot")
     jobs = plan.jobs()
     threads = jobs[0].limits.threads
     count = workers or max(1, available_cores() // threads)
-    solvers = [solver for solver, _ in plan.solvers]
+    oracles = plan.oracles()
+    choices = [
+        *(("problem", problem) for problem in plan.problems),
+        *(("solver", solver) for solver, _ in plan.solvers),
+        *(("oracle", oracle) for oracle in oracles.values()),
+        *(("metric", metric) for metric in plan.metrics),
+    ]
     inputs = Inputs(plan.folder, plan.files)
-    files = {id(choice): inputs.of(choice) for choice in plan.problems + solvers}
+    files = {id(choice): inputs.of(choice) for _, choice in choices}
     contents = {at: [inputs.content(path) for path in paths] for at, paths in files.items()}
     store = Store(Path(out))
 
     with closing(Workers(Workspace(plan.folder), threads)) as local:
         local.start(1 if scheduler else min(count, len(jobs), 2))
-        code = dict(zip(files, local.check(plan.problems, solvers), strict=True))
+        code = dict(zip(files, local.check(choices), strict=True))
         environment = digest([code_version(), versions()])
 
         def identity(choice: Choice) -> object:
             return choice.name, choice.options, contents[id(choice)], code[id(choice)]
 
+        def parts(job: Job) -> list[Choice]:
+            oracle = [oracles[job.limits.oracle]] if job.limits.oracle else []
+            return [job.problem, job.solver, *oracle, *job.metrics]
+
+        columns = [metric.label for metric in plan.metrics]
         keys = [
-            digest([identity(j.problem), identity(j.solver), j.seed, vars(j.limits), environment])
+            digest([*map(identity, parts(j)), columns, j.seed, vars(j.limits), environment])
             for j in jobs
         ]
-        store.create(report)
+        store.create(report, pdf)
         wanted = dict(zip(keys, jobs, strict=True))
-        stored = {key: store.get(key) for key in wanted}
-        done = {k: o for k, o in stored.items() if o and not (retry_failed and o.failed)}
+        stored = {key: store.get(key, plan.keep_policies) for key in wanted}
+        done = {k: o for k, o in stored.items() if o and not (retry_failed and o.has_failure)}
         reused = sum(key in done for key in keys)
         missing = {key: job for key, job in wanted.items() if key not in done}
         if scheduler and missing:
@@ -75,15 +90,14 @@ def run(
         with closing(finished):
             for key, outcome in finished:
                 job = wanted[key]
-                inputs.refuse_changed(files[id(job.problem)] + files[id(job.solver)])
-                store.put(key, outcome)
-                done[key] = outcome
+                inputs.refuse_changed(path for part in parts(job) for path in files[id(part)])
+                done[key] = store.put(key, outcome)
                 notify(len(done), len(wanted))
 
     rows = [_row(job, key, done[key]) for job, key in zip(jobs, keys, strict=True)]
-    results = Results(plan.title, rows, reused)
+    results = Results(plan.title, rows, reused, store.jobs)
     try:
-        store.write(results, report)
+        store.write(results, report, pdf)
     except InputError as error:
         raise InputError(
             f"{error}. Every job is finished and kept: the same command writes the rest"
@@ -111,5 +125,7 @@ def _row(job: Job, key: str, outcome: Outcome) -> Row:
         for role, choice in (("problem", job.problem), ("solver", job.solver))
         for name, value in choice.options.items()
     }
+    if job.limits.oracle:
+        options["solver.oracle"] = job.limits.oracle
     place = {"problem": job.problem.label, "solver": job.solver.label, "seed": job.seed}
     return Row(**place, options=options, key=key, **vars(outcome))  # type: ignore[arg-type]

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 
 from experiments.sweeps._job import Choice, Job, Limits
 from mdp import InputError, limits, suggestion
+from mdp.basics import as_flag
 
 SpecSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -25,8 +26,19 @@ _MAX_NESTING = 8
 _DEFAULT_SECONDS = 600.0
 
 _LISTS_OF_LABELS = ("terminal", "unknown_sign", "names")
-SOLVE_KEYS = ("tol", "time_limit", "kill_after")  # a solver's entry may set these for itself
-_KEYS = ("problems", "solvers", "seeds", *SOLVE_KEYS, "build_limit", "threads", "files", "title")
+SOLVE_KEYS = ("tol", "time_limit", "kill_after", "oracle")  # a solver's entry may set its own
+_KEYS = (
+    "problems",
+    "solvers",
+    "seeds",
+    *SOLVE_KEYS,
+    "build_limit",
+    "threads",
+    "files",
+    "title",
+    "metrics",
+    "keep_policies",
+)
 
 
 @dataclass(frozen=True)
@@ -37,11 +49,18 @@ class Spec:
     solvers: list[tuple[Choice, Limits]]
     seeds: list[int]
     files: list[str]  # inputs that the user's own code opens
+    metrics: tuple[Choice, ...]
+    keep_policies: bool
+
+    def oracles(self) -> dict[str | None, Choice]:
+        """Those that any solver is given, by name."""
+        names = (allowed.oracle for _, allowed in self.solvers)
+        return {name: Choice(name, {}, name) for name in names if name}
 
     def jobs(self) -> list[Job]:
         """Solvers vary fastest, so that a worker can reuse the game that it has built."""
         return [
-            Job(problem, solver, seed, allowed)
+            Job(problem, solver, seed, allowed, self.metrics, self.keep_policies)
             for problem in self.problems
             for seed in self.seeds
             for solver, allowed in self.solvers
@@ -84,9 +103,12 @@ def _parse(table: Mapping[str, Any], folder: Path, title: str) -> Spec:
         solvers=[_with_limits(choice, table) for entry in solvers for choice in _expand(entry)],
         seeds=list(seeds),
         files=[_text(name, "each of files") for name in _as_list(table.get("files", []))],
+        metrics=_metrics(table.get("metrics", [])),
+        keep_policies=as_flag(table.get("keep_policies", False), "keep_policies"),
     )
     _refuse_repeats("problem", [problem.label for problem in spec.problems])
     _refuse_repeats("solver", [solver.label for solver, _ in spec.solvers])
+    _refuse_repeats("metric", [metric.label for metric in spec.metrics])
     _refuse_repeats("seed", spec.seeds)
     return spec
 
@@ -99,6 +121,21 @@ def _entries(table: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
     return entries
 
 
+def _metrics(given: Any) -> tuple[Choice, ...]:
+    """A list of functions, each labelled with its own name, or a table of them by label."""
+    entries = given.items() if isinstance(given, Mapping) else ((None, m) for m in _as_list(given))
+    metrics = []
+    for label, entry in entries:
+        name = _code_name(entry, "each of metrics")
+        shown = name.rpartition(":")[2] if label is None else _text(label, "a metric's label")
+        metrics.append(Choice(name, {}, shown))
+    return tuple(metrics)
+
+
+def _code_name(entry: Any, what: str) -> str:
+    return _reference(entry) if callable(entry) else _text(entry, what)
+
+
 def _as_table(entry: Any, key: str) -> dict[str, Any]:
     if dataclasses.is_dataclass(entry) and not isinstance(entry, type):
         entry = _table_of_solver(entry)
@@ -108,6 +145,8 @@ def _as_table(entry: Any, key: str) -> dict[str, Any]:
     if "name" not in table:
         raise InputError(f'an entry of {key} has no "name"; its keys are {list(table)}')
     name = _text(table["name"], f"the name in each entry of {key}")
+    if key == "solvers" and "oracle" in table:
+        table["oracle"] = [_code_name(entry, "oracle") for entry in _as_list(table["oracle"])]
     if name == "tables":  # as a grid, two terminal states would make two wrong problems
         table |= {key: [table[key]] for key in _LISTS_OF_LABELS if key in table}
     for option, value in table.items():
@@ -189,6 +228,7 @@ def _with_limits(solver: Choice, table: Mapping[str, Any]) -> tuple[Choice, Limi
         kill_after=kill_after,
         build_limit=_positive(given, "build_limit", _MAX_SECONDS) or _DEFAULT_SECONDS,
         threads=threads,
+        oracle=_code_name(given["oracle"], "oracle") if "oracle" in given else None,
     )
     options = {key: value for key, value in solver.options.items() if key not in own}
     return dataclasses.replace(solver, options=options), allowed

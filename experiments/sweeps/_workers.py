@@ -55,11 +55,11 @@ class Workers:
         """Let processes import their libraries side by side, ahead of their first jobs."""
         self._idle += [self._new() for _ in range(count)]
 
-    def check(self, problems: Sequence[Choice], solvers: Sequence[Choice]) -> list[str]:
+    def check(self, choices: Sequence[tuple[str, Choice]]) -> list[str]:
         """Refuse unknown names and options. Returns a digest of each choice's installed code."""
         try:
             with self._process() as process:
-                reply: list[str] | InputError = process.call("check", (problems, solvers))
+                reply: list[str] | InputError = process.call("check", choices)
         except ProcessDied as died:
             raise InputError(f"loading the spec's code failed: {died}\n{died.output}") from None
         if isinstance(reply, InputError):
@@ -84,7 +84,8 @@ class Workers:
             with self._process(fresh=fresh) as process:
                 stage = "building the problem", "build_limit", job.limits.build_limit
                 outcome: Outcome | None = process.call("build", job)
-                stage = "the solver", "kill_after", job.limits.kill_after
+                solving = "the solver" + " or a metric" * bool(job.metrics)
+                stage = solving, "kill_after", job.limits.kill_after
                 return outcome or process.call("measure", job)
         except ProcessDied as died:
             what, key, seconds = stage

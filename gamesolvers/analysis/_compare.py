@@ -1,54 +1,77 @@
 """Several solvers on one game, side by side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
 
-from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, get_solver, solve
-from gamesolvers.game import SIMPLEX, Game
-from gamesolvers.proof import has_logs
-from gamesolvers.text import DIGITS, Tabular, at_least, at_most
-from mdp import InputError
+from gamesolvers.analysis._labels import labelled, numbered
+from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, solve
+from gamesolvers.game import SIMPLEX, Game, wording
+from gamesolvers.oracle import OracleChoice, get_oracle
+from gamesolvers.text import (
+    DIGITS,
+    MOST_FEATURES_SHOWN,
+    Rows,
+    Tabular,
+    at_least,
+    at_most,
+    feature_table,
+)
 from mdp.basics import Floats
 
-_MOST_FEATURES_SHOWN = 12
 _NOISE_DIGITS = 2  # of a figure that is within the tolerance of 0
 _ROUNDING = 1e-9  # of the features' sizes: more than this is never put down to rounding
 
 
 def compare(
-    game: Game, solvers: Iterable[str | Solver] = ("mwal", "lp", "projection"), **options: Any
+    game: Game,
+    solvers: Iterable[str | Solver] | Mapping[str, str | Solver] = ("mwal", "lp", "projection"),
+    *,
+    oracle: OracleChoice = None,
+    **options: Any,
 ) -> "Comparison":
-    """Solve the game with each solver. `options` are those of `solve`."""
-    chosen = [
-        get_solver(s) for s in ([solvers] if isinstance(solvers, str | Solver | type) else solvers)
-    ]
-    if not chosen:
-        raise InputError("name at least one solver to compare")
-    solutions: list[Solution] = []
+    """Solve the game with each solver. `options` are those of `solve`.
+
+    A mapping gives each solver its label. Otherwise a name is its own label, and objects of one
+    kind are labelled with the settings in which they differ. `oracle` serves those that work
+    through one, so `auto` and `lp` stay an exact reference. Raises `InputError` if there is no
+    solver, or one is unknown.
+    """
+    planner = get_oracle(oracle)
+    solutions: dict[str, Solution] = {}
     declined: dict[str, str] = {}
-    for solver in chosen:
+    for label, solver in labelled(solvers).items():
         try:
-            solutions.append(solve(game, solver, **options))
+            solutions[label] = solve(
+                game, solver, oracle=planner if solver.uses_oracle else None, **options
+            )
         except Declined as reason:
-            declined[solver.name] = str(reason)
+            declined[label] = str(reason)
         except Interrupted as interruption:
-            interruption.finished = solutions
+            interruption.finished, interruption.declined = list(solutions.values()), declined
             raise
     return Comparison(game, solutions, declined)
 
 
 class Comparison(Tabular, Sequence[Solution]):
-    """The solutions in order, also by solver name. `declined` gives the others' reasons.
+    """The solutions in order, also by label or solver name. `declined` gives the others' reasons.
 
     `lower` and `upper` are the best bounds on the game's value from all of them.
     """
 
     def __init__(
-        self, game: Game, solutions: Iterable[Solution], declined: dict[str, str] | None = None
+        self,
+        game: Game,
+        solutions: Iterable[Solution] | Mapping[str, Solution],
+        declined: dict[str, str] | None = None,
     ) -> None:
-        self.game, self.solutions, self.declined = game, tuple(solutions), declined or {}
+        if not isinstance(solutions, Mapping):
+            listed = list(solutions)
+            solutions = dict(zip(numbered([s.solver for s in listed]), listed, strict=True))
+        self.labels: tuple[str, ...] = tuple(solutions)
+        self.solutions: tuple[Solution, ...] = tuple(solutions.values())
+        self.game, self.declined = game, declined or {}
         self.lower = max((solution.lower for solution in self), default=-np.inf)
         self.upper = min((solution.upper for solution in self), default=np.inf)
         self._best = max(self, key=lambda solution: solution.lower, default=None)
@@ -68,6 +91,8 @@ class Comparison(Tabular, Sequence[Solution]):
     def __getitem__(self, key: slice) -> Sequence[Solution]: ...
     def __getitem__(self, key: int | str | slice) -> Solution | Sequence[Solution]:
         if isinstance(key, str):
+            if key in self.labels:
+                return self.solutions[self.labels.index(key)]
             return {solution.solver: solution for solution in reversed(self.solutions)}[key]
         return self.solutions[key]
 
@@ -85,7 +110,10 @@ class Comparison(Tabular, Sequence[Solution]):
         if (best := self._best) is None:
             return "No solver played this game."
         lower, upper = self._at_least(self.lower), self._at_most(self.upper)
-        expert = "the logs' estimate of the expert" if has_logs(self.game) else "the expert"
+        label = self.labels[self.index(best)]
+        expert, caveat = wording(self.game)
+        if caveat:
+            return f"{caveat} There, the policy from {label} has a worst margin of {lower}."
         if not self.game.has_expert:
             meaning = f"earns at least {lower}"
         elif self.lower > 0:
@@ -97,7 +125,7 @@ class Comparison(Tabular, Sequence[Solution]):
         value = f"is {lower}" if lower == upper else f"is between {lower} and {upper}"
         weighted = "standardized features" if self.game.standardized else "features"
         return (
-            f"The game's value {value}: the policy from {best.solver} {meaning}, however the "
+            f"The game's value {value}: the policy from {label} {meaning}, however the "
             f"{weighted} are weighted."
         )
 
@@ -106,7 +134,21 @@ class Comparison(Tabular, Sequence[Solution]):
         columns = [dict(self._cells(solution)) for solution in self]
         labels = columns[0] if columns else ()
         rows = [[label, *(column[label] for column in columns)] for label in labels]
-        return [["", *(solution.solver for solution in self)], *rows]
+        return [["", *self.labels], *rows]
+
+    def tables(self) -> list[Rows]:
+        """The table, then the features' totals, and the weights that each solver ended with."""
+        if not self.solutions:
+            return [self.table()]
+        game, is_alone = self.game, len(self) == 1
+        totals = {"expert's total": game.expert_expectations} if game.has_expert else {}
+        weights: dict[str, Floats] = {}
+        for label, solution in zip(self.labels, self, strict=True):
+            whose = "" if is_alone else f"{label}: "
+            totals[f"{whose}total" if whose else "policy's total"] = solution.feature_expectations
+            weights |= {whose + title: w for title, w in solution.final_weights().items()}
+        groups = [totals | weights] if is_alone else [totals, weights]
+        return [self.table(), *(feature_table(game.names, g, self._shown()) for g in groups if g)]
 
     def notes(self) -> list[str]:
         """The summary, the units if they are not the user's, and why any solver declined."""
@@ -136,20 +178,22 @@ class Comparison(Tabular, Sequence[Solution]):
                 f"margin: {game.names[i]}",
                 "0" if abs(margin) <= noise[i] else f"{margin:.{DIGITS}g}",
             )
-        if game.k > _MOST_FEATURES_SHOWN:
-            yield f"({game.k - _MOST_FEATURES_SHOWN:,} better margins)", "..."
+        if game.k > MOST_FEATURES_SHOWN:
+            yield f"({game.k - MOST_FEATURES_SHOWN:,} better margins)", "..."
         for i, name in self._open_gains():
             gain = solution.possible_gain
             yield f"possible gain: {name}", "" if gain is None else at_most(gain[i], _NOISE_DIGITS)
         if game.has_expert:
             yield "distance to expert", f"{solution.distance:.{self._digits(solution.distance)}g}"
-        yield "oracle calls", f"{solution.oracle_calls:,}"
+        yield "oracle calls", f"{solution.oracle_calls:,}" if solution.uses_oracle else "n/a"
+        if any(other.samples for other in self):
+            yield "samples", f"{solution.samples:,}"
         yield "seconds", f"{solution.seconds:.3g}"
 
     def _shown(self) -> list[int]:
         """The features with the worst margins."""
         worst = np.min([solution.margins for solution in self], axis=0)
-        return sorted(np.argsort(worst, kind="stable")[:_MOST_FEATURES_SHOWN].tolist())
+        return sorted(np.argsort(worst, kind="stable")[:MOST_FEATURES_SHOWN].tolist())
 
     def _open_gains(self) -> list[tuple[int, str]]:
         """The features with the most that may be left to gain, where that exceeds the tolerance."""
@@ -159,7 +203,7 @@ class Comparison(Tabular, Sequence[Solution]):
             if s.possible_gain is not None
         ]
         most = np.max(gains, axis=0) if gains else np.zeros(self.game.k)
-        largest = np.argsort(-most, kind="stable")[:_MOST_FEATURES_SHOWN]
+        largest = np.argsort(-most, kind="stable")[:MOST_FEATURES_SHOWN]
         return [(i, self.game.names[i]) for i in sorted(largest.tolist()) if most[i]]
 
     def _rounding(self, solution: Solution) -> Floats:

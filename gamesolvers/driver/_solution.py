@@ -11,7 +11,15 @@ from gamesolvers.driver._registry import BUILT_IN
 from gamesolvers.driver._solver import History
 from gamesolvers.game import Objective
 from gamesolvers.storage import Draft, add_mixture, add_policy, opened, read_mixture, read_policy
-from gamesolvers.text import at_least, at_most
+from gamesolvers.text import (
+    DIGITS,
+    MOST_FEATURES_SHOWN,
+    as_html,
+    at_least,
+    at_most,
+    feature_table,
+    printable,
+)
 from mdp import MixedPolicy, Policy
 from mdp.basics import Floats, Ints, as_names, frozen
 
@@ -202,11 +210,29 @@ class Solution:
             )
 
     def __repr__(self) -> str:
+        _, *rows = feature_table(self.names, {"margin": self.margins}, self._worst_features())
+        margins = ", ".join(" ".join(map(printable, row)) for row in rows)
+        return f"<{printable(self._headline())}\n margins: {margins}>"
+
+    def _repr_html_(self) -> str:
+        columns = {"total": self.feature_expectations, "margin": self.margins}
+        table = feature_table(self.names, columns | self.final_weights(), self._worst_features())
+        return as_html([table], [self._headline()])
+
+    def final_weights(self) -> dict[str, Floats]:
+        """The weights to show, by title. Those that bound the game mean nothing to imitation."""
+        shown = {"weight": self.weights.round(DIGITS)} if self.objective == "margin" else {}
+        return shown if self.reward is None else shown | {"fitted reward": self.reward}
+
+    def _worst_features(self) -> list[int]:
+        return sorted(np.argsort(self.margins, kind="stable")[:MOST_FEATURES_SHOWN].tolist())
+
+    def _headline(self) -> str:
         advice = "" if self.converged else f" {self.status.advice}"
         bounds = f"[{at_least(self.lower, 9)}, {at_most(self.upper, 9)}]"
         return (
-            f"<Solution by {self.solver}: {self.status.value}, value in {bounds}, "
-            f"{self.rounds:,} rounds, {self.seconds:.3g} s.{advice}>"
+            f"Solution by {self.solver}: {self.status.value}, value in {bounds}, "
+            f"{self.rounds:,} rounds, {self.seconds:.3g} s.{advice}"
         )
 
 
@@ -217,3 +243,4 @@ class Interrupted(KeyboardInterrupt):
         super().__init__(solution)
         self.solution = solution
         self.finished: list[Solution] = []  # in a comparison, the solvers before this one
+        self.declined: dict[str, str] = {}  # and why others declined, by label

@@ -95,7 +95,9 @@ class Check:
             suppress_health_check=list(HealthCheck),
             verbosity=Verbosity.quiet,
         )
-        search = hypothesis.given(self.games if games is None else games)(lambda game: attempt(game))
+        search = hypothesis.given(self.games if games is None else games)(
+            lambda game: attempt(game)
+        )
         try:
             hypothesis.seed(seed)(settings(search))()
             for game in self.known() if games is None else ():

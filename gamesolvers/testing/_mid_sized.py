@@ -11,7 +11,7 @@ def mid_sized_games() -> list[Game]:
     """A random model that mixes quickly and a ring that mixes slowly, with careless experts."""
     rng = np.random.default_rng(0)
     scattered = rng.integers(30, size=(30, 3, 2))
-    neighbours = (np.arange(60)[:, None, None] + [[-1, 0], [1, 0]]) % 60
+    neighbours = np.add.outer(np.arange(60), [[-1, 0], [1, 0]]) % 60
     return [_game(scattered, 5, 0.9, rng), _game(neighbours, 3, 0.97, rng)]
 
 

@@ -1,15 +1,20 @@
 """Figures and tables as text."""
 
-from gamesolvers.text._display import Tabular, printable
+from gamesolvers.text._display import Tabular
 from gamesolvers.text._figures import DIGITS, at_least, at_most
 from gamesolvers.text._named import configured, read_named, read_settings
+from gamesolvers.text._tables import MOST_FEATURES_SHOWN, Rows, as_html, feature_table, printable
 
 __all__ = [
     "DIGITS",
+    "MOST_FEATURES_SHOWN",
+    "Rows",
     "Tabular",
+    "as_html",
     "at_least",
     "at_most",
     "configured",
+    "feature_table",
     "printable",
     "read_named",
     "read_settings",

@@ -1,11 +1,12 @@
-"""Results that print as a table with notes, in a terminal or a notebook."""
+"""Results that print as tables with notes, in a terminal, a notebook or a paper."""
 
 from abc import ABC, abstractmethod
-from html import escape
+
+from gamesolvers.text._tables import Rows, as_html, as_latex, as_markdown, as_plain
 
 
 class Tabular(ABC):
-    """Gives `repr` and HTML to a class with a table. Users' text stays text in both."""
+    """Gives every form of output to a class with a table. Users' text stays text in each."""
 
     @abstractmethod
     def table(self) -> list[list[str]]:
@@ -15,21 +16,20 @@ class Tabular(ABC):
     def notes(self) -> list[str]:
         """The sentences under the table."""
 
+    def tables(self) -> list[Rows]:
+        """The table, and any that follow it."""
+        return [self.table()]
+
+    def to_markdown(self) -> str:
+        """The tables and notes in GitHub's Markdown."""
+        return as_markdown(self.tables(), self.notes())
+
+    def to_latex(self) -> str:
+        """The tables for the package booktabs, with the notes as comments."""
+        return as_latex(self.tables(), self.notes())
+
     def __repr__(self) -> str:
-        rows = [[printable(cell) for cell in row] for row in self.table()]
-        first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-        lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows]
-        return "\n".join([*lines, "", *map(printable, self.notes())])
+        return as_plain(self.tables(), self.notes())
 
     def _repr_html_(self) -> str:
-        def row(cells: list[str], tag: str) -> str:
-            return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-        header, *rows = self.table()
-        body = row(header, "th") + "".join(row(cells, "td") for cells in rows)
-        return f"<table>{body}</table>" + "".join(f"<p>{escape(n)}</p>" for n in self.notes())
-
-
-def printable(text: str) -> str:
-    """The text with its control characters spelt out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+        return as_html(self.tables(), self.notes())

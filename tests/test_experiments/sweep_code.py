@@ -59,3 +59,25 @@ class Unruly(gs.Solver):
         method = f"{os.environ['OMP_NUM_THREADS']} {mdp.get_threads()} {self.seed}"
         weights = np.random.dirichlet(np.ones(game.k))
         yield gs.Candidate(oracle.best_response(weights), claimed=True, method=method)
+
+
+def hidden():
+    """The first action earns the features (2, 0), and the second (0, 2)."""
+    model = mdp.MDP.from_arrays(np.ones((1, 2, 1)), layout="san", start=0, discount=0.5)
+    return gs.Game(model, np.eye(2)[None]), [0.9, 0.1]
+
+
+def first_action(game, solution):
+    return solution.policy.probabilities[0, 0]
+
+
+def sizes(game, solution):
+    return {"states": game.model.n_states, "undefined": None}
+
+
+def broken(game, solution):
+    return "high"
+
+
+def always_first(model, reward):
+    return mdp.Policy(np.zeros(model.n_states, int), model.n_actions)

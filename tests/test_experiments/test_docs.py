@@ -12,7 +12,9 @@ from gamesolvers.driver._registry import BUILT_IN
 from tests import test_docs as docs
 
 
-@pytest.mark.parametrize("page", ["docs/choosing-a-solver.md", "docs/experiments.md"])
+@pytest.mark.parametrize(
+    "page", ["docs/choosing-a-solver.md", "docs/experiments.md", "docs/measures.md"]
+)
 def test_the_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("MPLBACKEND", "agg")
     for name, text in re.findall(

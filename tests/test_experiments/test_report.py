@@ -141,7 +141,7 @@ def test_the_report_stands_alone_and_names_stay_text(tmp_path):
     assert all(link.startswith(("#", "data:image/svg+xml;base64,")) for link in links)
     pictures = [base64.b64decode(link.partition(",")[2]) for link in links if link[0] != "#"]
     texts = ["".join(ElementTree.fromstring(picture).itertext()) for picture in pictures]
-    assert [text.count('_<script>"$\\bad{$  名') for text in texts] == [1, 1, 2, 0]
+    assert [text.count('_<script>"$\\bad{$  名') for text in texts] == [1, 1, 3, 0]
 
 
 def test_without_matplotlib_the_report_has_tables_and_says_what_to_install(tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import csv
 import pytest
 from PIL import Image
 
+from experiments.reproduce import _features, _remarks
 from tests.test_experiments.test_cli import run
 
 
@@ -66,9 +67,21 @@ def test_a_known_model_beats_cloning_on_one_trajectory(out):
     )
 
 
+def test_the_remarks_follow_the_rows(out):
+    assert "does not appear: projection needs fewer rounds than MWAL at 2 of the 2" in (
+        out / "report.html"
+    ).read_text(encoding="utf-8")
+    methods = {_features.MWAL: 1, _features.PROJECTION: 2}
+    rows = [
+        _features.Rounds(name, k, 0, k**power) for name, power in methods.items() for k in (4, 8)
+    ]
+    assert "suggest appears: " in _remarks.features(rows)
+    assert "k to the power 2," in _remarks.features(rows)
+
+
 def test_the_page_holds_every_picture_and_the_animation_moves(out):
     page = (out / "report.html").read_text(encoding="utf-8")
     assert page.count('src="data:image/') == page.count("<img") == 6
-    assert len(list(out.glob("*.png"))) == 5
+    assert len(list(out.glob("*.png"))) == len(list(out.glob("*.pdf"))) == 5
     with Image.open(out / "driving.gif") as animation:
         assert animation.n_frames == 10

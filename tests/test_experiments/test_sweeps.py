@@ -214,14 +214,16 @@ def checker(tmp_path_factory):
         ("solver", "mwal", {"round": 5}, "did you mean 'rounds'"),
         ("solver", "mwal", {"time_limt": 5}, "did you mean 'time_limit'"),
         ("solver", "mwal", {"rounds": "many"}, "rounds must be"),
-        ("solver", "mwal:rounds=5", {}, "options in a table"),
+        ("solver", "mwal:rounds=5", {"rounds": 6}, "the spec sets too"),
+        ("oracle", "exakt", {}, "did you mean 'exact'"),
+        ("metric", "own:first_actoin", {}, "did you mean 'first_action'"),
+        ("metric", "own:not_a_game", {}, "a function of a game and a solution"),
         ("solver", "own:not_a_game", {}, "not a gamesolvers.Solver"),
     ],
 )
 def test_a_wrong_name_or_option_is_refused_by_the_check(checker, role, name, options, message):
-    choices = [Choice(name, options, name)]
     with pytest.raises(gs.InputError, match=message):
-        checker.check(*((choices, []) if role == "problem" else ([], choices)))
+        checker.check([(role, Choice(name, options, name))])
 
 
 def test_a_mistake_is_refused_before_anything_is_run_or_written(tmp_path):

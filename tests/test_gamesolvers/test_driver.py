@@ -177,6 +177,27 @@ class TestCompare:
         assert comparison.shortfall(comparison["mwal"]) == pytest.approx(shortfall, abs=1e-6)
         assert "at least as well as the expert" in comparison.summary()
 
+    def test_labels_tell_two_settings_of_one_solver_apart(self):
+        solvers = [gs.MWAL(2), gs.MWAL(3), gs.MWAL(3), "mwal:rounds=4", gs.LP(pareto=False)]
+        comparison = gs.compare(GAME, solvers)
+        settings = ("2", "3", "3 #2", "4")
+        assert comparison.labels == (*(f"mwal:rounds={text}" for text in settings), "lp")
+        assert (comparison["mwal:rounds=3"].rounds, comparison["mwal"].rounds) == (3, 2)
+        named = gs.compare(fork((1, 0), (0, 1)), {"copy": "projection", "exact": "lp"})
+        assert (list(named.declined), named.table()[0]) == (["copy"], ["", "exact"])
+        assert "the policy from exact" in named.summary()
+
+    def test_totals_weights_and_margins_are_shown(self):
+        game = fork((3, 0), (0, 1), expert=(0.5, 0.5), names=["a", "b"])
+        comparison = gs.compare(game, ["lp"])
+        assert comparison.tables()[1] == [
+            ["feature", "expert's total", "policy's total", "weight"],
+            ["a", "0.5", "0.75", "0.25"],
+            ["b", "0.5", "0.75", "0.75"],
+        ]
+        assert "margins: a 0.25, b 0.25" in repr(comparison[0])
+        assert ">0.25</td>" in comparison[0]._repr_html_()
+
     def test_it_goes_on_past_a_solver_that_declines(self):
         comparison = gs.compare(fork((1, 0), (0, 1)), ["projection", "lp"])
         assert [solution.solver for solution in comparison] == ["lp"]

@@ -75,7 +75,7 @@ def test_corrective_projection_beats_plain_steps_on_a_grid():
 
 
 def test_by_name_projection_takes_the_published_steps():
-    game = random_game(states=20, features=6, seed=3, expert="optimal")
+    game = gridworld(8, 16, 0.9, expert="suboptimal")
     solution, responses = recorded(game, "projection")
     point = responses[0].margins
     for response in responses[1:]:
@@ -97,6 +97,18 @@ def test_max_entropy_recovers_a_soft_optimal_expert():
     solution = gs.solve(gs.Game(model, task.features, expectations), "max-entropy")
     assert solution.converged
     assert solution.policy.probabilities == pytest.approx(expert, abs=1e-4)
+    assert solution.reward == pytest.approx(5 * task.true_weights, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["projection", "max-margin", "corrective-projection"])
+def test_the_fitted_reward_points_from_the_hull_to_the_expert(name):
+    solution = gs.solve(fork((2, 0), (0, 1), expert=(2, 2)), name)
+    assert solution.reward == pytest.approx(np.array([1, 2]) / math.sqrt(5), abs=1e-5)
+
+
+def test_a_solver_that_is_done_has_not_run_out_of_rounds():
+    solution = gs.solve(fork((2, 0), (0, 1), expert=(2, 2)), gs.MaxEntropy(regularization=1.0))
+    assert (solution.status, solution.uses_oracle) == ("finished", False)
 
 
 def test_max_entropy_is_even_between_actions_that_the_features_cannot_tell_apart():

@@ -39,6 +39,11 @@ class CorrectiveProjection(Solver):
         return approach_expert(game, oracle, least_squares_shares, self.rounds, 2 * game.k + 2)
 
 
+def unit(weights: Floats) -> Floats:
+    """Abbeel and Ng's reward has length 1."""
+    return weights / (float(np.linalg.norm(weights)) or 1.0)
+
+
 def approach_expert(
     game: Game,
     oracle: Ledger,
@@ -68,7 +73,7 @@ def approach_expert(
         point = Blend.of(responses, shares)
         distance = float(np.linalg.norm(point.margins))
         closed = distance - oracle.distance_lower <= oracle.tolerance
-        yield Candidate(point, claimed=closed, total_rounds=total)
+        yield Candidate(point, claimed=closed, total_rounds=total, reward=unit(direction))
 
         idle = 0 if distance < least else idle + 1
         if idle == _PATIENCE:

@@ -41,12 +41,14 @@ class MaxEntropy(Solver):
     """The most random policy that matches the expert, after at most `rounds` steps of L-BFGS.
 
     `regularization` is λ, for features divided by the game's scale. Its planning is soft, so it
-    calls the oracle only to bound its distance.
+    calls the oracle only to bound its distance. The solution's `reward` is θ, in the features'
+    units.
     """
 
     name = "max-entropy"
     summary = "the causal entropy, among policies that match the expert's feature expectations"
     objective = "distance"
+    uses_oracle = False
 
     rounds: int = 200
     regularization: float = 1e-9
@@ -62,7 +64,7 @@ class MaxEntropy(Solver):
         fit = yield from self._fit(game, chain, np.zeros(game.k), np.zeros(game.model.n_states))
         for _ in range(self.rounds):
             policy = Policy.from_rows(game.model, fit.probabilities)
-            yield Candidate(policy, total_rounds=self.rounds)
+            yield Candidate(policy, total_rounds=self.rounds, reward=fit.theta / game.scale)
             if np.linalg.norm(fit.gradient) * game.scale < budget.EVALUATION * oracle.tolerance:
                 break
             better = yield from self._search(game, chain, fit, _direction(fit, steps, game.horizon))

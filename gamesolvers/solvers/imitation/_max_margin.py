@@ -20,7 +20,10 @@ from mdp.basics import as_count, check_settings
 
 @dataclass(frozen=True)
 class MaxMargin(Solver):
-    """Minimises the distance to the expert with a QP in each of at most `rounds` rounds."""
+    """Minimises the distance to the expert with a QP in each of at most `rounds` rounds.
+
+    The solution's `reward` is the w of the answer's round.
+    """
 
     name = "max-margin"
     summary = "the distance to the expert, by Abbeel and Ng's max-margin QP in every round"

@@ -14,6 +14,7 @@ from gamesolvers.driver import Candidate, Declined, History, Ledger, Solver, aff
 from gamesolvers.game import Game
 from gamesolvers.oracle import Blend, Response, as_blend
 from gamesolvers.programs import least_squares_shares, nearest_shares
+from gamesolvers.solvers.imitation._corrective import unit
 from mdp.basics import Floats, as_count, as_flag, check_settings
 
 _FIRST_LOOK = 3  # the round at which the hull is first searched for its nearest point
@@ -25,7 +26,8 @@ class Projection(Solver):
 
     It makes at most `rounds` calls, by default a number that ends in seconds. Every few rounds
     the QP reads the responses, and the run ends once its point is near enough. `qp=False` answers
-    with m itself. `record` keeps every round in the solution's `history`.
+    with m itself. `record` keeps every round in the solution's `history`. The solution's `reward`
+    is the u of the answer's round, at length 1.
     """
 
     name = "projection"
@@ -56,7 +58,7 @@ class Projection(Solver):
                 answer = _nearest(point, responses, oracle, solve)
                 next_look = t + 2 + t // 8
             history = History(*played[:, :t]) if self.record else None
-            yield Candidate(answer, round=t, total_rounds=T, history=history)
+            yield Candidate(answer, round=t, total_rounds=T, history=history, reward=unit(u))
             u = -point.margins
 
 

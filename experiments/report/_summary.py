@@ -1,0 +1,100 @@
+"""A sweep's figures, as means over seeds."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from experiments.intervals import cost_interval, mean_interval
+from experiments.report.page import half_width, number
+from experiments.results import COSTS, Results, Row, grouped
+from gamesolvers.text import Rows, Tabular
+
+_TITLES = {
+    "lower": "Lower",
+    "upper": "Upper",
+    "distance": "Distance to expert",
+    "true_return": "True return",
+    "seconds": "Seconds",
+    "oracle_calls": "Oracle calls",
+    "samples": "Samples",
+}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One solver's rows, on one problem or on all."""
+
+    solver: str
+    rows: list[Row]
+
+    def count(self, flag: str) -> int:
+        return sum(getattr(row, flag) for row in self.rows)
+
+    @property
+    def statuses(self) -> list[tuple[str, int]]:
+        return Counter(row.status for row in self.rows).most_common()
+
+    @property
+    def unfounded(self) -> int:
+        return sum(row.claimed and not row.converged for row in self.rows)
+
+    @property
+    def objective(self) -> str:
+        return next((row.objective for row in self.rows if row.objective), "")
+
+    def cell(self, column: str) -> tuple[str, str]:
+        """The mean, and its 95% interval where the seeds differ."""
+        values = [value for row in self.rows if (value := row.figure(column)) is not None]
+        if not values:
+            return "–", ""
+        if column in COSTS:
+            mean, low, high = cost_interval(values)
+            ends = number(low, 2), number(high, 2)
+            return number(mean), "" if ends[0] == ends[1] else " to ".join(ends)
+        interval = mean_interval(values)
+        digits, bound = (6, column) if column in ("lower", "upper") else (4, "")
+        return number(interval.mean, digits, bound), half_width(interval)
+
+
+def tallies(rows: list[Row]) -> list[Tally]:
+    return [Tally(*item) for item in grouped(rows, lambda row: row.solver).items()]
+
+
+def columns(results: Results) -> dict[str, str]:
+    """The title of each figure that these results have."""
+    always = ("lower", "upper", "seconds")
+    return {
+        name: title
+        for name, title in _TITLES.items()
+        if name in always or any(row.figure(name) for row in results.rows)
+    } | {f"metric.{name}": name for name in results.metrics}
+
+
+class Summary(Tabular):
+    """A table for each problem, with a row for each solver. It prints, and has `to_latex`."""
+
+    def __init__(self, results: Results) -> None:
+        self._results, self._columns = results, columns(results)
+
+    def table(self) -> Rows:
+        """That of the first problem."""
+        return self.tables()[0]
+
+    def tables(self) -> list[Rows]:
+        return [
+            [[problem, "Verified", *self._columns.values()], *map(self._row, tallies(rows))]
+            for problem, rows in grouped(self._results.rows, lambda row: row.problem).items()
+        ]
+
+    def notes(self) -> list[str]:
+        return [
+            "Means over the seeds that gave an answer, with 95% intervals. For costs the mean is "
+            "geometric. A job is verified if the gap of its solver's objective is proven closed."
+        ]
+
+    def _row(self, tally: Tally) -> list[str]:
+        cells = []
+        for column in self._columns:
+            mean, spread = tally.cell(column)
+            cells.append(f"{mean} ({spread})" if spread and column in COSTS else f"{mean} {spread}")
+        verified = f"{tally.count('converged')}/{len(tally.rows)}"
+        return [tally.solver, verified, *map(str.strip, cells)]

@@ -22,12 +22,17 @@ BUILT_IN: dict[str, Callable[..., gs.Game]] = {
 
 
 def load_problem(problem: str, /, seed: int | None = None, **options: object) -> gs.Game:
-    """Build "NAME", "NAME:EXPERT", "gym:ID" or "mo-gym:ID", or read a saved game.
+    """Build "NAME", "NAME:EXPERT", "gym:ID", "mo-gym:ID" or "prism:FILE", or read a saved game.
 
     `options` are the environment's arguments. Problems with nothing random ignore `seed`.
     """
     build = _recipe(problem, options)
     return build(seed=seed) if seed is not None and is_random(problem) else build()
+
+
+def file_of(problem: str) -> str:
+    """The part of a problem's name that may be a path."""
+    return problem.removeprefix("prism:")
 
 
 def check_problem(problem: str, options: Mapping[str, object]) -> None:
@@ -47,13 +52,17 @@ def _recipe(problem: str, options: Mapping[str, Any]) -> Callable[..., gs.Game]:
         return partial(environments.gym_game, variant, **options)
     if name == "mo-gym" and colon:
         return partial(environments.mo_gym_game, variant, **options)
+    if name == "prism" and colon:
+        if not os.path.isfile(variant):
+            raise InputError(f"there is no file {variant!r}")
+        return partial(environments.prism_game, variant, **options)
     if name not in BUILT_IN and (problem.endswith(".npz") or os.path.isfile(problem)):
         if options:
             raise InputError(f"a saved game takes no options, but got {', '.join(options)}")
         if not os.path.isfile(problem):
             raise InputError(f"there is no file {problem!r}")
         return partial(gs.Game.load, problem)
-    as_choice(name, "problem", [*BUILT_IN, "gym:ID", "mo-gym:ID", "FILE.npz"])
+    as_choice(name, "problem", [*BUILT_IN, "gym:ID", "mo-gym:ID", "prism:FILE", "FILE.npz"])
     parameters = inspect.signature(BUILT_IN[name]).parameters
     for option in options:
         as_choice(option, f"{name} option", list(parameters))

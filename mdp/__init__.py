@@ -4,7 +4,7 @@ import os as _os
 import sys as _sys
 
 from mdp import limits
-from mdp.adapters import from_gymnasium, from_mo_gymnasium
+from mdp.adapters import from_gymnasium, from_mo_gymnasium, from_storm
 from mdp.basics import atomic_write, spreadsheet_text
 from mdp.errors import InputError, MissingExtra, require, suggestion
 from mdp.linalg import get_threads, set_threads
@@ -29,6 +29,7 @@ __all__ = [
     "feature_expectations",
     "from_gymnasium",
     "from_mo_gymnasium",
+    "from_storm",
     "get_threads",
     "limits",
     "occupancy",

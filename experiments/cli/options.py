@@ -12,7 +12,8 @@ Problem = Annotated[
     typer.Argument(
         metavar="PROBLEM",
         help="driving[:bad|fast|none]; gridworld, smooth-grid, random, queue or inventory, each "
-        "[:optimal|suboptimal|sampled|none]; gym:ID; mo-gym:ID; or a saved game, FILE.npz.",
+        "[:optimal|suboptimal|sampled|none]; gym:ID; mo-gym:ID; prism:FILE, in PRISM or JANI; "
+        "or a saved game, FILE.npz.",
     ),
 ]
 Discount = Annotated[

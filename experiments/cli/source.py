@@ -127,7 +127,9 @@ class Source:
 
     def files(self) -> list[str]:
         """Everything that might name a file to be read."""
-        given = self.problem, self.transitions, self.start, self.expert_policy
+        from experiments.problems import file_of
+
+        given = file_of(self.problem or ""), self.transitions, self.start, self.expert_policy
         return [name for name in (*given, *(self.features or ()), *(self.demos or ())) if name]
 
 

@@ -13,7 +13,7 @@ from experiments.environments._grids import (
     smooth_grid,
     smooth_grid_task,
 )
-from experiments.environments._outside import gym_game, mo_gym_game, sepsis
+from experiments.environments._outside import gym_game, mo_gym_game, prism_game, sepsis
 from experiments.environments._random import random_game, random_task
 from experiments.environments._task import Task, TaskGame
 
@@ -30,6 +30,7 @@ __all__ = [
     "inventory",
     "inventory_task",
     "mo_gym_game",
+    "prism_game",
     "queue",
     "queue_task",
     "random_game",

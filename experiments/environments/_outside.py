@@ -10,6 +10,7 @@ import numpy as np
 
 import gamesolvers as gs
 import mdp
+from mdp.basics import as_choice
 
 _DEATH, _SURVIVAL, _SINK = 713, 714, 715
 
@@ -34,6 +35,36 @@ def mo_gym_game(
     with _make("mo_gymnasium", "MO-Gymnasium", environment, options) as env:
         model, rewards, _ = mdp.from_mo_gymnasium(env, discount=discount, max_states=max_states)
     return gs.Game(model, rewards, names=[f"reward-{i}" for i in range(rewards.shape[2])])
+
+
+def prism_game(
+    path: str,
+    /,
+    discount: float = 0.99,
+    features: str | None = None,
+    goal: str | None = None,
+    expert: str = "none",
+    constants: Mapping[str, object] | None = None,
+    **others: object,
+) -> gs.Game:
+    """A PRISM or JANI file, against no expert or the "uniform" one. See `mdp.from_storm`.
+
+    `others` are constants too. One that is named like an argument must go in `constants`.
+    """
+    as_choice(expert, "expert", ("none", "uniform"))
+    if not isinstance(constants, Mapping | None):
+        raise mdp.InputError(f'constants are written as in {{"N": 3}}, not {constants!r}')
+    model, rewards = mdp.from_storm(
+        path,
+        discount=discount,
+        features=features,
+        goal=() if goal is None else goal,
+        constants={**(constants or {}), **others},
+    )
+    if not rewards:
+        raise mdp.InputError(f"{path} has no reward structure: name labels as its `features`")
+    uniform = mdp.Policy.from_rows(model, np.ones(model.n_rows))
+    return gs.Game(model, rewards, uniform if expert == "uniform" else None)
 
 
 def _make(module: str, title: str, environment: str, options: Mapping[str, object]) -> Any:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from experiments.out_folder import digest_of_file
+from experiments.problems import file_of
 from experiments.sweeps._job import Choice
 from mdp import InputError
 
@@ -65,7 +66,7 @@ class Inputs:
     def of(self, choice: Choice) -> list[Path]:
         """Any text that names a file is taken to be an input."""
         paths = list(self._shared)
-        for text in _texts([choice.name, choice.options]):
+        for text in _texts([file_of(choice.name), choice.options]):
             if os.path.isfile(self.folder / text):
                 paths.append(self.named.setdefault(text, self.folder / text))
         if choice.name == "tables":  # a table may be a folder of Parquet files

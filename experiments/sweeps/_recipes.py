@@ -21,12 +21,14 @@ from gamesolvers.text import read_named
 from mdp import InputError, suggestion
 from mdp.basics import as_vector
 
-_PREFIXES = ("gym", "mo-gym", *problems.BUILT_IN)
+_PREFIXES = ("gym", "mo-gym", "prism", *problems.BUILT_IN)
 
 
 def game_recipe(problem: Choice, seed: int, workspace: Workspace) -> Callable[[], object]:
     """Refuses a wrong name or option at once, and builds nothing until it is called."""
-    name, options = workspace.locate([problem.name, problem.options])
+    file = problems.file_of(problem.name)
+    moved, options = workspace.locate([file, problem.options])
+    name = problem.name.removesuffix(file) + moved
     if name == "tables":
         return _from_tables(options)
     if _is_reference(name, _PREFIXES, "problem"):

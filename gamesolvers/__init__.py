@@ -1,6 +1,15 @@
 """Apprenticeship learning as a zero-sum game, with every answer certified."""
 
-from gamesolvers.analysis import Comparison, Verification, compare, verify
+from gamesolvers.analysis import (
+    Comparison,
+    Explanation,
+    Score,
+    Verification,
+    compare,
+    explain,
+    score,
+    verify,
+)
 from gamesolvers.driver import (
     Candidate,
     Declined,
@@ -23,6 +32,7 @@ from gamesolvers.game import (
     game_from_logs,
     game_from_tables,
     policy_table,
+    read_policy,
     save_policy,
 )
 from gamesolvers.oracle import Blend, Oracle, OracleRecipe, Responder, Response, get_oracle
@@ -54,6 +64,7 @@ __all__ = [
     "Declined",
     "Dual",
     "EstimatedGame",
+    "Explanation",
     "Game",
     "History",
     "InputError",
@@ -69,6 +80,7 @@ __all__ = [
     "Projection",
     "Responder",
     "Response",
+    "Score",
     "Solution",
     "Solver",
     "Status",
@@ -77,13 +89,16 @@ __all__ = [
     "certify",
     "compare",
     "confidence",
+    "explain",
     "game_from_logs",
     "game_from_tables",
     "get_oracle",
     "get_solver",
     "policy_table",
+    "read_policy",
     "save_lp",
     "save_policy",
+    "score",
     "solve",
     "solver_names",
     "verify",

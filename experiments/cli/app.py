@@ -13,6 +13,7 @@ from experiments.cli.compare import compare
 from experiments.cli.output import BAD_INPUT, INTERRUPTED, note
 from experiments.cli.reproduce import reproduce
 from experiments.cli.run import run
+from experiments.cli.score import score
 from experiments.cli.solve import solve
 from experiments.cli.solvers import solvers
 from experiments.cli.verify import verify
@@ -87,5 +88,5 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-for _command in (solve, compare, verify, run, reproduce, solvers, bench):
+for _command in (solve, score, compare, verify, run, reproduce, solvers, bench):
     app.command(cls=_Command)(_with_exit_codes(_command))

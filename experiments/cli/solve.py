@@ -1,12 +1,13 @@
 """`gamesolvers solve`."""
 
-import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from experiments.cli import options
+from experiments.cli.files import Report, check_outputs, write_report
 from experiments.cli.output import Failures, print_comparison, print_json, say
 from experiments.cli.source import Source, what_was_read, with_source
 
@@ -17,10 +18,12 @@ def solve(
     solver: Annotated[
         str, typer.Option(metavar="NAME", help="The solver, with any options: mwal:rounds=1000.")
     ] = "auto",
+    oracle: options.Oracle = None,
     tol: options.Tolerance = None,
     time_limit: options.TimeLimit = None,
     as_json: options.Json = False,
     delta: options.Delta = 0.05,
+    report: Report = None,
     save_policy: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the policy: .csv, .tsv or .parquet.")
     ] = None,
@@ -37,11 +40,14 @@ def solve(
     certified answer so far.
     """
     import gamesolvers as gs
+    from gamesolvers.analysis import ending_alerts
+    from gamesolvers.game import wording
     from gamesolvers.proof import has_logs
     from mdp.basics import as_chance
 
-    chosen, delta = options.read_solver(solver), as_chance(delta, "delta")
-    _check_outputs([path for path in (save_policy, save_solution, save_game) if path], source)
+    chosen, delta = gs.get_solver(solver), as_chance(delta, "delta")
+    planner = gs.get_oracle(oracle)
+    check_outputs(source.files(), report, save_policy, save_solution, save_game)
     if save_policy:
         from mdp.tables import check_table_path
 
@@ -53,37 +59,36 @@ def solve(
     if failures.interruption:
         raise failures.interruption
     try:
-        solution = gs.solve(game, chosen, tol=tol, time_limit=time_limit)
+        solution = gs.solve(game, chosen, oracle=planner, tol=tol, time_limit=time_limit)
     except gs.Interrupted as caught:
         solution, failures.interruption = caught.solution, caught
     if save_solution:
         failures.attempt(solution.save, save_solution)
     if save_policy:
         failures.attempt(gs.save_policy, game, solution.policy, save_policy)
-    if not as_json:
-        print_comparison(gs.Comparison(game, [solution]), [solver])
-    trust = None
-    if has_logs(game) and not failures.interruption:
+
+    # With no model the solver's figures are fitted ones, so those of held-out episodes go first.
+    comparison, is_fitted = gs.Comparison(game, [solution]), bool(wording(game).caveat)
+    if not (as_json or is_fitted):
+        print_comparison(comparison, [solver])
+    trust = explained = None
+    if report and not failures.interruption:
+        explained = failures.attempt(partial(gs.explain, delta=delta), game, solution)
+    if explained and report:
+        trust = explained.score.confidence
+        failures.attempt(write_report, explained, report, source)
+    elif has_logs(game) and not failures.interruption:
         trust = failures.attempt(gs.confidence, game, solution, delta)
+    alerts = explained.alerts if explained else ending_alerts(game, solution.policy)
     if as_json:
-        print_json(
-            solution.to_dict()
-            | what_was_read(game)
-            | ({"confidence": trust.to_dict()} if trust else {})
-        )
-    elif trust:
-        say(f"\n{trust}")
+        first = {"confidence": trust.to_dict()} if trust else {}
+        print_json(first | solution.to_dict() | {"alerts": alerts} | what_was_read(game))
+    else:
+        if trust:
+            say(f"{trust}\n" if is_fitted else f"\n{trust}")
+        if is_fitted:
+            say(f"{wording(game).caveat}\n")
+            print_comparison(comparison, [solver])
+        for alert in alerts:
+            say(f"\n{alert}")
     failures.report()
-
-
-def _check_outputs(paths: list[Path], source: Source) -> None:
-    """Find out before the work, and never write over what is being read."""
-    from mdp import InputError
-
-    taken = {os.path.realpath(name) for name in source.files()}
-    for path in paths:
-        if not os.path.isdir(path.parent):
-            raise InputError(f"cannot write {path}: there is no folder {str(path.parent)!r}")
-        if os.path.realpath(path) in taken:
-            raise InputError(f"cannot write {path}: this command already uses that file")
-        taken.add(os.path.realpath(path))

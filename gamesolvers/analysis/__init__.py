@@ -1,7 +1,28 @@
-"""Questions that take several solves."""
+"""Questions about solutions: comparing, verifying, scoring and explaining them."""
 
+from gamesolvers.analysis._choices import action_label, choice
 from gamesolvers.analysis._compare import Comparison, compare
+from gamesolvers.analysis._episodes import ending_alerts
+from gamesolvers.analysis._explain import Explanation, explain
 from gamesolvers.analysis._labels import labelled
+from gamesolvers.analysis._score import Score, score
+from gamesolvers.analysis._section import Bar, Section, label
 from gamesolvers.analysis._verify import Verification, verify
 
-__all__ = ["Comparison", "Verification", "compare", "labelled", "verify"]
+__all__ = [
+    "Bar",
+    "Comparison",
+    "Explanation",
+    "Score",
+    "Section",
+    "Verification",
+    "action_label",
+    "choice",
+    "compare",
+    "ending_alerts",
+    "explain",
+    "label",
+    "labelled",
+    "score",
+    "verify",
+]

@@ -3,7 +3,8 @@
 from gamesolvers.game._from_logs import EstimatedGame, Support, game_from_logs
 from gamesolvers.game._from_tables import game_from_tables
 from gamesolvers.game._game import Game
-from gamesolvers.game._policy_tables import policy_table, save_policy
+from gamesolvers.game._noise import without_noise
+from gamesolvers.game._policy_tables import policy_table, read_policy, save_policy
 from gamesolvers.game._visitation import Basis, Visitation, Wording, visitation, wording
 from gamesolvers.game._weight_sets import (
     ADVERSARIES,
@@ -30,7 +31,9 @@ __all__ = [
     "game_from_logs",
     "game_from_tables",
     "policy_table",
+    "read_policy",
     "save_policy",
     "visitation",
+    "without_noise",
     "wording",
 ]

@@ -1,25 +1,47 @@
-"""Policies as tables."""
+"""Policies as tables, and back."""
 
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
 
 from gamesolvers.game._from_logs import EstimatedGame
 from gamesolvers.game._game import Game
-from mdp import Policy
-from mdp.basics import FilePath
+from gamesolvers.game._noise import without_noise
+from gamesolvers.game._visitation import visitation, wording
+from mdp import InputError, Policy
+from mdp.basics import FilePath, check_polars_can_run
+from mdp.dynamics import reachable
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from mdp.tables import TableSource
 
 
 def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
     """The policy's `state`, `action` and `probability`, with the user's labels.
 
-    If the model was learnt from logs, `visits` says how often each pair's outcome was seen.
-    """
-    from mdp import tables
+    Tiny probabilities that change no feature's total are left out. `reached` is false where the
+    policy never comes, so that its choice there means nothing. If the model was learnt from logs,
+    `visits` counts each pair in them, and `basis` is "free", "follows expert" or "no evidence".
 
-    visits = game.evidence.visits if isinstance(game, EstimatedGame) else None
-    return tables.policy_frame(game.model, policy, visits)
+    Raises `InputError` if the policy is not a stationary one on the game's model.
+    """
+    check_polars_can_run()
+    from mdp import tables  # loads Polars
+
+    if not isinstance(policy, Policy):
+        raise InputError("a table holds a stationary policy: give solution.policy")
+    model, policy = game.model, without_noise(game, policy)
+    reached = reachable(model, policy.row_probabilities(model) > 0)
+    columns: dict[str, NDArray[np.generic]] = {}
+    if wording(game).caveat and (seen := visitation(game)):
+        columns = {"visits": seen.rows, "basis": seen.row_basis}
+    columns["reached"] = reached[model.row_state]
+    own_states = game.n_states if isinstance(game, EstimatedGame) else None
+    return tables.policy_frame(model, policy, columns, own_states)
 
 
 def save_policy(game: Game, policy: Policy, path: FilePath) -> None:
@@ -27,3 +49,25 @@ def save_policy(game: Game, policy: Policy, path: FilePath) -> None:
     from mdp import tables
 
     tables.write_table(policy_table(game, policy), path)
+
+
+def read_policy(
+    game: Game,
+    table: "TableSource",
+    *,
+    columns: Mapping[str, str | Iterable[str]] | None = None,
+    decimal: str | None = None,
+) -> Policy:
+    """A policy on the game's states, from a path or a data frame in the form of `policy_table`.
+
+    `columns` and `decimal` are those of `game_from_tables`. Raises `InputError`, with the row and
+    column, for a label that the game lacks, and for a state whose probabilities do not sum to 1.
+    """
+    check_polars_can_run()
+    from mdp import tables
+
+    read = tables.read(
+        transitions=game.model, expert_policy=table, columns=columns, decimal=decimal
+    )
+    assert read.expert_policy is not None
+    return read.expert_policy

@@ -1,14 +1,15 @@
 """A policy as a table with the user's labels."""
 
 import io
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from mdp.basics import (
     FilePath,
-    Ints,
     atomic_write,
     check_polars_can_run,
     spreadsheet_text,
@@ -19,26 +20,37 @@ from mdp.model import MDP, Policy
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
 
 
-def policy_frame(model: MDP, policy: Policy, visits: Ints | None = None) -> pl.DataFrame:
+def policy_frame(
+    model: MDP,
+    policy: Policy,
+    columns: Mapping[str, NDArray[np.generic]] | None = None,
+    n_states: int | None = None,
+) -> pl.DataFrame:
     """The state, action and probability of every action that the policy takes.
 
-    `visits`, for the first of the model's rows, adds a column and leaves out the rows after them.
+    Further `columns` have an entry for each of the model's rows. `n_states` keeps the first states.
     """
     check_polars_can_run()
-    if not isinstance(policy, Policy):
-        raise InputError("a table holds a stationary policy: give solution.policy")
     chances = policy.row_probabilities(model) * ~model.terminal[model.row_state]
-    rows = np.flatnonzero(chances if visits is None else chances[: len(visits)])
-    states = pl.Series(model.state_names or np.arange(model.n_states))
-    actions = pl.Series(model.action_names or np.arange(model.n_actions))
-    frame = pl.DataFrame(
+    rows = np.flatnonzero(chances[: model.state_ptr[n_states or model.n_states]])
+    return pl.DataFrame(
         {
-            "state": states.gather(model.row_state[rows]),
-            "action": actions.gather(model.row_action[rows]),
+            "state": state_labels(model).gather(model.row_state[rows]),
+            "action": action_labels(model).gather(model.row_action[rows]),
             "probability": chances[rows],
         }
+        | {name: values[rows] for name, values in (columns or {}).items()}
     )
-    return frame if visits is None else frame.with_columns(visits=visits[rows])
+
+
+def state_labels(model: MDP) -> pl.Series:
+    """The states' names, or else their numbers."""
+    return pl.Series(model.state_names or np.arange(model.n_states))
+
+
+def action_labels(model: MDP) -> pl.Series:
+    """The actions' names, or else their numbers."""
+    return pl.Series(model.action_names or np.arange(model.n_actions))
 
 
 def check_table_path(path: FilePath) -> None:

@@ -26,7 +26,7 @@ def test_frequent_pairs_get_their_frequencies_and_the_rest_the_dead_state():
     assert game.support(mdp.Policy([0, 0, 0])) == pytest.approx((0, 1, 0))
     assert game.support(mdp.Policy([1, 0, 0])) == pytest.approx((0, 0.5, 0.5))
     table = gs.policy_table(pickle.loads(pickle.dumps(game)), mdp.Policy([1, 0, 0]))
-    assert table.rows() == [(0, 1, 1.0, 0), (1, 0, 1.0, 2)]
+    assert table.rows() == [(0, 1, 1.0, 0, "no evidence", True), (1, 0, 1.0, 2, "free", True)]
 
 
 def test_the_dead_state_is_the_worst_for_both_signs_of_a_doubled_feature():

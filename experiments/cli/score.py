@@ -1,0 +1,56 @@
+"""`gamesolvers score`: a given policy against a model, or against fresh logs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from experiments.cli import options
+from experiments.cli.files import Report, check_outputs, write_report
+from experiments.cli.output import print_json, print_table, say
+from experiments.cli.source import Source, what_was_read, with_source
+
+
+@with_source
+def score(
+    source: Source,
+    policy: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE",
+            help="The policy to score: a table of state, action and optionally probability, or a "
+            "saved solution, FILE.npz.",
+        ),
+    ] = None,
+    report: Report = None,
+    delta: options.Delta = 0.05,
+    as_json: options.Json = False,
+) -> None:
+    """Measure a given policy against the expert.
+
+    Give the game as for solve. With no model, --demos must be logs that the policy was not
+    fitted to.
+    """
+    import gamesolvers as gs
+    from gamesolvers.analysis import ending_alerts
+    from mdp.basics import as_chance
+
+    if policy is None:
+        raise gs.InputError("give the policy to score with --policy FILE")
+    delta = as_chance(delta, "delta")
+    check_outputs([*source.files(), policy], report)
+    game = source.game()
+    is_table = Path(policy).suffix.lower() != ".npz"
+    given = gs.read_policy(game, policy, decimal=source.decimal) if is_table else policy
+    result = gs.score(game, given, delta=delta)
+    explained = gs.explain(game, result) if report else None
+    alerts = explained.alerts if explained else ending_alerts(game, result.policy)
+    if as_json:
+        print_json(result.to_dict() | {"alerts": alerts} | what_was_read(game))
+    else:
+        say("\n".join([*result.notes(), ""]))
+        print_table(result.table())
+        for alert in alerts:
+            say(f"\n{alert}")
+    if explained and report:
+        write_report(explained, report, source)

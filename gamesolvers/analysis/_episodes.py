@@ -1,0 +1,101 @@
+"""How episodes end, in words: the section on it, and the alerts that it gives cause for."""
+
+import numpy as np
+
+from gamesolvers.analysis._endings import Endings, Ends
+from gamesolvers.analysis._section import Section, count, figure, label, percent
+from gamesolvers.game import Game, without_noise
+from gamesolvers.text import at_least
+from mdp import Policy
+
+_MOST_PLACES = 8
+_NEGLIGIBLE = 1e-6  # a share of episodes
+_MUCH_SHORTER = 5  # times
+_LONG = 5  # horizons
+
+
+def ending_alerts(game: Game, policy: Policy) -> list[str]:
+    """Say if a policy quits at once or never ends. This looks no further than the first step."""
+    if not (ends := Ends(game.model)).exist:
+        return []
+    chances = without_noise(game, policy).row_probabilities(game.model)
+    return alerts(ends, ends.follow([(1.0, chances)], work=0), None)
+
+
+def alerts(ends: Ends, policy: Endings, expert: Endings | None) -> list[str]:
+    """What is surprising in the way that the policy's episodes end."""
+    found, median = [], policy.quantile(0.5)
+    usual = None if expert is None else expert.quantile(0.5)
+    if policy.at_once >= max(0.5, ends.least_at_once() + 0.25):
+        theirs = "" if expert is None else f" (the expert's in {percent(expert.at_once)})"
+        found.append(
+            f"The policy quits at once: its first action is its last in {percent(policy.at_once)} "
+            f"of episodes{theirs}. Where features are costs, stopping is the cheapest way to avoid "
+            "them. If that is not meant, add a feature that rewards going on."
+        )
+    elif median and usual and median * _MUCH_SHORTER <= usual:
+        found.append(
+            f"The policy's episodes are much shorter than the expert's: half are over after "
+            f"{count(median, 'action')}, against {usual:,}."
+        )
+    theirs = "" if expert is None else f" The expert ends {_share(expert.ended[-1], expert)}."
+    if policy.endless >= 1 - policy.ended[0] - 1e-12:
+        found.append(
+            f"The policy never ends an episode, although episodes can end.{theirs} If that is not "
+            "meant, add a feature that rewards finishing."
+        )
+    elif policy.endless > _NEGLIGIBLE:
+        found.append(
+            f"In {_share(policy.endless, policy)} of episodes the policy goes on for "
+            "ever: it comes to states from which it reaches no end."
+        )
+    elif policy.undecided >= 0.5 and policy.steps >= _LONG * ends.model.horizon:
+        found.append(
+            f"The policy hardly ever ends an episode: {percent(policy.undecided)} are still under "
+            f"way after {count(policy.steps, 'action')}."
+        )
+    return found
+
+
+def _share(share: float, endings: Endings) -> str:
+    """A share that episodes still under way could add to is a lower bound."""
+    if not endings.undecided:
+        return percent(share)
+    return f"at least {at_least(100 * share, 3)}%"
+
+
+def endings_section(ends: Ends, players: dict[str, Endings]) -> Section:
+    """Lengths and last states side by side."""
+    title, model = "How episodes end", ends.model
+    if not players:
+        return Section("endings", title, [], ["In this model episodes do not end."])
+    both = list(players.values())
+    likeliest = np.max([endings.places for endings in both], axis=0)
+    places = np.argsort(-likeliest, kind="stable")[: np.count_nonzero(likeliest)]
+    rows = [["", *players]]
+
+    def add(name: str, shares: list[float]) -> None:
+        rows.append([name, *map(percent, shares)])
+
+    for state in places[:_MOST_PLACES]:
+        verb = "stay in" if ends.stops[state] and not model.terminal[state] else "end in"
+        add(f"{verb} state {label(model.state_label(state))}", [e.places[state] for e in both])
+    if len(others := places[_MOST_PLACES:]):
+        add(f"end in {count(len(others), 'other state')}", [e.places[others].sum() for e in both])
+    if any(e.endless for e in both):
+        rows.append(
+            ["go on for ever", *(_share(e.endless, e) if e.endless else "none seen" for e in both)]
+        )
+    if any(e.undecided for e in both):
+        cells = (f"{percent(e.undecided)} after {e.steps:,}" if e.undecided else "0%" for e in both)
+        rows.append(["still under way", *cells])
+    add("over after one action", [e.at_once for e in both])
+    rows.append(
+        ["mean number of actions", *("" if e.mean is None else figure(e.mean) for e in both)]
+    )
+    for name, share in (("half are over after", 0.5), ("nine in ten after", 0.9)):
+        steps = (e.quantile(share) for e in both)
+        rows.append([name, *("" if n is None else f"{n:,}" for n in steps)])
+    rows = [row for row in rows if any(row[1:])]
+    remark = "These are shares of all episodes in the model, with no discount."
+    return Section("endings", title, rows, [remark])

@@ -1,0 +1,146 @@
+"""Why a policy earns what it does, and what a reader should check before trusting it."""
+
+from collections.abc import Mapping
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gamesolvers.analysis._choices import action_shares, actions_section
+from gamesolvers.analysis._endings import Endings, Ends
+from gamesolvers.analysis._episodes import alerts, endings_section
+from gamesolvers.analysis._premises import premises
+from gamesolvers.analysis._ranking import Ranking
+from gamesolvers.analysis._score import MOST_FEATURES, GivenPolicy, Score, measure
+from gamesolvers.analysis._section import Section, percent
+from gamesolvers.game import Game, visitation, without_noise
+from gamesolvers.text import printable
+from mdp import Demonstrations, InputError, MixedPolicy, Policy
+from mdp.basics import Floats, as_count
+from mdp.logs import Estimator, behaviour_from_counts
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_UNSEEN = 0.01  # the share of the policy's steps in unlogged states that deserves an alert
+
+
+def explain(
+    game: Game,
+    solution: "GivenPolicy | Score",
+    *,
+    by: str | None = None,
+    top: int = 15,
+    delta: float = 0.05,
+) -> "Explanation":
+    """Set a policy beside the expert: their totals, where they differ, and how episodes end.
+
+    `solution` may also be a `Score`, or any policy that `score` takes. States are ranked by what
+    the policy gains there under the weights that suit it least, or in the one feature `by`, and
+    the `top` of them are shown. With logs, `delta` is the chance that an interval is false.
+
+    Raises `InputError` if the policy does not fit the game, or `by` names no feature.
+    """
+    top = as_count(top, "top")
+    scored = solution if isinstance(solution, Score) else measure(game, solution, delta)
+    if scored.game is not game:
+        raise InputError("this score belongs to another game")
+    return Explanation(scored, by, top)
+
+
+class Explanation:
+    """What `explain` found. It prints as text, and a notebook shows it as tables.
+
+    `score` has the totals, and `alerts` what a reader must not miss. `choices`, `action_shares` and
+    `endings` have an entry for the "policy", and for the "expert" if its choices are known.
+    """
+
+    def __init__(self, score: Score, by: str | None, top: int) -> None:
+        self.game, self.score, self._top = score.game, score, top
+        game, model = self.game, self.game.model
+        own = without_noise(game, score.policy).row_probabilities(model)
+        expert = _expert_choices(game)
+        self.choices = {"policy": own} if expert is None else {"expert": expert, "policy": own}
+        self.ranking = ranking = Ranking(score, own, expert, by)
+        self._ends = ends = Ends(model)
+        self.action_shares = {
+            who: action_shares(model, chances, ranking.visits[who], ends.stops)
+            for who, chances in self.choices.items()
+        }
+        self.endings: dict[str, Endings] = {}
+        self.alerts: list[str] = []
+        if ends.exist:
+            self.endings = {who: ends.follow(self._drawn(who)) for who in self.choices}
+            self.alerts += alerts(ends, self.endings["policy"], self.endings.get("expert"))
+        if (seen := ranking.seen) is not None:
+            acting = ranking.visits["policy"] * ~ends.stops
+            if (share := acting @ (seen.states == 0) / (acting.sum() or 1)) >= _UNSEEN:
+                self.alerts.append(
+                    f"The policy takes {percent(share)} of its discounted steps in states that the "
+                    "logs never show."
+                )
+        if score.solution is not None and not score.solution.converged:
+            self.alerts.append(f"A better policy may exist. {score.solution.status.advice}")
+        self.premises = premises(game, score.solution)
+
+    def _drawn(self, who: str) -> list[tuple[float, Floats]]:
+        """A mixture's stationary form has the same totals, but its episodes end differently."""
+        given = self.game.expert if who == "expert" else self.score.mixture
+        if not isinstance(given, MixedPolicy):
+            return [(1.0, self.choices[who])]
+        parts = zip(given.weights, given.policies, strict=True)
+        return [(w, policy.row_probabilities(self.game.model)) for w, policy in parts if w]
+
+    def sections(self, most_features: int = MOST_FEATURES) -> list[Section]:
+        """The tables as text, in order, each with its title and remarks."""
+        return [
+            self.score.section(most_features, self.ranking.weights),
+            self.ranking.section(self._top),
+            actions_section(self.game.model, self.action_shares),
+            endings_section(self._ends, self.endings),
+            Section("premises", "What was read and assumed", [], self.premises),
+        ]
+
+    def states(self) -> "pl.DataFrame":
+        """Every state in which the policy differs from the expert, ranked by the `gain` there."""
+        return self.ranking.frame()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values for JSON. `states` has the top of the ranking."""
+        model = self.game.model
+        actions = model.action_names or tuple(map(str, range(model.n_actions)))
+
+        def each(values: Mapping[str, Any], convert: Any) -> dict[str, Any]:
+            return {who: convert(value) for who, value in values.items()}
+
+        return self.score.to_dict() | {
+            "alerts": self.alerts,
+            **self.ranking.to_dict(self._top),
+            "action_shares": each(
+                self.action_shares, lambda v: {actions[a]: float(v[a]) for a in np.flatnonzero(v)}
+            ),
+            "endings": each(self.endings, lambda endings: endings.to_dict(model)),
+            "premises": self.premises,
+        }
+
+    def __repr__(self) -> str:
+        lead = [*self.score.notes(), *(f"Note: {alert}" for alert in self.alerts)]
+        return "\n\n".join(["\n".join(map(printable, lead)), *map(repr, self.sections())])
+
+    def _repr_html_(self) -> str:
+        lead = [f"<p>{escape(note)}</p>" for note in self.score.notes()]
+        lead += [f"<p><strong>{escape(alert)}</strong></p>" for alert in self.alerts]
+        return "".join([*lead, *(section._repr_html_() for section in self.sections())])
+
+
+def _expert_choices(game: Game) -> Floats | None:
+    """The expert's probability of each row, where that is known or can be estimated."""
+    expert = game.expert
+    if isinstance(expert, MixedPolicy):
+        expert = expert.stationary(game.model)
+    if isinstance(expert, Policy):
+        return expert.row_probabilities(game.model)
+    if isinstance(expert, Demonstrations):
+        return Estimator(expert, game.features).behaviour()
+    seen = visitation(game)
+    return None if seen is None else behaviour_from_counts(game.model, seen.rows.astype(float))

@@ -1,0 +1,80 @@
+"""What was read and assumed: all that an explanation's figures rest on."""
+
+import numpy as np
+
+from gamesolvers.analysis._section import count, figure, label
+from gamesolvers.driver import Solution
+from gamesolvers.game import Game, wording
+from mdp import Demonstrations, MixedPolicy
+from mdp.dynamics import reachable
+
+_MOST_UNITS = 12
+
+
+def premises(game: Game, solution: Solution | None) -> list[str]:
+    """A sentence or two an item."""
+    found = [*(game.reading.notes() if game.reading else ()), *_of_the_model(game)]
+    found.append(_of_the_expert(game))
+    found.append(
+        "The reward is taken to be a weighted sum of the features. Whatever no feature measures "
+        "counts for nothing, and the policy may give it up."
+    )
+    if game.standardized:
+        pairs = zip(game.names[:_MOST_UNITS], game.units, strict=False)
+        units = ", ".join(f"{label(name)} {figure(unit)}" for name, unit in pairs)
+        found.append(
+            "All figures are in standardized units. In the features' own, one unit is: "
+            f"{units}{', …' * (game.k > _MOST_UNITS)}."
+        )
+    if solution is not None:
+        method = f" ({solution.method})" * (solution.method != solution.solver)
+        found.append(f"The solver was {solution.solver}{method}. {solution.status.advice}")
+    return found
+
+
+def _of_the_model(game: Game) -> list[str]:
+    model = game.model
+    source = (
+        "was learnt from the logs" if wording(game).caveat else "was given, and is taken as true"
+    )
+    starts = np.flatnonzero(model.start)
+    start = f"state {label(model.state_label(starts[0]))}"
+    lost = int((~reachable(model)).sum())
+    future = (
+        "There is no discount: every step counts the same."
+        if model.discount == 1
+        else f"The discount is {model.discount}, so about the first "
+        f"{count(round(model.horizon), 'step')} matter{'s' * (round(model.horizon) == 1)} most."
+    )
+    return [
+        f"The model {source}. It has {count(model.n_states, 'state')}"
+        f"{f' ({lost:,} out of reach)' * bool(lost)}, {count(model.n_actions, 'action')} and "
+        f"{count(game.k, 'feature')}. Episodes start in "
+        f"{start if len(starts) == 1 else f'one of {len(starts):,} states'}.",
+        future,
+    ]
+
+
+def _of_the_expert(game: Game) -> str:
+    logs = game.expert if isinstance(game.expert, Demonstrations) else getattr(game, "logs", None)
+    if logs is not None:
+        cut = logs.n_episodes - int(logs.terminated.sum())
+        rest = "completed from the behaviour seen" if game.tail == "complete" else "left out"
+        return (
+            f"The expert is known from {count(logs.n_episodes, 'logged episode')} of "
+            f"{count(logs.n_steps, 'step')} in all, which are taken to be independent, and to "
+            "record in the state all that the expert's choices depended on."
+            + f" {cut:,} are not marked as ended: what follows a cut is {rest}." * bool(cut)
+            + " Actions were not logged, and are inferred from the moves."
+            * (logs.step_actions is None)
+        )
+    if isinstance(game.expert, MixedPolicy):
+        return (
+            f"The expert draws one of {len(game.expert.policies):,} policies for each episode. Its "
+            "choices in a state are their average, weighted by their visits there."
+        )
+    if game.expert is not None:
+        return "The expert's policy was given, and is measured in the same model."
+    if game.has_expert:
+        return "Only the expert's totals were given. They are taken as exact."
+    return "There is no expert, so a margin is simply a total."

@@ -1,0 +1,215 @@
+"""What a given policy earns in a game, beside the expert."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from gamesolvers.analysis._section import Bar, Section, count, figure, label
+from gamesolvers.driver import Solution
+from gamesolvers.game import Game, read_policy, wording
+from gamesolvers.proof import Confidence, confidence, has_logs
+from gamesolvers.text import Tabular, at_least, at_most
+from mdp import InputError, MixedPolicy, Policy
+from mdp.basics import EPS, Floats, as_chance, frozen
+from mdp.planning import bound_expectations
+
+if TYPE_CHECKING:
+    from mdp.tables import TableSource
+
+GivenPolicy: TypeAlias = "Solution | Policy | MixedPolicy | TableSource"
+
+MOST_FEATURES = 15  # in a printed table
+_ROUNDING = 1e-12  # of a feature's size
+_SAME_GAME = 1e-6  # of a feature's size: how nearly a solution's own margins must be found again
+
+
+def score(game: Game, policy: GivenPolicy, *, delta: float = 0.05) -> "Score":
+    """Measure a given policy against the game's expert.
+
+    `policy` is a policy, a solution, the path of a saved solution, or a table of `state`, `action`
+    and optionally `probability`. `delta` is the chance that an interval is false.
+
+    Raises `InputError` if the policy or the logs do not fit the game's states and actions.
+    """
+    return measure(game, policy, delta)
+
+
+def measure(
+    game: Game,
+    policy: GivenPolicy,
+    delta: float,
+) -> "Score":
+    if not isinstance(game, Game):
+        raise InputError(f"the first argument must be a game, not {type(game).__name__}")
+    delta, given = as_chance(delta, "delta"), _opened(game, policy)
+    own = given.policy if isinstance(given, Solution) else given
+    stationary = own.stationary(game.model) if isinstance(own, MixedPolicy) else own
+    chances = stationary.row_probabilities(game.model)
+    totals, error, usage = bound_expectations(game.features, chances, None, 0.0)
+    margins = totals - game.expert_expectations
+    error += EPS * np.abs(margins)
+    sizes = np.maximum(usage, np.abs(game.expert_expectations))
+
+    solution = None
+    if isinstance(given, Solution) and given.names == game.names:
+        is_its_own = (np.abs(given.margins - margins) <= error + _SAME_GAME * sizes).all()
+        solution = given if is_its_own else None
+    trust = confidence(game, solution or stationary, delta) if has_logs(game) else None
+    mixture = own if isinstance(own, MixedPolicy) else None
+    vectors = map(frozen, (totals, margins, error, error + _ROUNDING * sizes))
+    return Score(game, stationary, mixture, solution, trust, *vectors)
+
+
+def _opened(game: Game, given: Any) -> Solution | Policy | MixedPolicy:
+    if isinstance(given, Solution | Policy | MixedPolicy):
+        return given
+    if isinstance(given, str | os.PathLike) and Path(given).suffix.lower() == ".npz":
+        return Solution.load(given)
+    if isinstance(given, np.ndarray | list | tuple):
+        return Policy(given)
+    return read_policy(game, given)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Score(Tabular):
+    """A policy's `totals` and `margins` by feature. With logs they are `confidence`'s estimates.
+
+    `in_model` has the margins in the game's own model, each to within `error`, and one within its
+    `noise` of 0 is shown as 0. `solution` is there if the policy came from solving this game, and
+    `mixture` if it was given as one.
+    """
+
+    game: Game
+    policy: Policy
+    mixture: MixedPolicy | None
+    solution: Solution | None
+    confidence: Confidence | None
+    totals_in_model: Floats
+    in_model: Floats
+    error: Floats
+    noise: Floats
+
+    @property
+    def totals(self) -> Floats:
+        """The policy's feature expectations."""
+        return self.totals_in_model
+
+    @property
+    def expert_totals(self) -> Floats | None:
+        """The expert's feature expectations, if there is an expert."""
+        return self.game.expert_expectations if self.game.has_expert else None
+
+    @property
+    def margins(self) -> Floats:
+        """The policy's totals less the expert's."""
+        return self.confidence.estimates if self.confidence else self.in_model
+
+    @property
+    def margin(self) -> float:
+        """The least weighted margin over the game's weights."""
+        return self.game.weights.payoff(self.margins)
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether the model was learnt from logs, so that figures in it prove nothing."""
+        return bool(wording(self.game).caveat)
+
+    def worst_weights(self) -> Floats:
+        """Weights under which the margin in the model is least. Among ties, a solution's own."""
+        allowed, solution = self.game.weights, self.solution
+        if solution is not None and solution.objective == "margin" and solution.converged:
+            least = allowed.payoff(self.in_model)
+            slack = _SAME_GAME * abs(least) + 1e3 * np.abs(solution.weights) @ self.noise
+            if abs(solution.weights @ self.in_model - least) <= slack:
+                return solution.weights
+        return allowed.worst_weights(self.in_model)
+
+    def notes(self) -> list[str]:
+        """What the figures show, with the sentence that matters most first."""
+        if self.confidence is not None:
+            return self.confidence.notes()
+        game, weights = self.game, self.game.weights
+        lower = weights.payoff(self.in_model, self.error)
+        if not game.has_expert:
+            meaning = f"earns at least {at_least(lower, 4)}"
+        elif weights.payoff(self.in_model, self.noise) > 0:
+            meaning = f"beats the expert by at least {at_least(lower, 4)}"
+        elif weights.payoff(self.in_model * (np.abs(self.in_model) > self.noise)) >= 0:
+            meaning = "does at least as well as the expert, to within rounding"
+        else:
+            meaning = f"trails the expert by {at_most(-lower, 4)}"
+        notes = [f"Under the weights that suit it least, the policy {meaning}."]
+        if (solution := self.solution) is not None and np.isfinite(solution.upper):
+            room = at_most(max(solution.upper - lower, 0), 2)
+            notes.append(f"No policy improves on that figure by more than {room}.")
+        return notes
+
+    def table(self) -> list[list[str]]:
+        """Rows of text: both totals and the margin, for the features with the least margins."""
+        return self.section(MOST_FEATURES, self.worst_weights()).rows
+
+    def section(self, most_features: int, weights: Floats) -> Section:
+        """The table of totals, with its remarks."""
+        game = self.game
+        shown = np.sort(np.argsort(self.margins, kind="stable")[:most_features])
+
+        def column(values: Floats, errors: Floats | None = None, sign: str = "") -> list[str]:
+            digits = 4 if sign or errors is not None else 5
+            return [
+                figure(values[i], self.noise[i], digits, sign)
+                + (f" ± {at_most(errors[i], 2)}" if errors is not None and errors[i] else "")
+                for i in shown
+            ]
+
+        columns = {"feature": [label(game.names[i]) for i in shown]}
+        if game.k > 1:
+            columns["weight"] = [figure(w, 1e-9 * np.abs(weights).max(), 3) for w in weights[shown]]
+        if (theirs := self.expert_totals) is not None:
+            columns["expert"] = column(theirs)
+        columns["policy"] = column(self.totals)
+        bars, errors = [], None
+        if self.is_fitted:
+            columns["fitted margin"] = column(self.in_model, sign="+")
+        if theirs is not None:
+            columns["margin"] = column(self.margins, errors, "+")
+            bars = [
+                Bar(m * (abs(m) > self.noise[i]), None if errors is None else errors[i])
+                for i, m in zip(shown, self.margins[shown], strict=True)
+            ]
+        rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
+        return Section("totals", "Totals", rows, self._remarks(len(shown)), bars=bars)
+
+    def _remarks(self, shown: int) -> list[str]:
+        game, trust = self.game, self.confidence
+        remarks = [
+            "A total is a feature's expected discounted sum over an episode."
+            + " The weights are those that suit the policy least." * (game.k > 1)
+            + f" These are the {shown:,} least margins of {count(game.k, 'feature')}."
+            * (shown < game.k)
+        ]
+        if trust is None:
+            bound = at_most(self.error.max(), 1)
+            remarks.append(f"The policy's totals are exact in the model, to within {bound}.")
+        else:
+            remarks.append("The margins are estimates from the logs, with an unknown error.")
+        if self.is_fitted:
+            remarks.append(
+                "The fitted margin is that in the model learnt from the logs. It is no guarantee, "
+                "and flatters a policy that was chosen in that model."
+            )
+        return remarks
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values for JSON, with vectors by feature name."""
+        vectors = {name: getattr(self, name) for name in ("margins", "totals", "expert_totals")}
+        return (
+            {"margin": self.margin}
+            | {
+                name: None if v is None else dict(zip(self.game.names, v.tolist(), strict=True))
+                for name, v in vectors.items()
+            }
+            | {"confidence": self.confidence and self.confidence.to_dict(), "notes": self.notes()}
+        )

@@ -33,11 +33,28 @@ TABLES = {
     "expert_policy": b"state,action,probability\na,0,0.5\na,1,0.5\nb,0,1\n",
     "demos": b"episode,step,state,action,terminated\n1,0,a,0,0\n1,1,b,0,0\n1,2,c,,1\n2,0,a,1,0\n",
 }
+# Logs with times or none, tuples and bins, by the options that they need.
+RAW_LOGS = [
+    (
+        b"episode,at,x,y,action,next_x,next_y\n1,2024-01-31 09:00,0.5,a,0,7,b\n"
+        b"1,2024-02-01 10:30:05,7,b,1,0.5,a\n2,2024-03-01,1,a,1,1,a\n",
+        {"columns": {"state": ["x", "y"], "time": "at"}, "bins": {"x": [0, 5, 10]}},
+    ),
+    (
+        b'episode,frame,state,action,mood\n1,0,"(0, a)",0,x\n1,4,"[1,b]",1,x\n2,8,"(0,a)",1,x\n',
+        {"columns": {"state": ["x", "y"]}},
+    ),
+    (
+        b"episode,step,state,action\n1,0.1,[0.5 1.],0\n1,0.2,[7. 1.],1\n1,0.3,[2 1],1\n",
+        {"columns": {"state": ["x", "y"]}, "bins": {"state": [[0, 5, 10], [0, 2]]}},
+    ),
+]
+RAW_FEATURES = {"x": [0, 1, 0, 1], "y": ["a", "b", "0", "0"], "gain": [0.5, 1, 0, 1]}
 PIECES = [
     *(bytes([byte]) for byte in b",;\t|\n\r\"' \0\xff\x1b-+.0179abc"),
     *(b"\xef\xbb\xbf", b"nan", b"inf", b"1e999", b"1e-999", b"1e200", b"9" * 19, b"9" * 400),
     *(b"state", b"action", b"true", b"1.000", b"1,000", b"\xe2\x88\x92", b"x" * 200_000, b"PAR1"),
-    *(b"%", b"/", b"# ", b"NA", b"1e+05", b"$", b"\xff\xfe"),
+    *(b"(", b"]", b":", b"%", b"/", b"# ", b"NA", b"1e+05", b"$", b"\xff\xfe"),
 ]
 VALUES = [
     None,
@@ -89,9 +106,9 @@ def damaged(data, rng):
     return bytes(data)
 
 
-def as_binary(kind, rng):
-    separator = {"features": ";", "start": "\t"}.get(kind, ",")
-    frame = pl.read_csv(TABLES[kind], separator=separator)
+def as_binary(text, rng):
+    separator = next(mark for mark in ";\t," if mark.encode() in text)
+    frame = pl.read_csv(text, separator=separator)
     column = pl.col(rng.choice(frame.columns))
     if rng.random() < 0.5:
         changes = [column.cast(kind, strict=False) for kind in TYPES]
@@ -103,9 +120,9 @@ def as_binary(kind, rng):
     file = io.BytesIO()
     match rng.randrange(5):
         case 0:
-            file.write(gzip.compress(TABLES[kind].decode().encode("utf-16"), mtime=0))
+            file.write(gzip.compress(text.decode().encode("utf-16"), mtime=0))
         case 1:
-            pl.read_csv(TABLES[kind], separator=separator).write_excel(file)
+            pl.read_csv(text, separator=separator).write_excel(file)
         case 2:
             frame.write_ipc(file)
         case _:
@@ -114,6 +131,13 @@ def as_binary(kind, rng):
 
 
 def fuzz_tables(folder, rng, binary):
+    spoil = as_binary if binary else damaged
+    if rng.random() < 0.3:
+        text, options = rng.choice(RAW_LOGS)
+        (folder / "demos").write_bytes(spoil(text, rng))
+        return gs.game_from_tables(
+            demos=folder / "demos", features=RAW_FEATURES, discount=0.9, **options
+        )
     kinds = rng.choice(
         [
             ["transitions", "features", "start", "expert_policy"],
@@ -124,9 +148,7 @@ def fuzz_tables(folder, rng, binary):
     victim = rng.choice(kinds)
     for kind in kinds:
         (folder / kind).write_bytes(TABLES[kind])
-    (folder / victim).write_bytes(
-        as_binary(victim, rng) if binary else damaged(TABLES[victim], rng)
-    )
+    (folder / victim).write_bytes(spoil(TABLES[victim], rng))
     return gs.game_from_tables(discount=0.9, **{kind: folder / kind for kind in kinds})
 
 

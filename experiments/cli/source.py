@@ -81,7 +81,23 @@ class Source:
     ] = None
     min_visits: Annotated[
         int | None,
-        _option("N", "With no transitions, the fewest visits for a pair to be modelled."),
+        _option("N", "With no transitions, the fewest visits for the policy to choose a pair."),
+    ] = None
+    method: Annotated[
+        str | None,
+        _option(
+            "follow|section6",
+            "With no transitions: follow the expert where logs are thin (default), or the "
+            "paper's dead state.",
+        ),
+    ] = None
+    held_out: Annotated[
+        float | None,
+        _option(
+            "SHARE",
+            "With no transitions, the share of episodes kept back to judge the policy. "
+            "Default: 0.25.",
+        ),
     ] = None
     lenient: Annotated[
         bool,

@@ -18,7 +18,7 @@ TABLES = ("transitions", "features", "start", "demos", "expert_policy")
 _INSTALLED = Path(__file__).parents[2]
 
 
-def digest(value: Any) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -118,7 +118,7 @@ class Inputs:
         return found
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _texts(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list | tuple):

@@ -27,20 +27,23 @@ def put_in_bins(table: Table, bins: Mapping[str, Edges]) -> None:
     for role in roles:
         headers = [left.pop(key(column.name), None) for column in table.parts(role)]
         grids = [None if header is None else _as_bins(bins[header]) for header in headers]
-        for alike in (role, "next_state") if role == "state" and "next_state" in table else (role,):
-            if any(grids):
-                parts = table.parts(alike)
-                if len(parts) != len(grids):
-                    raise InputError(
-                        f"{table.name}: to be binned, {alike} needs the state's columns"
-                    )
-                pairs = zip(parts, grids, strict=True)
-                table.assign(alike, [_binned(table, c, grid) if grid else c for c, grid in pairs])
+        if any(grids):
+            _bin_role(table, role, grids)
+            if role == "state" and "next_state" in table:
+                _bin_role(table, "next_state", grids)
     for header in left.values():
         raise InputError(
             f"`bins` names {header!r}, which is no column of the state or the action in "
             f"{table.name}: {suggestion(header, known)}"
         )
+
+
+def _bin_role(table: Table, role: str, grids: list[Bins | None]) -> None:
+    parts = table.parts(role)
+    if len(parts) != len(grids):
+        raise InputError(f"{table.name}: to be binned, the next state needs the state's columns")
+    pairs = zip(parts, grids, strict=True)
+    table.assign(role, [_binned(table, part, grid, role) if grid else part for part, grid in pairs])
 
 
 def _as_bins(edges: Edges) -> Bins:
@@ -50,8 +53,8 @@ def _as_bins(edges: Edges) -> Bins:
     return Bins(*edges) if is_nested else Bins(edges)
 
 
-def _binned(table: Table, column: pl.Series, bins: Bins) -> pl.Series:
-    """Missing cells stay empty. A column of tuples has a list of edges for each part."""
+def _binned(table: Table, column: pl.Series, bins: Bins, role: str) -> pl.Series:
+    """Missing cells stay empty, except in a state. Tuples have a list of edges for each part."""
     parts, width = [column], len(bins.shape)
     if column.dtype.is_nested() or width > 1 or str(column[0]).lstrip().startswith("["):
         lists = parts_of(as_labels(table, column).cast(pl.String))
@@ -63,9 +66,9 @@ def _binned(table: Table, column: pl.Series, bins: Bins) -> pl.Series:
         parts = [lists.list.get(axis) for axis in range(width)]
     found = {}
     for axis, part in enumerate(parts):
-        missing = is_missing(part)
+        missing = is_missing(part) & (role != "state")
         if (parse(table, part).is_null() & ~missing).any():  # name the cell that is no number
-            numbers(table, part.set(missing, "0"))
+            numbers(table, part.cast(pl.String).set(missing, "0"))
         values = parse(table, part).to_numpy()
         number = bins.along(axis, values)
         if (outside := (number < 0) & ~missing.to_numpy()).any():

@@ -117,17 +117,17 @@ def read_rows(
         footer = re.search(rb"(\n# [^\n]*)+\s*\Z", data[max(layout.start, len(data) - 4096) :])
         data = data[: -len(footer[0])] if footer else data
     body = memoryview(data)[layout.start :]
-    rows = int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord(newline)))
+    blocks = (np.frombuffer(body[i : i + _BLOCK], np.uint8) for i in range(0, len(body), _BLOCK))
+    rows = sum(int(np.count_nonzero(block == ord(newline))) for block in blocks)
     rows += not data.endswith(newline.encode()) and len(body) > 0
     limits.check_table(source, rows, width)
     # Short rows are filled with nulls, so a small file could unpack to a vast table.
     if rows * width > 4 * len(body) + _WORTH_TYPING:
         raise InputError(f"{source}: most rows have fewer cells than the header's {width:,}")
-    exact = len(body) > _WORTH_TYPING and _integers_keep_their_text(data, separator)
-    guessed = [
-        _guess(layout, i, i in labels, mark) if exact or i not in labels else pl.String
-        for i in range(width)
-    ]
+    guessed = [_guess(layout, i, i in labels, mark) for i in range(width)]
+    integers = any(guessed[i] != pl.String for i in labels)
+    if integers and not (len(body) > _WORTH_TYPING and _integers_keep_their_text(data, separator)):
+        guessed = [pl.String if i in labels else kind for i, kind in enumerate(guessed)]
 
     def read(contents: bytes) -> pl.DataFrame:
         typed = partial(

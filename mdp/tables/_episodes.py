@@ -12,7 +12,7 @@ from mdp.linalg import kernel
 from mdp.tables._numbering import LabelColumn, Numbering
 from mdp.tables._quantities import is_quantity
 from mdp.tables._roles import IGNORE, key, naming
-from mdp.tables._table import Table, shown
+from mdp.tables._table import Table, is_missing, shown
 from mdp.tables._times import is_clock, readings
 
 # Keys of the headers of times, which may start anywhere, and of anything that may give the order.
@@ -50,6 +50,7 @@ class Episodes:
         )
         self.last: Ints = np.cumsum(self.lengths) - 1
         self.first: Ints = self.last + 1 - self.lengths
+        self._refuse_lost_labels()
         if self.role is None:
             self._keep_the_order()
         else:
@@ -73,6 +74,15 @@ class Episodes:
         if self.role:
             place += f", {self.role} {shown(self._table[self.role][row])[1:-1]}"
         return self._table.error(row, self._table[role] if role else None, f"{place}: {reason}")
+
+    def _refuse_lost_labels(self) -> None:
+        """Among numbered episodes, NA would gather rows from several into one of its own."""
+        labels = self._labels.values
+        if labels.dtype == pl.String and "step" not in self._table:
+            lost = is_missing(labels) | labels.str.contains(r"^#.*[!?]$")
+            if 0 < lost.sum() == labels.cast(pl.Int64, strict=False).null_count() < len(labels):
+                row = int(lost.to_numpy()[self._episode].argmax())
+                raise self._table.error(row, self._table["episode"], "the episode is missing")
 
     def _intervals(self, by_row: Ints | Floats) -> tuple[Floats, Bools]:
         """From each position to the next, and whether both are in one episode."""

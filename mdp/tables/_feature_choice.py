@@ -87,7 +87,7 @@ def _is_saved_index(table: Table, column: pl.Series, leading: bool) -> bool:
 
 
 def _has_quantities(text: pl.Series) -> bool:
-    return bool(text.head(100).str.contains(QUANTITY).any() or text.str.contains(QUANTITY).any())
+    return any(cells.str.contains(QUANTITY).any() for cells in (text.head(100), text))
 
 
 def _is_notes(table: Table, column: pl.Series) -> bool:
@@ -101,7 +101,7 @@ def _is_notes(table: Table, column: pl.Series) -> bool:
         amounts = column.str.contains(_AMOUNT) & ~column.str.contains(_DATE)
         amounts |= parse(table, column).is_not_null()
         return not _mostly(amounts.filter(~is_missing(column)))
-    if column.head(100).cast(pl.Float64, strict=False).is_not_null().any():
+    if column.head(100).cast(pl.Float64, strict=False).is_not_null().any():  # settles it quickly
         return False
     cells = _filled(column)
     undated = cells.filter(~cells.str.contains(_DATE))

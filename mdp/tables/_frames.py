@@ -17,8 +17,9 @@ class _Frame(Protocol):
 TableSource: TypeAlias = FilePath | _Frame | pl.LazyFrame | Mapping[str, Iterable[object]]
 
 
-def columns_of(frame: Any, source: str) -> list[pl.Series]:
+def columns_of(given: TableSource, source: str) -> list[pl.Series]:
     """The columns of a Polars, pandas or Arrow frame, or of a mapping from header to values."""
+    frame: Any = given  # pandas' frames are told by their attributes, so that it is not imported
     try:
         if isinstance(frame, pl.LazyFrame):
             frame = frame.collect()

@@ -15,6 +15,7 @@ from mdp.tables._table import MISSING, Table, is_missing, shown
 
 BLANK = -1
 _NARROW = (pl.Int8, pl.Int16, pl.UInt8, pl.UInt16)
+_SAMPLE, _FEW = 2_000, 6  # cells that show what a column is like, and labels worth comparing
 _MOST_COMPARED = 20_000  # labels, for a suggestion
 
 
@@ -215,7 +216,23 @@ def _distinct_cells(column: pl.Series) -> tuple[pl.Series, Ints]:
             return distinct, cells
         return distinct, (np.cumsum(present, dtype=np.int32) - 1).take(cells)
     text = column.cast(pl.String)
-    text = text.fill_null("") if text.has_nulls() else text
+    return _distinct_text(text.fill_null("") if text.has_nulls() else text)
+
+
+def _distinct_text(text: pl.Series) -> tuple[pl.Series, Ints]:
+    """Comparing cells costs a tenth of hashing them, which pays for runs and for few labels."""
+    head = text.head(_SAMPLE)
+    if len(text) > _SAMPLE and head.rle_id()[-1] < _SAMPLE // 4:
+        starts = np.flatnonzero(np.append(True, (text[1:] != text[:-1]).to_numpy()))
+        if 2 * len(starts) < len(text):
+            distinct, codes = _distinct_text(text.gather(starts))
+            return distinct, np.repeat(codes, np.diff(starts, append=len(text)))
+    if len(few := head.unique()) <= _FEW:
+        places = np.zeros(len(text), np.uint8)
+        for place, label in enumerate(few, 1):
+            places += (text == label).to_numpy().view(np.uint8) * np.uint8(place)
+        if places.all():
+            return few, np.subtract(places, 1, dtype=np.int32)
     coded = text.cast(pl.Categorical(pl.Categories.random())).to_physical()
     codes = coded.to_numpy().view(np.int32)
     return text.gather(_examples(codes)), codes

@@ -121,10 +121,10 @@ class Roles:
             )
         taken: dict[int, str] = {}
         for role, positions in found.items():
+            # Several columns are a tuple only if the user has named each.
             names = {headers[position] for position in positions}
-            own = len(set(map(key, names))) == len(positions) or names <= set(self._own[role])
-            is_tuple = role in LABEL_ROLES and own and len(names) == len(positions)
-            is_tuple &= set(map(key, names)).isdisjoint(_HEADERS[role]) or len(self._own[role]) > 1
+            is_tuple = role in LABEL_ROLES and len(names) == len(positions) <= self._widest(role)
+            is_tuple &= len(set(map(key, names))) == len(names) or names <= set(self._own[role])
             if len(positions) > 1 and not is_tuple and role not in (FEATURE, IGNORE):
                 first, second = (headers[position] for position in positions[:2])
                 raise InputError(f"{source} has two columns for {role}: {first!r} and {second!r}")
@@ -136,6 +136,9 @@ class Roles:
                 self._unused.pop(key(headers[position]), None)
         self._check_parts(found, headers, source)
         return found
+
+    def _widest(self, role: str) -> int:
+        return len(self._own[role] or (self._own["state"] if role == "next_state" else ()))
 
     def _check_parts(
         self, found: dict[str, list[int]], headers: Sequence[str], source: str

@@ -74,6 +74,7 @@ def test_with_no_steps_the_rows_keep_their_order():
     ("more", "columns", "message"),
     [
         ({"episode": [*"bbaabb"]}, {}, "row 4, .*not together"),
+        ({"episode": ["NA", *"11122"]}, {}, "row 0, .*the episode is missing"),
         ({"time": [4, 3, 2, 1, 2, 1]}, {}, "do not follow column 'time'"),
         ({"period": [0, 1, 2, 4, 0, 1]}, {}, "do not follow column 'period'"),
         ({"Zug": [0, 2, 1, 3, 0, 1]}, {}, "do not follow column 'Zug'"),
@@ -205,3 +206,11 @@ def test_bins_turn_trajectories_into_demonstrations():
     assert (logs.step_actions.tolist(), logs.terminated.tolist()) == ([1, -1], [True])
     with pytest.raises(InputError, match="episode 1: observation 0: nan is in no bin"):
         bins.demonstrations([[(0, 0)], [(0, np.nan)]])
+
+
+@pytest.mark.parametrize("repeats", [1, 5])
+@pytest.mark.parametrize("late", [0, 2])
+def test_long_columns_of_few_labels_or_of_runs_keep_a_late_one(repeats, late):
+    states = [*np.repeat([0, 1] * 2000, repeats).tolist(), late]
+    logs = {"episode": [0] * len(states), "state": list(map(str, states))}
+    assert episodes(logs | {"action": logs["episode"]}) == [states]

@@ -46,6 +46,16 @@ from gamesolvers.solvers.imitation import (
     Projection,
 )
 from gamesolvers.solvers.online import MWAL, AdaptiveMWAL
+from gamesolvers.weights import (
+    Ball,
+    Box,
+    CVaR,
+    Polytope,
+    Preferences,
+    RelativeGain,
+    Simplex,
+    WeightSet,
+)
 from mdp import InputError
 
 __all__ = [
@@ -53,8 +63,11 @@ __all__ = [
     "MWAL",
     "AdaptiveMWAL",
     "Auto",
+    "Ball",
     "BehaviourCloning",
     "Blend",
+    "Box",
+    "CVaR",
     "Candidate",
     "Certificate",
     "ColumnGeneration",
@@ -76,16 +89,21 @@ __all__ = [
     "Newton",
     "Oracle",
     "OracleRecipe",
+    "Polytope",
+    "Preferences",
     "Progress",
     "Projection",
+    "RelativeGain",
     "Responder",
     "Response",
     "Score",
+    "Simplex",
     "Solution",
     "Solver",
     "Status",
     "Trace",
     "Verification",
+    "WeightSet",
     "certify",
     "compare",
     "confidence",

@@ -7,7 +7,7 @@ import numpy as np
 
 from gamesolvers.analysis._labels import labelled, numbered
 from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, solve
-from gamesolvers.game import SIMPLEX, Game, wording
+from gamesolvers.game import Game, wording
 from gamesolvers.oracle import OracleChoice, get_oracle
 from gamesolvers.text import (
     DIGITS,
@@ -77,7 +77,7 @@ class Comparison(Tabular, Sequence[Solution]):
         self._best = max(self, key=lambda solution: solution.lower, default=None)
         # The gap within which the value counts as known. A loose `tol` must not blur the words.
         self.tolerance = 0.0
-        self._scales = Tolerance(game, SIMPLEX)
+        self._scales = Tolerance(game, game.weights)
         if best := self._best:
             own = self._scales.by_feature(best.feature_expectations, best.weights, settling=True)
             self.tolerance = min(best.tolerance, 10 * float(own[best.margins.argmin()]))

@@ -1,6 +1,6 @@
 """Solvers propose, and the driver decides. It owns the ledger, the budget and the verdict."""
 
-from gamesolvers.driver._ledger import Dual, Ledger
+from gamesolvers.driver._ledger import Bound, Dual, Ledger
 from gamesolvers.driver._registry import BUILT_IN, find_solver, get_solver, solver_names
 from gamesolvers.driver._solution import Interrupted, Progress, Solution, Status, Trace
 from gamesolvers.driver._solve import solve
@@ -9,6 +9,7 @@ from gamesolvers.driver._tolerance import Tolerance
 
 __all__ = [
     "BUILT_IN",
+    "Bound",
     "Candidate",
     "Declined",
     "Dual",

@@ -9,45 +9,65 @@ from numpy.typing import ArrayLike
 
 from gamesolvers.driver import budget
 from gamesolvers.driver._tolerance import Tolerance
-from gamesolvers.game import SIMPLEX, UNIT_BALL, Game, WeightSet
+from gamesolvers.game import Game
 from gamesolvers.oracle import Answers, Batch, Blend, Responder, Response, ResponseCache, cache_of
+from gamesolvers.weights import UNIT_BALL, Adversary
 from mdp import InputError
 from mdp.basics import Floats, as_count, as_vector, frozen
 from mdp.planning import bound_value
 
+DISTANCE = Adversary(UNIT_BALL)
+
 
 class Dual(NamedTuple):
-    """Weights, and values from which to prove a bound for them. Without values, one plans."""
+    """Weights, and values from which to prove a bound for them. Without values, one plans.
+
+    `prices` are the part of the weights that is paid to floors.
+    """
 
     weights: Floats
     values: Floats | None = None
+    prices: Floats | None = None
 
     def divided(self, size: float) -> "Dual":
         """The same dual on another scale."""
-        return Dual(self.weights / size, None if self.values is None else self.values / size)
+        return Dual(
+            self.weights / size, *(None if part is None else part / size for part in self[1:])
+        )
 
 
 class Bound:
-    """The least `upper` bound so far on the game against one set of weights."""
+    """The least `upper` bound so far on the game against one adversary."""
 
-    def __init__(self, adversary: WeightSet, k: int) -> None:
-        self.adversary, self.upper = adversary, adversary.ceiling
-        uniform = np.full(k, 1 / k)
-        self._dual, self._size = Dual(uniform), adversary.gauge(uniform) or 1.0
+    def __init__(self, adversary: Adversary, k: int) -> None:
+        self.adversary, self.upper = adversary, np.inf
+        self._dual, self._size = Dual(adversary.centre(k)), 1.0
+        if adversary.tilt is None and adversary.weights.ceiling == 0:
+            self.upper, self._dual = 0.0, Dual(np.zeros(k))
 
     @property
     def weights(self) -> Floats:
-        """The weights in the set that prove it."""
+        """The weights that prove it, with any prices in them."""
         return self._dual.weights / self._size
+
+    @property
+    def prices(self) -> Floats | None:
+        """Those prices."""
+        return None if self._dual.prices is None else self._dual.prices / self._size
 
     @property
     def dual(self) -> Dual:
         """Those weights, with their values."""
         return self._dual.divided(self._size)
 
-    def note(self, dual: Dual, payoff: float) -> None:
-        """Take note that no policy is paid more than `payoff` under the dual's weights."""
-        size = self.adversary.gauge(dual.weights)
+    def note(self, dual: Dual, payoff: float, is_claimed: bool = False) -> None:
+        """Take note that no policy has `weights·margins` above `payoff`.
+
+        `is_claimed` says that the weights were chosen as this adversary's.
+        """
+        adversary = self.adversary
+        size = adversary.weights.gauge(adversary.member(dual.weights, dual.prices), is_claimed)
+        payoff -= adversary.charge(dual.prices)
         if size and payoff <= self.upper * size:
             self.upper, self._dual, self._size = payoff / size, dual, size
 
@@ -63,31 +83,25 @@ class Ledger:
         self.game, self.scales, self._oracle = game, scales, oracle
         self.calls = self.samples = 0
         self.is_trusted = True  # while every response is the exact oracle's own, unchanged
-        self._bounds: dict[WeightSet, Bound] = {}
-        self._margin, self._distance = self.bound(SIMPLEX), self.bound(UNIT_BALL)
+        self.adversary = game.adversary()
+        self.bound, self.distance_bound = Bound(self.adversary, game.k), Bound(DISTANCE, game.k)
         self.tolerance = scales.aim(game.expert_expectations, self.weights)
         self._cache: ResponseCache | None = None
-
-    def bound(self, adversary: WeightSet) -> Bound:
-        """The best bound against a set of weights, which is kept up from now on."""
-        if adversary not in self._bounds:
-            self._bounds[adversary] = Bound(adversary, self.game.k)
-        return self._bounds[adversary]
 
     @property
     def upper(self) -> float:
         """The best bound on the game's value."""
-        return self._margin.upper
+        return self.bound.upper
 
     @property
     def weights(self) -> Floats:
         """The weights that prove `upper`."""
-        return self._margin.weights
+        return self.bound.weights
 
     @property
     def distance_lower(self) -> float:
         """The best bound on the distance from the expert to any policy."""
-        return -self._distance.upper
+        return abs(self.distance_bound.upper)
 
     def best_response(
         self,
@@ -148,11 +162,17 @@ class Ledger:
             self.note(Dual(hardest), payoff + float(hardest @ self.game.expert_expectations))
         return mixture, recalled + 1
 
-    def offer(self, weights: ArrayLike, values: ArrayLike) -> None:
+    def offer(
+        self,
+        weights: ArrayLike,
+        values: ArrayLike,
+        prices: Floats | None = None,
+        claimant: Bound | None = None,
+    ) -> None:
         """Take the bounds that any weights and any values of the states imply. It is not a call."""
         w = frozen(as_vector(weights, "the weights", self.game.k).copy())
         V = frozen(as_vector(values, "the values", self.game.model.n_states).copy())
-        self.note(Dual(w, V), bound_value(self.game.features, w, V, np.inf))
+        self.note(Dual(w, V, prices), bound_value(self.game.features, w, V, np.inf), claimant)
 
     def evaluation_error(self, gap: float = 0.0) -> float:
         """The error that a response may have by default."""
@@ -166,8 +186,13 @@ class Ledger:
             planning = per_weight * float(np.abs(weights).sum())
         return planning, self.evaluation_error(gap) if evaluation is None else evaluation
 
-    def note(self, dual: Dual, best_value: float) -> None:
-        """Take note that no policy has `weights·μ` above `best_value`."""
+    def note(self, dual: Dual, best_value: float, claimant: Bound | None = None) -> None:
+        """Take note that no policy has `weights·μ` above `best_value`.
+
+        `claimant` is the bound for whose adversary the weights were chosen.
+        """
         payoff = best_value - float(dual.weights @ self.game.expert_expectations)
-        for bound in self._bounds.values():
-            bound.note(dual, payoff)
+        self.bound.note(dual, payoff, claimant is self.bound)
+        self.distance_bound.note(Dual(*dual[:2]), payoff)
+        if claimant is not None and claimant is not self.bound:
+            claimant.note(dual, payoff, is_claimed=True)

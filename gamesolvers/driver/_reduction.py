@@ -108,7 +108,9 @@ class _Shaped(Reduction):
             expert[feature] -= model.start @ potential
             done = feature + 1
         table = Features.from_rows(model, sp.hstack([*parts, features[:, done:]]), whole.names)
-        self.game = Game(model, table, expert)
+        self.game = Game(model, table, expert).under_rules_of(
+            whole, expert - whole.expert_expectations
+        )
 
     def lift(self, guess: Guess, margins: Floats, tolerance: float) -> Guess:
         tangent = guess.tangent and self._lift_dual(guess.tangent)
@@ -118,7 +120,7 @@ class _Shaped(Reduction):
         if dual.values is None:
             return dual
         parts = (dual.weights[feature] * values for feature, values in self._potentials.items())
-        return Dual(dual.weights, sum(parts, dual.values))
+        return dual._replace(values=sum(parts, dual.values))
 
 
 def _trimmed(game: Game) -> list[Reduction]:
@@ -157,6 +159,7 @@ class _Trimmed(Reduction):
                 is_constant & (np.abs(rest) <= self._extent.rounding(expert)), 0, rest
             )
         self.game = Game(part.model, features, expert if whole.has_expert or expert.any() else None)
+        self.game.under_rules_of(whole, expert - whole.expert_expectations)
 
     def lift(self, guess: Guess, margins: Floats, tolerance: float) -> Guess:
         whole, part = self.whole.model, self._part
@@ -169,8 +172,7 @@ class _Trimmed(Reduction):
                 self._extent.penalised * budget.LIFT * tolerance / np.maximum(at_stake, tolerance)
             )
             weights = weights + extra / np.count_nonzero(extra)
-            weights /= weights.sum()
-        dual, rows = self._lift_dual(Dual(weights, guess.dual.values))
+        dual, rows = self._lift_dual(guess.dual._replace(weights=weights))
         policy, visits = np.zeros(whole.n_rows), np.zeros(whole.n_states)
         policy[np.delete(rows, part.states)] = 1
         policy[part.rows], visits[part.states] = guess.policy, guess.visits
@@ -187,7 +189,7 @@ class _Trimmed(Reduction):
         """Values for every state, and a good row in each of those that were left out."""
         game, states, found = self.whole, self._part.states, self._extent
         constant = float(dual.weights @ self._constants)
-        reach = game.horizon * float(dual.weights @ (np.abs(found.high - found.low))) or game.scale
+        reach = game.horizon * float(np.abs(dual.weights) @ (found.high - found.low)) or game.scale
         reward = game.features.reward(dual.weights) - constant
         planner = Planner(game.model)
         if dual.values is not None:
@@ -206,7 +208,7 @@ class _Trimmed(Reduction):
         else:
             planner.values[:] = 0
             planner.values[states] = dual.values
-        return Dual(dual.weights, planner.values + game.horizon * constant), rows
+        return dual._replace(values=planner.values + game.horizon * constant), rows
 
 
 class _LiftedActions:

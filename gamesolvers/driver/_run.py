@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 import mdp
-from gamesolvers.driver._ledger import Dual, Ledger
+from gamesolvers.driver._ledger import DISTANCE, Dual, Ledger
 from gamesolvers.driver._record import Record
 from gamesolvers.driver._reduction import Reduction
 from gamesolvers.driver._solution import Status
 from gamesolvers.driver._solver import Candidate
 from gamesolvers.driver._tolerance import Tolerance
 from gamesolvers.driver._verdict import Judge, Verdict
-from gamesolvers.game import ADVERSARIES, SIMPLEX, UNIT_BALL
 from gamesolvers.oracle import Blend, OracleRecipe, Response, as_blend
+from gamesolvers.proof import as_member, floor_leeway
+from gamesolvers.weights import UNIT_BALL
 from mdp import InputError, MixedPolicy, Policy
-from mdp.basics import as_distribution
 
 _AIM_AGAIN = 1.1  # times the rounds, after which the default tolerance is worked out again
 
@@ -42,15 +42,15 @@ class Run:
     ) -> None:
         self._game, self._solver, self._record = reduction.game, record.solver, record
         record.is_whole = reduction.is_exact
-        self._adversary = adversary = ADVERSARIES[self._solver.objective]
-        own = whole = Tolerance(self._game, adversary, tol)
+        by_margin = self._solver.objective == "margin"
+        weights = self._game.weights if by_margin else UNIT_BALL
+        own = whole = Tolerance(self._game, weights, tol)
         if reduction.whole is not self._game:
-            whole = Tolerance(reduction.whole, adversary, tol)
-        self.ledger = Ledger(self._game, oracle.build(self._game), own)
-        self._bound, self._judge = (
-            self.ledger.bound(adversary),
-            Judge(reduction, self.ledger, adversary, whole),
-        )
+            whole = Tolerance(reduction.whole, weights, tol)
+        self.ledger = ledger = Ledger(self._game, oracle.build(self._game), own)
+        self._bound = ledger.bound if by_margin else ledger.distance_bound
+        self._judge = Judge(reduction, ledger, self._bound, whole)
+        self._lower: tuple[Blend, float] | None = None
         self.last: tuple[Candidate, Blend] | None = None
         self._best: tuple[Candidate, Blend] | None = None
         self._best_payoff, self._aimed_at = -np.inf, -np.inf
@@ -110,13 +110,20 @@ class Run:
                 f"a solver must yield Candidate or None, not {type(candidate).__name__}"
             )
         ledger, record, blend = self.ledger, self._record, self._blend_of(candidate.policy)
-        payoffs = {s: s.likely_payoff(blend.margins, blend.doubt) for s in ADVERSARIES.values()}
-        payoff = payoffs[self._adversary]
+        if self._lower is None or self._lower[0] is not blend:  # a payoff can take an LP
+            leeway = (
+                2 * blend.doubt + floor_leeway(self._game, blend.feature_expectations)
+                if self._game.has_floors
+                else 0.0
+            )
+            self._lower = blend, ledger.adversary.payoff(blend.margins, blend.doubt, leeway)
+        lower, nearness = self._lower[1], DISTANCE.payoff(blend.margins, blend.doubt)
+        payoff = lower if self._bound is ledger.bound else nearness
         if candidate.weights is not None and candidate.values is not None:
             ledger.offer(candidate.weights, candidate.values)
         elif candidate.weights is not None:
-            self._try_weights(candidate, blend, payoffs[SIMPLEX])
-        record.add(candidate, payoffs[SIMPLEX], -payoffs[UNIT_BALL])
+            self._try_weights(candidate, blend, lower)
+        record.add(candidate, lower, -nearness)
         gap = self._bound.upper - payoff
         if record.rounds >= _AIM_AGAIN * self._aimed_at or gap <= ledger.tolerance:
             self._aimed_at = record.rounds
@@ -137,7 +144,8 @@ class Run:
         self, candidate: Candidate, blend: Blend | None = None, lower: float = 0.0
     ) -> None:
         """Plan for a candidate's weights. Beside a `blend`, only if they might close its gap."""
-        weights = as_distribution(candidate.weights, "the vector of weights", self._game.k)
+        assert candidate.weights is not None
+        weights = as_member(self.ledger.adversary.weights, candidate.weights, self._game.k)
         might_close = blend is None or weights @ blend.margins - lower <= self.ledger.tolerance
         if might_close and weights.tobytes() != self._planned_weights:
             self._planned_weights = weights.tobytes()

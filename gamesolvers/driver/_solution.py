@@ -9,7 +9,6 @@ import numpy as np
 
 from gamesolvers.driver._registry import BUILT_IN
 from gamesolvers.driver._solver import History
-from gamesolvers.game import Objective
 from gamesolvers.storage import Draft, add_mixture, add_policy, opened, read_mixture, read_policy
 from gamesolvers.text import (
     DIGITS,
@@ -20,6 +19,7 @@ from gamesolvers.text import (
     feature_table,
     printable,
 )
+from gamesolvers.weights import Objective
 from mdp import MixedPolicy, Policy
 from mdp.basics import Floats, Ints, as_names, frozen
 
@@ -31,7 +31,7 @@ _SCALARS = {
     float: ("lower", "upper", "gap", "tolerance", "distance", "distance_lower", "seconds"),
 }
 _VECTORS = ("feature_expectations", "margins", "weights")
-_OPTIONAL_VECTORS = ("possible_gain", "reward")
+_OPTIONAL_VECTORS = ("possible_gain", "reward", "prices")
 
 
 class Status(StrEnum):
@@ -42,6 +42,7 @@ class Status(StrEnum):
     ROUND_LIMIT = "round_limit"
     TIME_LIMIT = "time_limit"
     STALLED = "stalled"
+    INFEASIBLE = "infeasible"
     STOPPED = "stopped"
     INTERRUPTED = "interrupted"
 
@@ -65,6 +66,9 @@ _ADVICE = {
     Status.STALLED: (
         "Rounding keeps the gap open. Raise the tolerance, bring the features to similar units, "
         "or lower the discount."
+    ),
+    Status.INFEASIBLE: (
+        "No policy meets the floors. Lower those that have a price, by the shortfall or more."
     ),
     Status.STOPPED: "The callback stopped the solver. Let it run on for a smaller gap.",
     Status.INTERRUPTED: "The solver was interrupted. Let it run on for a smaller gap.",
@@ -108,6 +112,10 @@ class Solution:
     loss in another. `claimed` is the solver's own opinion; `converged` is the verdict.
     `samples` counts the transitions drawn from the model, and `uses_oracle` says whether
     `oracle_calls` measures the solver's work. `reward` holds the weights that the solver fitted.
+
+    With floors, `prices` say how fast the value falls as each rises, and `lower` is −inf until a
+    policy is proven to meet them. If none can, both bounds are −inf, and `prices` prove that every
+    policy misses some floor by `shortfall` or more.
     """
 
     solver: str
@@ -136,6 +144,8 @@ class Solution:
     samples: int = 0
     uses_oracle: bool = True
     reward: Floats | None = None
+    prices: Floats | None = None
+    shortfall: float | None = None
 
     @property
     def converged(self) -> bool:
@@ -147,8 +157,10 @@ class Solution:
         result: dict[str, Any] = {"solver": self.solver, "status": self.status.value}
         scalars = "converged lower upper gap tolerance distance distance_lower method objective"
         for name in (*scalars.split(), "claimed", "seconds", "oracle_calls", "samples", "rounds"):
-            result[name] = getattr(self, name)
-        for name in ("margins", "feature_expectations", "weights", "possible_gain", "reward"):
+            value = getattr(self, name)
+            result[name] = None if value in (np.inf, -np.inf) else value
+        result["shortfall"] = self.shortfall
+        for name in ("margins", "feature_expectations", "weights", *_OPTIONAL_VECTORS):
             vector = getattr(self, name)
             result[name] = (
                 None if vector is None else dict(zip(self.names, vector.tolist(), strict=True))
@@ -160,6 +172,7 @@ class Solution:
         draft = Draft("solution")
         for kind, fields in _SCALARS.items():
             draft.header |= {field: kind(getattr(self, field)) for field in fields}
+        draft.header["shortfall"] = self.shortfall
         draft.header |= {"status": self.status.value, "names": self.names}
         draft.header |= {"samples": int(self.samples), "uses_oracle": bool(self.uses_oracle)}
         draft.arrays |= {field: getattr(self, field) for field in (*_VECTORS, *_OPTIONAL_VECTORS)}
@@ -185,6 +198,8 @@ class Solution:
             fields |= {field: frozen(archive.array(field, "f", k)) for field in _VECTORS}
             for name in _OPTIONAL_VECTORS:
                 fields[name] = archive.array(name, "f", k) if name in archive else None
+            if "shortfall" in archive.header:
+                fields["shortfall"] = archive.value("shortfall", float, type(None))
             length = len(archive.array("trace.round", "if", None))
             columns: dict[str, Any] = {"samples": np.zeros(length, np.int64)}
             if "samples" in archive.header:

@@ -11,7 +11,7 @@ from gamesolvers.driver._reduction import Reduction, reductions
 from gamesolvers.driver._registry import get_solver
 from gamesolvers.driver._run import Run
 from gamesolvers.driver._solution import Interrupted, Solution, Status, Trace
-from gamesolvers.driver._solver import Solver
+from gamesolvers.driver._solver import Declined, Solver
 from gamesolvers.game import Game
 from gamesolvers.oracle import Exact, OracleChoice, get_oracle
 from mdp import InputError
@@ -49,6 +49,10 @@ def solve(
         raise InputError(f"time_limit must be 0 or more, not {time_limit}")
     chosen, tol = get_solver(solver), None if tol is None else as_positive(tol, "tol")
     recipe, whole, game = get_oracle(oracle), game, game.played
+    if not (game.weights.is_simplex or chosen.takes_any_weights):
+        raise Declined(f"it plays only the simplex of weights, not {game.weights!r}: use 'auto'")
+    if game.has_floors and not chosen.takes_floors:
+        raise Declined("it cannot keep to floors: use 'auto'")
     # Any other planner is under study itself, so it meets the game as the user wrote it.
     may_reduce = chosen.assisted and isinstance(recipe, Exact)
     with ExitStack() as stack:
@@ -77,7 +81,7 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         outcome = run.no_worse_than_expert(outcome, status)
     candidate, verdict, tolerance, method = outcome
     if outcome.is_closed and (candidate.settled or status not in _CUT_SHORT):
-        status = Status.CONVERGED
+        status = Status.CONVERGED if verdict.shortfall is None else Status.INFEASIBLE
     proof, seconds = verdict.certificate, record.seconds
     distance = float(np.linalg.norm(proof.margins))
     earlier = [entry for entry in record.trace if entry[0] < record.rounds]
@@ -110,7 +114,7 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         margins=proof.margins,
         distance=distance,
         distance_lower=verdict.distance_lower,
-        weights=verdict.weights,
+        weights=proof.weights,
         possible_gain=verdict.possible_gain,
         policy=game.lift(verdict.policy),
         mixture=verdict.mixture and game.lift_mixture(verdict.mixture),
@@ -122,4 +126,6 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         samples=record.samples,
         uses_oracle=record.solver.uses_oracle and record.calls > 0,
         reward=reward,
+        prices=verdict.prices,
+        shortfall=verdict.shortfall,
     )

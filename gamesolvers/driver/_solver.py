@@ -8,8 +8,9 @@ from typing import ClassVar, NamedTuple
 from numpy.typing import ArrayLike
 
 from gamesolvers.driver._ledger import Dual, Ledger
-from gamesolvers.game import Game, Objective
+from gamesolvers.game import Game
 from gamesolvers.oracle import Blend, Response
+from gamesolvers.weights import Objective
 from mdp import InputError, MixedPolicy, Policy
 from mdp.basics import Floats
 
@@ -29,12 +30,13 @@ class History(NamedTuple):
 class Candidate:
     """A proposed answer. Nothing in it is trusted.
 
-    `weights` in the simplex, with `values` of the states if the solver has them, give a bound on
+    `weights` in the set, with `values` of the states if the solver has them, give a bound on
     the game beyond those from the oracle's calls. `settled=False` asks the driver to go on even
     if the gap is closed. `claimed` is the solver's own opinion that this is optimal. `tangent`
     holds positive weights for which the policy is optimal, to prove it efficient. `reward` holds
     the weights, of any sign, of a reward that the solver has fitted. An `unaided` candidate is
     certified as it stands: the driver looks for no better weights, and fills in no action.
+    `refutation` holds prices under which no policy meets the floors.
     """
 
     policy: Blend | Response | Policy | MixedPolicy
@@ -50,6 +52,7 @@ class Candidate:
     history: History | None = None
     reward: ArrayLike | None = None
     unaided: bool = False
+    refutation: Dual | None = None
 
 
 class Solver(ABC):
@@ -60,6 +63,8 @@ class Solver(ABC):
     not dominated. `check_solver` tests both claims. An `assisted` solver may be handed an easier
     game with the same margins, and the expert's own policy stands in for an answer that is worse.
     `uses_oracle` is false for one that works on the model, so that its calls do not measure it.
+    A solver declines a game with another set of weights than the simplex, or with floors, unless it
+    sets `takes_any_weights` or `takes_floors`.
     """
 
     name: ClassVar[str] = "solver"
@@ -69,6 +74,8 @@ class Solver(ABC):
     efficient: ClassVar[bool] = False
     assisted: ClassVar[bool] = False
     uses_oracle: ClassVar[bool] = True
+    takes_any_weights: ClassVar[bool] = False
+    takes_floors: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if cls.name == Solver.name:

@@ -8,7 +8,8 @@ distance counts if it is the larger.
 
 import numpy as np
 
-from gamesolvers.game import Game, WeightSet
+from gamesolvers.game import Game
+from gamesolvers.weights import WeightSet
 from mdp.basics import EPS, Floats
 
 _RELATIVE = 1e-6
@@ -67,10 +68,11 @@ class Tolerance:
             return np.full(self._game.k, self._tol)
         own = self._extent.rounding(expectations if usage is None else usage)
         own += _FINEST / _ABOVE_ROUNDING * np.abs(self._game.expert_expectations)
-        rounding = _ABOVE_ROUNDING * np.maximum(own, np.abs(weights) @ own)
+        shares = np.abs(weights) / (np.abs(weights).sum() or 1.0)
+        rounding = _ABOVE_ROUNDING * np.maximum(own, shares @ own)
         rounding += _FINEST * self._least_span
         # Rounding in the weighted features blurs the bound for all, but never excuses a real loss.
-        blurred = _COARSEST * np.maximum(self.spans, np.abs(weights) @ self.spans)
+        blurred = _COARSEST * np.maximum(self.spans, shares @ self.spans)
         rounding = np.where(self._varies, np.minimum(rounding, blurred), rounding)
         wanted = np.maximum(_RELATIVE * self.sizes(expectations), rounding)
         if settling:
@@ -84,5 +86,9 @@ class Tolerance:
         tolerances = self.by_feature(expectations, weights)
         # A feature is not in question if every policy's margin in it is the same, or is too high.
         least_margins = self._marks[0] - self._game.expert_expectations
-        matters = self._varies & (least_margins <= upper + tolerances.max())
-        return self._adversary.resolution(tolerances, matters if matters.any() else ~matters)
+        matters = self._varies & (
+            self._adversary.in_question(least_margins - tolerances.max(), upper)
+        )
+        return self._adversary.resolution(
+            tolerances, matters if matters.any() else ~matters, weights
+        )

@@ -1,18 +1,19 @@
 """Turn a candidate into a stationary policy of the user's game, and its certificate."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from gamesolvers.driver import budget
-from gamesolvers.driver._ledger import Dual, Ledger
+from gamesolvers.driver._ledger import Bound, Dual, Ledger
 from gamesolvers.driver._reduction import Guess, Reduction
 from gamesolvers.driver._solver import Candidate
 from gamesolvers.driver._tolerance import Tolerance
-from gamesolvers.game import SIMPLEX, UNIT_BALL, WeightSet
 from gamesolvers.oracle import Blend
-from gamesolvers.proof import Certificate, certify, possible_gain, upper_bound
+from gamesolvers.proof import Certificate, certify, least_distance, possible_gain, proven_shortfall
+from gamesolvers.weights import UNIT_BALL
 from mdp import MixedPolicy, Policy
 from mdp.basics import Floats
 from mdp.dynamics import Planner
@@ -22,27 +23,31 @@ _DIGITS_OF_GAP = 1e-4
 
 
 class Verdict(NamedTuple):
-    """A certified policy. `upper` bounds the payoff against the solver's own adversary."""
+    """A certified policy. `upper` and `gap` are those of the solver's own objective."""
 
     policy: Policy
     mixture: MixedPolicy | None
-    weights: Floats
     certificate: Certificate
     upper: float
     gap: float
     distance_lower: float
     possible_gain: Floats | None
     tangent: Dual | None
+    prices: Floats | None
+    shortfall: float | None = None
+
+    @property
+    def weights(self) -> Floats:
+        """The weights that prove the bound on the game, with the prices."""
+        return self.certificate.weights + (0.0 if self.prices is None else self.prices)
 
 
 class Judge:
     """Certifies one run's candidates. The ledger only supplies guesses, which are checked."""
 
-    def __init__(
-        self, reduction: Reduction, ledger: Ledger, adversary: WeightSet, scales: Tolerance
-    ):
-        self._reduction, self._ledger, self._adversary = reduction, ledger, adversary
-        self._game, self._scales = reduction.whole, scales
+    def __init__(self, reduction: Reduction, ledger: Ledger, bound: Bound, scales: Tolerance):
+        self._reduction, self._ledger, self._bound = reduction, ledger, bound
+        self._game, self._scales, self._weights = reduction.whole, scales, ledger.adversary.weights
 
     @cached_property
     def _planner(self) -> Planner:
@@ -59,8 +64,8 @@ class Judge:
         planner.chain.use_rows(planner.rows, 0)  # Ctrl-C may have left it behind
         is_small = budget.works_to_rounding(ledger.game.model)
         planner.run(ledger.game.features.reward(dual.weights), 0.0 if is_small else error)
-        planned = Dual(dual.weights, planner.values.copy())
-        ledger.note(planned, planner.best_value)
+        planned = dual._replace(values=planner.values.copy())
+        ledger.note(planned, planner.best_value, ledger.bound)
         return planned
 
     def verdict(self, candidate: Candidate, blend: Blend) -> Verdict:
@@ -73,20 +78,38 @@ class Judge:
             tolerance = min(tolerance, self._scales.aim(expectations, guess.dual.weights))
         slack = budget.CERTIFICATE * tolerance
         # Whether it does as well as the expert is worth settling to rounding.
-        is_level = game.has_expert and abs(SIMPLEX.payoff(blend.margins)) <= blend.error + slack
-        finest = 0.0 if is_level else min(slack, self._slack_for(guess.tangent, expectations))
-        certificate = certify(
-            game, policy, *guess.dual, visits=guess.visits, slack=slack, evaluation_slack=finest
+        is_level = (
+            game.has_expert and abs(self._weights.payoff(blend.margins)) <= blend.error + slack
         )
-        uppers = {SIMPLEX: certificate.upper, UNIT_BALL: UNIT_BALL.ceiling}
-        bound = ledger.bound(self._adversary)
-        if bound.upper < uppers[self._adversary] and bound is not ledger.bound(SIMPLEX):
-            uppers[self._adversary] = upper_bound(game, self._adversary, *bound.dual, slack)
-        upper, distance_lower = uppers[self._adversary], abs(uppers[UNIT_BALL])
-        weights, tangent = guess.dual.weights, guess.tangent
-        gap, gain = self._gap(upper, certificate), self._gain(certificate, tangent)
-        return Verdict(
-            policy, guess.mixture, weights, certificate, upper, gap, distance_lower, gain, tangent
+        finest = 0.0 if is_level else min(slack, self._slack_for(guess.tangent, expectations))
+        member = ledger.adversary.member(guess.dual.weights, guess.dual.prices)
+        size = self._weights.gauge(member, True) or 1.0
+        dual = guess.dual.divided(size)
+        proof = certify(
+            game, policy, member / size, dual.values, dual.prices,
+            within=self._weights, visits=guess.visits, slack=slack, evaluation_slack=finest,
+        )  # fmt: skip
+        upper, distance_lower = proof.upper, 0.0
+        if self._bound is not ledger.bound:
+            distance_lower = least_distance(game, *self._bound.dual[:2], slack)
+            upper = -distance_lower
+        prices = np.zeros(game.k) if game.has_floors and dual.prices is None else dual.prices
+        gap, gain = self._gap(upper, proof), self._gain(proof, guess.tangent)
+        verdict = Verdict(
+            policy, guess.mixture, proof, upper, gap, distance_lower, gain, guess.tangent, prices
+        )
+        refutation = candidate.refutation
+        return verdict if refutation is None else self._refuted(verdict, refutation)
+
+    def _refuted(self, verdict: Verdict, refutation: Dual) -> Verdict:
+        """The verdict that no policy meets the floors, if these prices prove it."""
+        values = refutation.values if self._game is self._ledger.game else None
+        if not (shortfall := proven_shortfall(self._game, refutation.weights, values)) > 0:
+            return verdict
+        proof = replace(verdict.certificate, lower=-np.inf, upper=-np.inf)
+        prices = refutation.weights / refutation.weights.sum()
+        return verdict._replace(
+            certificate=proof, upper=-np.inf, gap=0.0, prices=prices, shortfall=float(shortfall)
         )
 
     def tolerance(self, verdict: Verdict, settling: bool) -> float:
@@ -98,13 +121,18 @@ class Judge:
         tolerances = self._scales.by_feature(
             proof.feature_expectations, verdict.weights, proof.usage, settling
         )
-        return self._adversary.allowed_gap(verdict.upper, proof.margins - proof.error, tolerances)
+        return self._bound.adversary.weights.allowed_gap(
+            verdict.upper, proof.margins - proof.error, tolerances, verdict.weights
+        )
 
     def expert_instead(self, verdict: Verdict, is_closed: bool) -> Verdict | None:
         """The expert's own policy, if the verdict's may be worse with no gain to show for it."""
         game, proof = self._game, verdict.certificate
         rounding = game.extent.rounding(game.expert_expectations)
-        if not isinstance(game.expert, Policy | MixedPolicy) or (proof.margins >= -rounding).all():
+        if not isinstance(game.expert, Policy | MixedPolicy) or verdict.shortfall is not None:
+            return None
+        is_as_good = proof.lower > -np.inf and self._weights.payoff(proof.margins + rounding) >= 0
+        if is_as_good or (game.expert_expectations + rounding < game.floors).any():
             return None
         sizes = self._scales.units(proof.feature_expectations)
         if is_closed and (proof.margins > budget.NEGLIGIBLE * budget.FREE_GAIN * sizes).any():
@@ -126,13 +154,14 @@ class Judge:
         if candidate.unaided:
             visits = model.sum_by_state(blend.occupancy)
             rows = given.row_probabilities(model) if isinstance(given, Policy) else blend.occupancy
-            return Guess(rows, visits, ledger.bound(SIMPLEX).dual, candidate.tangent, blend.mixture)
+            return Guess(rows, visits, ledger.bound.dual, candidate.tangent, blend.mixture)
         ceilings = model.horizon * ledger.game.extent.high - ledger.game.expert_expectations
-        lower = SIMPLEX.payoff(blend.margins)
-        if ceilings.min() < min(ledger.upper, lower + ledger.tolerance):  # it is at a feature's top
-            self.plan_for(Dual(np.eye(1, len(ceilings), int(ceilings.argmin()))[0]))
+        lower = self._weights.payoff(blend.margins)
+        is_at_top = self._weights.payoff(ceilings) < min(ledger.upper, lower + ledger.tolerance)
+        if self._weights.is_monotone and is_at_top:  # the features that count can be no higher
+            self.plan_for(Dual(self._weights.worst_weights(ceilings)))
         gap = ledger.upper - lower
-        dual = self.plan_for(ledger.bound(SIMPLEX).dual, gap)
+        dual = self.plan_for(ledger.bound.dual, gap)
         # Rough visits would give a stationary policy that only resembles the mixture.
         blend = blend.refined(ledger.tolerance)
         visits = model.sum_by_state(blend.occupancy)
@@ -146,13 +175,14 @@ class Judge:
         return Guess(policy, visits, dual, candidate.tangent, mixture)
 
     def _gap(self, upper: float, proof: Certificate) -> float:
-        return upper - self._adversary.payoff(proof.margins, proof.error)
+        by_margin = self._bound is self._ledger.bound
+        return upper - (proof.lower if by_margin else UNIT_BALL.payoff(proof.margins, proof.error))
 
     def _gain(self, proof: Certificate, tangent: Dual | None) -> Floats | None:
         if tangent is None:
             return None
         allowed = self._allowed_gain(tangent, proof.feature_expectations)
-        return possible_gain(self._game, proof, *tangent, budget.PLANNING * allowed)
+        return possible_gain(self._game, proof, *tangent[:2], budget.PLANNING * allowed)
 
     def _allowed_gain(self, tangent: Dual, expectations: Floats) -> float:
         """The free gain that may be left, under the tangent's weights."""

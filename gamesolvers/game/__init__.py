@@ -6,27 +6,13 @@ from gamesolvers.game._game import Game
 from gamesolvers.game._noise import without_noise
 from gamesolvers.game._policy_tables import policy_table, read_policy, save_policy
 from gamesolvers.game._visitation import Basis, Visitation, Wording, visitation, wording
-from gamesolvers.game._weight_sets import (
-    ADVERSARIES,
-    SIMPLEX,
-    UNIT_BALL,
-    Objective,
-    Simplex,
-    WeightSet,
-)
 
 __all__ = [
-    "ADVERSARIES",
-    "SIMPLEX",
-    "UNIT_BALL",
     "Basis",
     "EstimatedGame",
     "Game",
-    "Objective",
-    "Simplex",
     "Support",
     "Visitation",
-    "WeightSet",
     "Wording",
     "game_from_logs",
     "game_from_tables",

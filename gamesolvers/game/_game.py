@@ -16,7 +16,6 @@ from numpy.typing import ArrayLike
 
 import mdp
 from gamesolvers.game._extent import Extent, measure_extent
-from gamesolvers.game._weight_sets import SIMPLEX, WeightSet
 from gamesolvers.storage import (
     Archive,
     Draft,
@@ -29,6 +28,16 @@ from gamesolvers.storage import (
     read_logs,
     read_mixture,
     read_policy,
+)
+from gamesolvers.text import as_html, feature_table
+from gamesolvers.weights import (
+    SIMPLEX,
+    Adversary,
+    ByFeature,
+    WeightSet,
+    add_weights,
+    by_feature,
+    read_weights,
 )
 from mdp import MDP, Features, InputError, MixedPolicy, Policy, suggestion
 from mdp.basics import Floats, Frozen, Names, Sparse, as_floats, as_positive, as_vector, frozen
@@ -59,6 +68,10 @@ class Game(Frozen):
     avoidable penalties do not count. `standardized` records that, and `units` the (k,) divisors,
     which are otherwise ones.
 
+    `weights` is what is known about the reward: `Preferences`, a `Polytope`, `Box`, `Ball` or
+    `CVaR`, `RelativeGain`, or by default the simplex. `at_least` puts floors under feature
+    expectations, by name and in the features' own units. `floors` keeps them, with −inf for none.
+
     `tail` says whether the remainder of cut-off demonstrations is completed or dropped.
     """
 
@@ -75,6 +88,8 @@ class Game(Frozen):
         scale: float | None = None,
         standardize: bool = False,
         tail: Tail = "complete",
+        weights: WeightSet = SIMPLEX,
+        at_least: ByFeature | None = None,
     ) -> None:
         if tail not in ("complete", "drop"):
             raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
@@ -89,7 +104,14 @@ class Game(Frozen):
             factors = 1 / units
             table = table.transformed(sp.diags_array(factors), table.names)
             expectations = expectations * factors
+        at_least = -np.inf if at_least is None else at_least
+        floors = by_feature(at_least, "at_least", table.names, -np.inf) / units
+        if not isinstance(weights, WeightSet):
+            raise InputError(f"weights must be a set, such as gs.Preferences(...), not {weights!r}")
         if doubled := _chosen(table.names, unknown_sign):
+            if not weights.is_simplex:
+                raise InputError("unknown_sign needs the simplex: a Box or Ball can have any sign")
+            floors = np.append(floors, np.full(len(doubled) + 1, -np.inf))
             doubling, doubled_names = _doubling(table.names, doubled)
             table = table.transformed(doubling, doubled_names)
             expectations = doubling.T @ expectations
@@ -102,8 +124,8 @@ class Game(Frozen):
         self.has_expert = expert is not None
         self.expert = expert if isinstance(expert, Behaviour) else None
         self.tail = tail
-        self.weights: WeightSet = SIMPLEX
-        self.floors: Floats = frozen(np.full(table.k, -np.inf))
+        self.weights: WeightSet = weights.fitted(table, expectations)
+        self.floors: Floats = frozen(floors)
         self.standardized = bool(standardize)
         self.units: Floats = frozen(units)
         largest = table.largest
@@ -116,6 +138,16 @@ class Game(Frozen):
     def extent(self) -> Extent:
         """The rows that a good policy can take, and the features' ranges there."""
         return measure_extent(self.features, self.expert_expectations if self.has_expert else None)
+
+    @property
+    def has_floors(self) -> bool:
+        """Whether any feature expectation has a floor."""
+        return bool(self.floors.max() > -np.inf)
+
+    def adversary(self) -> Adversary:
+        """The set and the floors on the margins, for one solve."""
+        floors = self.floors - self.expert_expectations if self.has_floors else None
+        return Adversary(self.weights.for_one_solve(), floors)
 
     @property
     def played(self) -> "Game":
@@ -147,6 +179,8 @@ class Game(Frozen):
         draft.header |= {"scale": float(self.scale), "tail": self.tail}
         if self.standardized:
             draft.header["units"] = self.units.tolist()
+        add_weights(draft, self.weights)
+        draft.arrays["floors"] = self.floors
         self._add_to(draft)
         draft.write(path)
 
@@ -158,6 +192,13 @@ class Game(Frozen):
             game = kind._read_from(
                 archive, archive.value("tail", str), archive.value("scale", float)
             )
+            vars(game)["weights"] = read_weights(archive).fitted(
+                game.features, game.expert_expectations
+            )
+            if "floors" in archive:
+                vars(game)["floors"] = by_feature(
+                    archive.array("floors", "f", game.k), "a floor", game.names, -np.inf
+                )
             if "units" not in archive.header:
                 return game
             units = as_vector(archive.value("units", list), "the units", game.k)
@@ -194,10 +235,21 @@ class Game(Frozen):
         vars(self).update(state)
         frozen(self.expert_expectations)
         frozen(self.units)
+        frozen(self.floors)
+
+    def _repr_html_(self) -> str:
+        columns = {"largest magnitude": self.features.magnitudes}
+        if self.has_expert:
+            columns["expert's total"] = self.expert_expectations
+        if self.has_floors:
+            columns["floor"] = self.floors
+        return as_html([feature_table(self.names, columns)], [repr(self)])
 
     def __repr__(self) -> str:
         expert = "an expert" if self.has_expert else "no expert"
-        return f"Game({self.model!r}, {self.k:,} features, {expert})"
+        weights = "" if self.weights.is_simplex else f", {self.weights!r}"
+        floors = ", floors" * self.has_floors
+        return f"Game({self.model!r}, {self.k:,} features, {expert}{weights}{floors})"
 
 
 def _expert_expectations(features: Features, expert: Any, tail: Tail) -> Floats:
@@ -208,7 +260,7 @@ def _expert_expectations(features: Features, expert: Any, tail: Tail) -> Floats:
     if isinstance(expert, mdp.Demonstrations):
         return np.array(expert.feature_expectations(features.model, features, tail=tail))
     if hasattr(expert, "keys"):
-        expert = _aligned(features.names, expert)
+        expert = by_feature(expert, "the expert", features.names)
     vector = np.atleast_1d(as_floats(expert, "the expert's feature expectations")).copy()
     if vector.shape != (features.k,):
         raise InputError(
@@ -220,19 +272,6 @@ def _expert_expectations(features: Features, expert: Any, tail: Tail) -> Floats:
             f"the expert's expectation of feature {features.names[bad[0]]!r} is {vector[bad[0]]}"
         )
     return vector
-
-
-def _aligned(names: tuple[str, ...], by_name: Mapping[Any, Any]) -> list[Any]:
-    given = {str(name): value for name, value in by_name.items()}
-    if not isinstance(by_name, Mapping) and list(by_name.keys()) == list(range(len(names))):
-        return [given.get(name, given[str(i)]) for i, name in enumerate(names)]  # a plain Series
-    if unknown := sorted(given.keys() - set(names)):
-        raise InputError(
-            f"the expert has {unknown[0]!r}, which is no feature: {suggestion(unknown[0], names)}"
-        )
-    if missing := [name for name in names if name not in given]:
-        raise InputError(f"the expert has no value for feature {missing[0]!r}")
-    return [given[name] for name in names]
 
 
 def _chosen(names: tuple[str, ...], selection: Any) -> list[int]:

@@ -55,12 +55,23 @@ class LinearProgram:
         none = np.empty(0, np.int32)
         self._change("addRows", len(lower), lower, upper, 0, none, none, np.empty(0))
 
-    def add_columns(self, cost: Floats, matrix: Sparse, upper: float = np.inf) -> None:
-        """Add variables from 0 to `upper`. `matrix` is CSR with a row for each."""
+    def add_columns(
+        self,
+        cost: Floats,
+        matrix: Sparse,
+        upper: Floats | float = np.inf,
+        lower: Floats | float = 0.0,
+    ) -> None:
+        """Add variables from `lower` to `upper`. `matrix` is CSR with a row for each."""
         size = len(cost)
-        starts, indices = matrix.indptr[:-1].astype(np.int32), matrix.indices.astype(np.int32)
-        bounds = np.zeros(size), np.full(size, upper)
-        self._change("addCols", size, cost, *bounds, matrix.nnz, starts, indices, matrix.data)
+        bounds = np.full(size, lower, float), np.full(size, upper, float)
+        self._change("addCols", size, cost, *bounds, *_compressed(matrix))
+
+    def add_sparse_rows(self, matrix: Sparse, upper: Floats) -> None:
+        """Add the rows `matrix @ x ≤ upper`, over the first variables."""
+        self._change(
+            "addRows", len(upper), np.full(len(upper), -np.inf), upper, *_compressed(matrix)
+        )
 
     def add_column(self, cost: float, entries: Floats, lower: float = 0.0) -> None:
         """Add one variable with an entry in every row."""
@@ -71,10 +82,10 @@ class LinearProgram:
         """Replace the objective."""
         self._change("changeColsCost", len(cost), np.arange(len(cost), dtype=np.int32), cost)
 
-    def set_limits(self, upper: Floats) -> None:
-        """Make the first rows at most `upper`."""
-        for row, limit in enumerate(upper):
-            self._change("changeRowBounds", row, -np.inf, limit)
+    def set_limits(self, lower: Floats, upper: Floats) -> None:
+        """Change the limits of the first rows."""
+        for row, limits in enumerate(zip(lower, upper, strict=True)):
+            self._change("changeRowBounds", row, *limits)
 
     def fix(self, columns: Any, value: float) -> None:
         """Hold one variable, or several, at a value."""
@@ -101,6 +112,15 @@ class LinearProgram:
 
     def _change(self, *change: Any) -> None:
         self._highs.change(*change)
+
+
+def _compressed(matrix: Sparse) -> tuple[Any, ...]:
+    return (
+        matrix.nnz,
+        matrix.indptr[:-1].astype(np.int32),
+        matrix.indices.astype(np.int32),
+        matrix.data,
+    )
 
 
 class LargeProgram(LinearProgram):
@@ -142,9 +162,12 @@ def through_highs(program: GeneralProgram, options: Mapping[str, object]) -> Cal
     return _loaded(program, options).solve
 
 
-def as_mps(program: GeneralProgram, rows: Sequence[str], columns: Sequence[str]) -> bytes:
-    """The program as a file in MPS format, with these names."""
+def as_mps(
+    program: GeneralProgram, rows: Sequence[str], columns: Sequence[str], constant: float
+) -> bytes:
+    """The program as a file in MPS format, with these names and a constant in its objective."""
     highs = _loaded(program, _EXACTING)
+    highs.change("changeObjectiveOffset", constant)
     for method, names in (("passRowName", rows), ("passColName", columns)):
         for index, name in enumerate(names):
             highs.change(method, index, name)

@@ -1,40 +1,110 @@
 """The max-min block, with which every linear program here turns margins into a payoff.
 
-    maximise B + tilt·g    subject to    B − g_i ≤ 0 for each feature i
-
-The margins are `g = offset + Σ x_j·column_j`, over whatever variables x the program has. Row i is
-divided by `units[i]`, so that a solver's absolute tolerances do not depend on the features' units.
+The margins are `g = offset + Σ x_j·column_j`, over whatever variables x the program has. Its first
+k rows carry them, each divided by a unit, so that a solver's absolute tolerances do not depend on
+the features' units. The block adds its own variables, and rows below the program's.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
-from gamesolvers.game import Simplex
+from gamesolvers.programs._highs import LinearProgram
 from mdp.basics import Floats, Sparse
 
 _LEAST_SEEN = 1e-9  # the least entry that an LP solver can be relied on to heed
 
 
+class MaxMin(NamedTuple):
+    """A payoff as a linear program: the greatest `tilt·g + gains·y − caps·z`, subject to
+
+        uses·y − z ≤ lift·g        g ≥ floors        y, z ≥ 0
+
+    With `is_level`, the first of y is free and gains 1: for the simplex, it is the worst margin.
+    The rows' duals q give the adversary's weights, `tilt + liftᵀq`, and `inner` is such a q well
+    inside its limits. With no `lift`, there is a row for each feature.
+    """
+
+    tilt: Floats
+    uses: Floats
+    gains: Floats
+    is_level: bool = True
+    lift: Floats | None = None
+    caps: Floats | None = None
+    floors: Floats | None = None
+    inner: Floats | None = None
+
+    @property
+    def is_estimate(self) -> bool:
+        """Whether it lacks rows that cuts may supply. Only a form that is exact has an inside."""
+        return self.inner is None
+
+
+class Arrays(NamedTuple):
+    """The block's variables. `margin_rows` are their entries in the program's first k rows."""
+
+    cost: Floats
+    lower: Floats
+    upper: Floats
+    margin_rows: Sparse
+    own_rows: Sparse
+    own_limits: Floats  # those rows are at most this
+
+
 class MaxMinBlock:
-    """The block's rows, and its one free variable: B less a base, at first the worst offset."""
+    """Maximises the payoff, of which `unit` is a typical amount.
 
-    def __init__(self, adversary: Simplex, offset: Floats, units: Floats) -> None:
-        self._tilt, self._units = adversary.max_min(len(offset)).tilt, units
-        self._unit, self._base = float(units.min()), float(offset.min())
-        self.payoff_column: Floats = self._unit / units  # its cost is 1
+    With `held`, it keeps the payoff at least that, and maximises `aim·g` instead.
+    """
 
-    def limits(self, offset: Floats, floor: float | None = None) -> Floats:
-        """The rows' right sides. With the variable held at 0, B is then `floor`."""
-        return (offset - (self._base if floor is None else floor)) / self._units
+    def __init__(
+        self,
+        form: MaxMin,
+        offset: Floats,
+        units: Floats,
+        unit: float,
+        held: float | None = None,
+        aim: Floats | None = None,
+    ) -> None:
+        self._form, self._offset, self._units, self._held = form, offset, units, held
+        self._aim = form.tilt if aim is None else aim
+        self._unit = unit if aim is None else float((aim * units).max())
+        is_plain = form.is_level and not (
+            form.tilt.any() or form.gains[1:].any() or form.caps is not None
+        )
+        self._needs_row = held is not None and not is_plain
+        # Otherwise the margins become variables, and the set's rows are stated on those.
+        self._is_direct = form.lift is None and form.floors is None and not self._needs_row
+        lifted = offset if form.lift is None else form.lift @ offset
+        self._base = 0.0
+        if form.is_level:
+            self._base = (
+                float((lifted / form.uses[:, 0]).min()) if held is None or self._needs_row else held
+            )
+        self._row_units = units if form.lift is None else self._units_of(form.lift, unit)
+        heights = np.abs(form.uses / self._row_units[:, None]).max(axis=0, initial=0)
+        self._scales = np.where(
+            form.gains != 0,
+            unit / np.abs(form.gains + (form.gains == 0)),
+            1 / np.maximum(heights, 1e-300),
+        )
+        self._floored = (
+            np.flatnonzero(form.floors > -np.inf) if form.floors is not None else np.empty(0, int)
+        )
+        self.size = len(form.gains) + (0 if form.caps is None else len(form.caps))
+        self.size += 0 if self._is_direct else len(units)
+        self.takes_cuts = form.is_estimate
 
-    def move_base(self, variable: float) -> bool:
-        """Measure B from where it now is, if some row cannot see it. Then redo the limits."""
-        is_lost = self.payoff_column.min() < _LEAST_SEEN and abs(variable) > _LEAST_SEEN
-        self._base += is_lost * variable * self._unit
-        return bool(is_lost)
+    def limits(self, offset: Floats) -> tuple[Floats, Floats]:
+        """The lower and upper limits of the program's first k rows."""
+        if not self._is_direct:
+            return ((offset - self._offset) / self._units,) * 2
+        level = self._form.uses[:, 0] * self._base if self._form.is_level else 0.0
+        return np.full(len(offset), -np.inf), (offset - level) / self._units
 
     def entries(self, columns: Floats) -> Floats:
-        """The rows' entries for variables that move the margins by these (n, k) or (k,) amounts."""
+        """Those rows' entries for variables that move the margins by these amounts."""
         return -columns / self._units
 
     def sparse_entries(self, columns: Sparse) -> Sparse:
@@ -43,12 +113,105 @@ class MaxMinBlock:
 
     def costs(self, columns: Floats | Sparse) -> Floats:
         """Those variables' coefficients in the objective."""
-        return columns @ (self._tilt / self._unit)
+        return columns @ (self._aim * (self._is_direct / self._unit))
+
+    def arrays(self) -> Arrays:
+        """The block's own variables and rows."""
+        form, k = self._form, len(self._units)
+        gains = form.gains * self._scales
+        if form.caps is not None:
+            gains = np.append(gains, -form.caps * self._row_units)
+        lower, upper = np.zeros(self.size), np.full(self.size, np.inf)
+        lower[len(gains) :] = -np.inf
+        if form.is_level:
+            lower[0], upper[0] = (
+                (0, 0) if self._held is not None and not self._needs_row else (-np.inf, np.inf)
+            )
+        cost = gains / self._unit * (self._held is None)
+        rows, limits = self._rows(form.lift, form.uses, self._row_units, form.caps is not None)
+        if self._is_direct:
+            return Arrays(cost, lower, upper, rows, sp.csr_array((0, self.size)), np.empty(0))
+
+        margins = sp.eye_array(k, self.size, k=len(gains), format="csr")
+        parts, bounds = [-margins[self._floored], rows], [limits]
+        if form.floors is not None:
+            bounds.insert(0, ((self._offset - form.floors) / self._units)[self._floored])
+        if self._needs_row and self._held is not None:
+            payoff = np.append(gains, form.tilt * self._units)
+            size = float(np.abs(payoff).max()) or 1.0
+            parts.append(sp.csr_array(-payoff[None] / size))
+            bounds.append(np.array([self._base + form.tilt @ self._offset - self._held]) / size)
+        cost = np.append(cost, self._aim * self._units / self._unit)
+        return Arrays(
+            cost, lower, upper, margins, sp.vstack(parts, format="csr"), np.concatenate(bounds)
+        )
+
+    def install(self, program: LinearProgram) -> None:
+        """Add the block to a program that has all its own rows, and no variables yet."""
+        arrays = self.arrays()
+        program.add_columns(arrays.cost, arrays.margin_rows.T.tocsr(), arrays.upper, arrays.lower)
+        if len(arrays.own_limits):
+            program.add_sparse_rows(arrays.own_rows, arrays.own_limits)
+
+    def add_cuts(self, program: LinearProgram, lift: Floats, uses: Floats) -> None:
+        """Add rows to those of an installed block."""
+        program.add_sparse_rows(*self._rows(lift, uses, self._units_of(lift, self._unit), False))
+
+    def margins(self, variables: Floats) -> Floats:
+        """The margins at a solution, from the block's variables, if it is one that takes cuts."""
+        return self._offset + self._units * variables[self.size - len(self._units) : self.size]
+
+    def payoff(self, variables: Floats) -> float:
+        """The payoff that such a block sees there."""
+        form = self._form
+        own = form.gains @ (self._scales * variables[: len(form.gains)])
+        return float(self._base + own + form.tilt @ self.margins(variables))
 
     def weights(self, duals: Floats) -> Floats:
-        """The adversary's weights, from the rows' duals."""
-        return np.maximum(duals, 0) * self.payoff_column + self._tilt
+        """The margins' weights, floors' prices included, from the duals of the first k rows."""
+        weights = duals[: len(self._units)] * (self._unit / self._units)
+        return np.maximum(weights, 0) + self._aim if self._is_direct else weights
+
+    def prices(self, own_duals: Floats) -> Floats | None:
+        """The floors' prices, from the duals of the block's own rows."""
+        if self._form.floors is None:
+            return None
+        prices, floored = np.zeros(len(self._units)), self._floored
+        prices[floored] = (
+            np.maximum(own_duals[: len(floored)], 0) * self._unit / self._units[floored]
+        )
+        return prices
+
+    def row_duals(self, duals: Floats, own_duals: Floats) -> Floats:
+        """The duals q of the form's rows."""
+        own = duals if self._is_direct else own_duals[len(self._floored) :]
+        return own[: len(self._row_units)] * (self._unit / self._row_units)
 
     def in_game_units(self, duals: Floats) -> Floats:
         """The duals of the program's other rows, as changes of the payoff."""
         return duals * self._unit
+
+    def move_base(self, variables: Floats) -> bool:
+        """Measure the level from where it is, if some row cannot see it. Then redo the limits."""
+        if not (self._is_direct and self._form.is_level and abs(variables[0]) > _LEAST_SEEN):
+            return False
+        is_lost = bool((self._form.uses[:, 0] * self._scales[0] / self._units).min() < _LEAST_SEEN)
+        self._base += is_lost * float(variables[0] * self._scales[0])
+        return is_lost
+
+    def _units_of(self, lift: Floats, otherwise: float) -> Floats:
+        units: Floats = np.abs(lift * self._units).max(axis=1)
+        return np.where(units > 0, units, otherwise)
+
+    def _rows(
+        self, lift: Floats | None, uses: Floats, units: Floats, is_capped: bool
+    ) -> tuple[Sparse, Floats]:
+        parts = [sp.csr_array(uses * self._scales / units[:, None])]
+        if is_capped:
+            parts.append(-sp.eye_array(len(units), format="csr"))
+        if not self._is_direct:
+            own = sp.eye_array(len(units)) if lift is None else lift * self._units / units[:, None]
+            parts.append(-sp.csr_array(own))
+        level = uses[:, 0] * self._base if self._form.is_level else 0.0
+        limits = ((self._offset if lift is None else lift @ self._offset) - level) / units
+        return parts[0] if len(parts) == 1 else sp.hstack(parts, format="csr"), limits

@@ -3,6 +3,8 @@
 - A policy's payoff, less the error of evaluating it afresh, is a lower bound.
 - Any weights w in the adversary's set and any V give `v* ≤ D·V + h·max(Bellman_w V − V) − w·μ_E`.
   For the unit ball, that is a lower bound on the distance from the expert to every policy.
+- With prices λ ≥ 0 on floors f, the same holds for `w + λ`, less `λ·(f − μ_E)`. If that is below 0
+  for λ alone, no policy meets the floors.
 - For positive u, a policy that is no worse in any feature gains at most `(max u·μ − u·μ) / u_i`.
 
 Each allows for the rounding in its own arithmetic.
@@ -13,16 +15,23 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gamesolvers.game import SIMPLEX, Game, WeightSet
+from gamesolvers.game import Game
+from gamesolvers.weights import UNIT_BALL, WeightSet
 from mdp import InputError, MixedPolicy, Policy
 from mdp.basics import EPS, Floats, as_distribution, as_vector, frozen
 from mdp.dynamics import Planner
 from mdp.planning import bound_expectations, bound_value
 
+_MEMBER_ROUNDING = 256 * EPS
+_FLOOR_ROUNDING = 4  # times the rounding of one evaluation
+
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """`lower ≤ worst margin of the policy ≤ value of the game ≤ upper`.
+    """`lower ≤ payoff of the policy ≤ value of the game ≤ upper`.
+
+    `lower` is −inf unless the policy is proven to meet any floors, to within rounding. `weights`
+    are the member of the set that proves `upper`.
 
     `error` bounds the error of each feature expectation and margin, and `usage` is the expectation
     of |φ|.
@@ -34,10 +43,11 @@ class Certificate:
     margins: Floats
     error: Floats
     usage: Floats
+    weights: Floats
 
     def for_policy(self, game: Game, policy: Policy) -> "Certificate":
         """The same upper bound, with the lower bound of another policy."""
-        return _evaluated(game, policy, None, 0.0, self.upper)
+        return _evaluated(game, policy, None, 0.0, self.upper, self.weights, game.weights)
 
 
 def certify(
@@ -45,47 +55,99 @@ def certify(
     policy: Policy | MixedPolicy | ArrayLike,
     weights: ArrayLike,
     values: ArrayLike | None = None,
+    prices: ArrayLike | None = None,
     *,
+    within: WeightSet | None = None,
     visits: ArrayLike | None = None,
     slack: float = 0.0,
     evaluation_slack: float | None = None,
 ) -> Certificate:
-    """Prove bounds on the game from any policy and any weights in the simplex.
+    """Prove bounds on the game from any policy and any weights in the game's set.
+
+    Weights outside it are replaced by the nearest inside, or for the simplex refused. `prices` are
+    those of the floors, by feature. `within` is a copy of the set that remembers its members.
 
     `values` and `visits` are guesses, per state, that save work; wrong ones cannot give a false
     bound. `slack` is the looseness that is not worth more work, and `evaluation_slack` another for
     the policy's side.
     """
-    w = as_distribution(weights, "the vector of weights", game.k)
+    within = within or game.weights
+    w = as_member(within, weights, game.k)
     if isinstance(policy, MixedPolicy):
         policy = policy.stationary(game.model)
     elif not isinstance(policy, Policy):
         policy = Policy(policy)
     guess = None if visits is None else as_vector(visits, "the visits", game.model.n_states)
-    upper = upper_bound(game, SIMPLEX, w, values, slack)
-    return _evaluated(
-        game, policy, guess, slack if evaluation_slack is None else evaluation_slack, upper
+    upper = _priced_payoff(game, w, _as_prices(game, prices), values, slack)
+    if not within.is_simplex:  # w is a member only up to its rounding
+        reach = game.horizon * np.maximum(game.extent.high, -game.extent.low)
+        upper += _MEMBER_ROUNDING * float(np.abs(w) @ (reach + np.abs(game.expert_expectations)))
+    finest = slack if evaluation_slack is None else evaluation_slack
+    return _evaluated(game, policy, guess, finest * (not game.has_floors), upper, w, within)
+
+
+def as_member(weights_set: WeightSet, weights: ArrayLike, k: int) -> Floats:
+    """Weights that are said to be in a set, as weights that are."""
+    if weights_set.is_simplex:
+        return as_distribution(weights, "the vector of weights", k)
+    return weights_set.nearest(as_vector(weights, "the vector of weights", k))
+
+
+def floor_leeway(game: Game, expectations: Floats) -> Floats:
+    """How far below its floor an expectation may be by rounding alone."""
+    return _FLOOR_ROUNDING * game.extent.rounding(expectations)
+
+
+def proven_shortfall(game: Game, prices: ArrayLike, values: ArrayLike | None) -> float:
+    """Every policy misses some floor by at least this. It proves nothing unless it is above 0."""
+    on_floors = _as_prices(game, prices)
+    return -_priced_payoff(game, 0 * on_floors, on_floors, values, 0.0) / (
+        on_floors.sum() or np.inf
     )
 
 
+def _as_prices(game: Game, prices: ArrayLike | None) -> Floats:
+    given = np.zeros(game.k) if prices is None else as_vector(prices, "the prices", game.k)
+    return np.where(game.floors > -np.inf, np.maximum(given, 0), 0)
+
+
+def _priced_payoff(
+    game: Game, weights: Floats, prices: Floats, values: ArrayLike | None, slack: float
+) -> float:
+    best = best_payoff(game, weights + prices, values, slack)
+    if not prices.any():
+        return best
+    priced = prices > 0
+    floors, expert = game.floors[priced], game.expert_expectations[priced]
+    rounding = (game.k + 8) * EPS * float(prices[priced] @ (np.abs(floors) + np.abs(expert)))
+    return best - float(prices[priced] @ (floors - expert)) + rounding
+
+
 def _evaluated(
-    game: Game, policy: Policy, visits: Floats | None, slack: float, upper: float
+    game: Game,
+    policy: Policy,
+    visits: Floats | None,
+    slack: float,
+    upper: float,
+    weights: Floats,
+    within: WeightSet,
 ) -> Certificate:
     probabilities = policy.row_probabilities(game.model)
     expectations, error, usage = bound_expectations(game.features, probabilities, visits, slack)
     margins = expectations - game.expert_expectations
     error += EPS * np.abs(margins)
-    vectors = map(frozen, (expectations, margins, error, usage))
-    return Certificate(SIMPLEX.payoff(margins, error), upper, *vectors)
+    is_short = (
+        game.has_floors and (expectations - error + floor_leeway(game, usage) < game.floors).any()
+    )
+    lower = -np.inf if is_short else within.payoff(margins, error)
+    vectors = map(frozen, (expectations, margins, error, usage, np.array(weights)))
+    return Certificate(lower, upper, *vectors)
 
 
-def upper_bound(
-    game: Game, adversary: WeightSet, weights: Floats, values: ArrayLike | None, slack: float
-) -> float:
-    """An upper bound on every policy's payoff. The weights are first scaled into the set."""
-    if not (size := adversary.gauge(weights)):
-        return adversary.ceiling
-    return min(best_payoff(game, weights, values, slack * size) / size, adversary.ceiling)
+def least_distance(game: Game, direction: Floats, values: ArrayLike | None, slack: float) -> float:
+    """A lower bound on the distance from the expert to any policy."""
+    size = UNIT_BALL.gauge(direction)
+    return max(0.0, -best_payoff(game, direction, values, slack * size) / size) if size else 0.0
 
 
 def best_payoff(game: Game, weights: Floats, values: ArrayLike | None, slack: float) -> float:

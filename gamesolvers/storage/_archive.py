@@ -21,7 +21,7 @@ from numpy.lib import format as npy
 from mdp import InputError, atomic_write, limits
 from mdp.basics import FilePath, Sparse
 
-FORMAT, VERSION = "gamesolvers", 1
+FORMAT, VERSION = "gamesolvers", 2
 
 _LARGEST_HEADER = 2**31  # bytes, nearly all of them labels
 # What zipfile, json and NumPy's reader raise on bad bytes. Elsewhere these would be our mistakes.

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gamesolvers.game import SIMPLEX, Game
-from gamesolvers.programs import MixtureProgram
+from gamesolvers.game import Game
+from gamesolvers.weights import SIMPLEX, Adversary, MixtureProgram
 from mdp.basics import Floats
 from mdp.model import row_reward
 
@@ -29,7 +29,7 @@ def representation_error(game: Game, reward: Any) -> Representation:
     rewards, table = row_reward(game.model, reward), game.features.matrix()
     sizes = np.maximum(game.features.magnitudes, np.abs(rewards).max())
     # As the weights sum to 1, ±(R − w·φ) is w·±(R − φ): a matrix game with two columns a row.
-    program = MixtureProgram(SIMPLEX, np.where(sizes > 0, sizes, game.scale))
+    program = MixtureProgram(Adversary(SIMPLEX), np.where(sizes > 0, sizes, game.scale))
     used = np.zeros((2, len(rewards)), bool)
     weights = np.full(game.k, 1 / game.k)
     best = Representation(np.inf, weights)

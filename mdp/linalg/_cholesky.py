@@ -131,12 +131,10 @@ class Cholesky:
         )
         return block + np.triu(block, 1).T
 
-    def solve(self, tail_block: Floats, x: Floats) -> None:
-        """Solve in place, given the tail's whole block."""
+    def substitute(self, x: Floats, backward: bool) -> None:
+        """Half a solve, in place. Between the two halves, the caller solves for the tail."""
         factor = self._structure.fronts, self._structure.members, self._inverse, self._store
-        _frontal.substitute(*factor, False, self._local, x)
-        x[-self._tail :] = np.linalg.solve(tail_block, x[-self._tail :])
-        _frontal.substitute(*factor, True, self._local, x)
+        _frontal.substitute(*factor, backward, self._local, x)
 
 
 def _padded(count: Any) -> Any:

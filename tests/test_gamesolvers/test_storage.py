@@ -104,7 +104,7 @@ def altered(path, header=(), arrays=()):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"header": {"version": 2}}, "has format version 2, .* upgrade"),
+        ({"header": {"version": 3}}, "has format version 3, .* upgrade"),
         ({"header": {"kind": "solution"}}, "holds a 'solution', not a 'game'"),
         ({"header": {"n_actions": 10**12}}, "past the limit"),
         ({"header": {"discount": "high"}}, "discount has the wrong type"),

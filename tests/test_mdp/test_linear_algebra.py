@@ -5,7 +5,8 @@ import pytest
 
 import mdp
 from experiments.environments import gridworld_task, queue_task, random_task, smooth_grid_task
-from gamesolvers.solvers.exact._normal_equations import NormalEquations
+from gamesolvers.solvers.exact._normal_equations import AdversaryRows, NormalEquations
+from gamesolvers.weights import SIMPLEX
 from mdp.dynamics._chain import Chain
 from mdp.dynamics._dynamics import flow_matrix
 
@@ -79,17 +80,21 @@ def test_slow_sweeps_give_way_to_a_factorisation():
     assert 0 < chain.sweeps < 1000
 
 
+def simplex_equations(features, **limits):
+    return NormalEquations(features, AdversaryRows.of(SIMPLEX.form(features.k)), **limits)
+
+
 def test_normal_equations(features):
     model, k, rng = features.model, features.k, np.random.default_rng(2)
     A = np.hstack([flow_matrix(model).toarray(), -features.matrix().toarray()])
-    equations, size = NormalEquations(features), model.n_states + k
+    equations, size = simplex_equations(features), model.n_states + k
     for _ in range(2):  # the second factorisation reuses the memory of the first
         rows, slacks = 0.1 + rng.random(model.n_rows), 0.1 + rng.random(k)
         system = np.zeros((size + 1, size + 1))
         system[:size, :size] = A.T @ (rows[:, None] * A) + np.diag(np.r_[0 * model.start, slacks])
         system[size, -k - 1 : -1] = system[-k - 1 : -1, size] = 1
         wanted = rng.standard_normal(size + 1)
-        equations.factorise(rows, slacks)
+        equations.factorise(rows, 0 * slacks, slacks, np.empty(0))
         found = np.hstack(
             equations.solve(wanted[: model.n_states], wanted[-k - 1 : -1], wanted[-1])
         )
@@ -98,8 +103,8 @@ def test_normal_equations(features):
 
 
 def test_a_factor_that_fills_in_is_refused_before_it_is_built():
-    assert NormalEquations(random_task(20_000).features, most=1e8).cost == np.inf
-    assert NormalEquations(gridworld_task(140, 49).features, most=1e8).cost < 1e8
+    assert simplex_equations(random_task(20_000).features, most=1e8).cost == np.inf
+    assert simplex_equations(gridworld_task(140, 49).features, most=1e8).cost < 1e8
 
 
 def test_results_do_not_depend_on_the_number_of_threads():
@@ -108,8 +113,8 @@ def test_results_do_not_depend_on_the_number_of_threads():
     try:
         for count in (1, 3):
             mdp.set_threads(count)
-            equations = NormalEquations(grid)
-            equations.factorise(np.ones(grid.model.n_rows), np.ones(16))
+            equations = simplex_equations(grid)
+            equations.factorise(np.ones(grid.model.n_rows), np.zeros(16), np.ones(16), np.empty(0))
             solved = equations.solve(grid.model.start, np.ones(16), 1.0)[0]
             results.append(np.append(mdp.plan(task.model, task.true_reward).values, solved))
     finally:

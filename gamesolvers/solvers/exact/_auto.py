@@ -11,13 +11,12 @@ from itertools import islice
 
 import numpy as np
 
-from gamesolvers.driver import Candidate, Ledger
+from gamesolvers.driver import Candidate
 from gamesolvers.game import Game
 from gamesolvers.solvers.exact._column_generation import ColumnGeneration
 from gamesolvers.solvers.exact._exact import ExactSolver
-from gamesolvers.solvers.exact._interior_point import MOST_COST, InteriorPoint
+from gamesolvers.solvers.exact._interior_point import MOST_COST, InteriorPoint, normal_equations
 from gamesolvers.solvers.exact._newton import Newton, NewtonSteps
-from gamesolvers.solvers.exact._normal_equations import NormalEquations
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp import MDP
 
@@ -36,8 +35,8 @@ class Auto(ExactSolver):
     uses_oracle = False
     summary = "the worst margin, exactly, by the method that suits the game (the default)"
 
-    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
-        restricted = RestrictedGame(oracle)
+    def improve(self, restricted: RestrictedGame) -> Iterator[Candidate | None]:
+        game, oracle = restricted.game, restricted.oracle
         is_smooth = _NEWTON_FEATURES <= game.k <= game.model.n_states / _NEWTON_STATES
         if is_smooth and _mixes_fast(game.model):
             yield from (method := NewtonSteps(game))(restricted.using(Newton.name))
@@ -55,8 +54,8 @@ class Auto(ExactSolver):
             ):
                 break
             most = min((allowance * call / _PATH_STEPS - step) / _PER_FACTOR_COST, MOST_COST)
-            if most > 0 and (equations := NormalEquations(game.features, most)).cost < most:
-                yield from InteriorPoint(self.pareto).improve(
+            if most > 0 and (equations := normal_equations(restricted, most)):
+                yield from InteriorPoint(self.pareto).follow(
                     restricted.using(InteriorPoint.name), equations
                 )
                 return

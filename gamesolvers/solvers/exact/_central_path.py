@@ -1,10 +1,13 @@
 """Newton steps along the central path of the occupancy LP.
 
-    maximise B    subject to    Fᵀx = D,    Φᵀx − s − B = μ_E,    x, s ≥ 0
-    dual:                       z = F·V − Φ·w ≥ 0,    w ≥ 0,    Σw = 1
+    maximise B + tilt·g − caps·z    subject to    Fᵀx = D,    g = Φᵀx − μ_E,    x ≥ 0
 
-x and s share one vector, and z and w another. A step is Mehrotra's predictor and corrector, then
-Gondzio's centring corrections, all on one factorisation. The start is scaled to mean 1.
+and the adversary's rows, which for the simplex are `B + s = g`. The dual is `F·V − Φ·w ≥ 0`, for
+weights w in the set.
+
+The variables from 0 up share one vector, (x, s, z, y), and their duals another. A step is
+Mehrotra's predictor and corrector, then Gondzio's centring corrections, all on one factorisation.
+The start is scaled to mean 1.
 """
 
 from typing import NamedTuple
@@ -17,6 +20,7 @@ from gamesolvers.solvers.exact._normal_equations import NormalEquations
 from mdp.basics import EPS, Floats
 
 _FEATURES_BARRIER = 0.1  # against that of the rows; with less, the weights jam at zero early
+_LEAST_INSIDE = 1e-2  # of the least first dual, for a statement that leaves no room
 _TO_BOUNDARY = 0.99
 _CENTRING_CORRECTIONS = 2
 _MOST_REFINEMENTS = 20
@@ -44,26 +48,43 @@ class _Point(NamedTuple):
 class CentralPath:
     """The current iterate, which need not be feasible. `tilt·margins` is added to the objective."""
 
-    def __init__(self, game: Game, equations: NormalEquations) -> None:
-        model, uniform = game.model, np.full(game.k, 1 / game.k)
-        self._game, self._equations, self._rows = game, equations, model.n_rows
+    def __init__(self, game: Game, equations: NormalEquations, centre: Floats) -> None:
+        model, own = game.model, equations.rows
+        self._game, self._equations, self._rows, self._own = game, equations, model.n_rows, own
+        self._duals = slice(model.n_rows, model.n_rows + len(own.level))  # where s and q lie
+        self._capped = slice(self._duals.stop, self._duals.stop + len(own.caps))
         self.tilt = np.zeros(game.k)
         self._outflow = equations.flow.T
         self._mass = float(model.n_states)
-        self._wanted = self._mass * np.append(model.start, -game.expert_expectations)
-        unit = float(game.features.reward(uniform, absolute=True).max()) or 1.0
-        barrier = max(1.0, _FEATURES_BARRIER * model.n_rows / game.k)
-        self._barrier = np.append(np.ones(model.n_rows), np.full(game.k, barrier))
-        self._proximal = np.append(
-            np.full(model.n_rows, _PROXIMAL * unit / game.horizon), 0 * uniform
+        self._wanted = self._mass * np.append(
+            model.start, -own.lifted(game.expert_expectations) - own.floors
+        )
+        unit = (
+            float(
+                game.features.reward(
+                    np.abs(centre) + np.abs(own.weights(own.inner)), absolute=True
+                ).max()
+            )
+            / 2
+            or 1.0
         )
         x, z = 10 * game.horizon * model.n_states / model.n_rows, 3 * unit
-        dual = np.append(np.full(model.n_rows, z), uniform)
+        others = self._own_slacks(own.inner, own.caps)
+        others = np.maximum(others, _LEAST_INSIDE * own.inner.min(initial=1))
+        dual = np.concatenate([np.full(model.n_rows, z), others])
+        barrier = max(1.0, _FEATURES_BARRIER * model.n_rows / max(len(others), 1))
+        self._barrier = np.append(np.ones(model.n_rows), np.full(len(others), barrier))
+        self._proximal = np.append(
+            np.full(model.n_rows, _PROXIMAL * unit / game.horizon), 0 * others
+        )
         primal = x * z * self._barrier / dual
-        # The slacks and B start feasible.
-        margins = game.features.expectations(primal[: self._rows]) + self._wanted[model.n_states :]
-        margin = float(margins.min() - primal[-1])
-        primal[self._rows :] = margins - margin
+        # The slacks and B start feasible, as far as they can.
+        slacks, level = primal[self._duals], own.level
+        room = slacks - (self._effect(primal, 0.0) - self._wanted)[model.n_states :]
+        margin = (
+            float(((room - slacks)[level > 0] / level[level > 0]).min()) if level.any() else 0.0
+        )
+        primal[self._duals] = np.maximum(room - margin * level, slacks)
         self._point = _Point(primal, dual, np.zeros(model.n_states), margin)
         self.duality_gap = _dot(self._point.primal, dual) / self._mass
 
@@ -73,9 +94,20 @@ class CentralPath:
         return self._point.primal[: self._rows] / self._mass
 
     @property
-    def dual(self) -> tuple[Floats, Floats]:
-        """w and V."""
-        return self._point.dual[self._rows :] + self.tilt, self._point.values
+    def dual(self) -> tuple[Floats, Floats, Floats | None]:
+        """The weights, V, and the part of the weights that prices floors."""
+        duals, floored = self._point.dual[self._duals], self._own.floored
+        prices = (
+            np.bincount(floored, duals[len(duals) - len(floored) :], self._game.k)
+            if len(floored)
+            else None
+        )
+        return self._own.weights(duals) + self.tilt, self._point.values, prices  # type: ignore[return-value]
+
+    @property
+    def set_duals(self) -> Floats:
+        """q, for the set's own rows."""
+        return self._point.dual[self._duals.start : self._duals.stop - len(self._own.floored)]
 
     def step(self, tolerance: float) -> bool:
         """Move on. False if the arithmetic breaks down, which leaves the iterate as it was."""
@@ -95,18 +127,18 @@ class CentralPath:
         primal, dual = point.primal, point.dual
         self._ratio = ratio = primal / (dual + self._proximal * primal)
         boost = features.magnitudes * features.expectations(ratio[:rows], absolute=True)
-        self._equations.factorise(
-            ratio[:rows], ratio[rows:] + min(EPS * self._game.horizon**2, _MOST_BOOST) * boost
-        )
-        feasible_dual = self._slacks(point.values, dual[rows:], self.tilt)
+        boost *= min(EPS * self._game.horizon**2, _MOST_BOOST)
+        own, level = ratio[self._duals].copy(), self._own.level
+        own[: len(self._own.caps)] += ratio[self._capped]
+        self._equations.factorise(ratio[:rows], boost, own, ratio[self._capped.stop :])
+        feasible_dual = self._slacks(point.values, dual[self._duals], self.tilt, self._own.caps)
+        unmet = level.any() - _dot(level, dual[self._duals])
         dual_residual, infeasibility = feasible_dual - dual, self._infeasibility(point)
 
         def direction(products: Floats) -> tuple[_Point, float, float]:
             """The Newton step towards these primal·dual products, and how far it can go."""
             guess = ratio * (products / primal - feasible_dual)
-            move = self._repair(
-                infeasibility + self._effect(guess, 0.0), 1 - dual[rows:].sum(), guess
-            )
+            move = self._repair(infeasibility + self._effect(guess, 0.0), unmet, guess)
             move.dual[:] += dual_residual
             return move, _reach(primal, move.primal), _reach(dual, move.dual)
 
@@ -137,19 +169,19 @@ class CentralPath:
         """Remove what the factor left of the primal residual, by conjugate gradients."""
         game, size = self._game, self._game.model.n_states
         residual = infeasibility + self._effect(move.primal, move.margin)
-        best, least = move, np.inf
+        best, least, level = move, np.inf, self._own.level
         earlier: list[tuple[_Point, Floats, float]] = []
 
         def times(point: _Point, effect: Floats) -> float:
-            return _dot(point.values, effect[:size]) + _dot(point.dual[self._rows :], effect[size:])
+            return _dot(point.values, effect[:size]) + _dot(point.dual[self._duals], effect[size:])
 
         for _ in range(_MOST_REFINEMENTS):
             # What all features share is only a shift of B.
-            shared = residual[size:].mean()
-            residual[size:] -= shared
+            shared = _dot(level, residual[size:]) / (_dot(level, level) or 1.0)
+            residual[size:] -= shared * level
             move = move._replace(margin=move.margin - shared) if earlier else move
             harm = np.abs(residual[:size]).sum() * game.horizon * game.features.largest
-            harm += np.abs(residual[size:]).max()
+            harm += np.abs(residual[size:]).max(initial=0)
             if harm < least:
                 best, least = move, harm
             if harm < allowed * self._mass:
@@ -175,15 +207,31 @@ class CentralPath:
         dual += self._proximal * primal
         return _Point(primal, dual, values, -margin)
 
-    def _slacks(self, values: Floats, weights: Floats, tilt: Floats | float = 0.0) -> Floats:
+    def _slacks(
+        self, values: Floats, duals: Floats, tilt: Floats | float = 0.0, caps: Floats | float = 0.0
+    ) -> Floats:
         z = self._equations.flow @ values
-        z -= self._game.features.reward(weights + tilt)
-        return np.concatenate([z, weights])
+        z -= self._game.features.reward(self._own.weights(duals) + tilt)
+        return np.concatenate([z, self._own_slacks(duals, caps)])
+
+    def _own_slacks(self, duals: Floats, caps: Floats | float) -> Floats:
+        own = self._own
+        if not (own.caps.size or own.uses.size):
+            return duals
+        return np.concatenate([duals, caps - duals[: len(own.caps)], duals @ own.uses])
 
     def _effect(self, primal: Floats, margin: float) -> Floats:
         """The left sides of the primal equations."""
-        x, s = primal[: self._rows], primal[self._rows :]
-        return np.concatenate([self._outflow @ x, s + margin - self._game.features.expectations(x)])
+        x, own = primal[: self._rows], self._own
+        rows = (
+            primal[self._duals]
+            + margin * own.level
+            - own.lifted(self._game.features.expectations(x))
+        )
+        if own.caps.size or own.uses.size:
+            rows[: len(own.caps)] -= primal[self._capped]
+            rows += own.uses @ primal[self._capped.stop :]
+        return np.concatenate([self._outflow @ x, rows])
 
     def _infeasibility(self, point: _Point) -> Floats:
         return self._effect(point.primal, point.margin) - self._wanted

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gamesolvers.driver import Candidate, Solver
+from gamesolvers.driver import Candidate, Ledger, Solver
+from gamesolvers.game import Game
+from gamesolvers.solvers.exact._floors import meet_floors
 from gamesolvers.solvers.exact._pareto import ExactMethod, ParetoStage
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp.basics import Floats, as_flag, check_settings
@@ -16,12 +18,23 @@ class ExactSolver(Solver):
     exact = True
     efficient = True
     assisted = True
+    takes_any_weights = True
+    takes_floors = True
 
     pareto: bool = True
 
     def __post_init__(self) -> None:
         check_settings(self, pareto=as_flag)
         object.__setattr__(self, "efficient", self.pareto)
+
+    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
+        restricted = RestrictedGame(oracle)
+        if (yield from meet_floors(restricted)):
+            yield from self.improve(restricted)
+
+    def improve(self, restricted: RestrictedGame) -> Iterator[Candidate | None]:
+        """Solve the game from a first mixture, which meets any floors."""
+        return self.conclude(restricted)
 
     def conclude(
         self,
@@ -34,7 +47,7 @@ class ExactSolver(Solver):
         `method` is one that suits the game, and `guess` is at the proof of efficiency.
         """
         yield from restricted.close_gap()
-        if self.pareto:
+        if self.pareto and restricted.adversary.weights.is_monotone:
             yield from ParetoStage(restricted, guess).finish(method)
         else:
             yield Candidate(restricted.best, claimed=restricted.is_closed, method=restricted.method)

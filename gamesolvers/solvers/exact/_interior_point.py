@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 
-from gamesolvers.driver import Candidate, Declined, Ledger, budget
-from gamesolvers.game import Game
+import numpy as np
+
+from gamesolvers.driver import Candidate, Declined, budget
 from gamesolvers.oracle import Blend
 from gamesolvers.solvers.exact._central_path import CentralPath
 from gamesolvers.solvers.exact._exact import ExactSolver
-from gamesolvers.solvers.exact._normal_equations import NormalEquations
+from gamesolvers.solvers.exact._normal_equations import AdversaryRows, NormalEquations
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp.linalg import Stall
 
@@ -38,27 +39,32 @@ class InteriorPoint(ExactSolver):
     uses_oracle = False
     summary = "the worst margin, exactly, by a structured interior point method"
 
-    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
-        equations = NormalEquations(game.features, MOST_COST)
-        if equations.cost > MOST_COST:
+    def improve(self, restricted: RestrictedGame) -> Iterator[Candidate | None]:
+        if not restricted.game.weights.is_polyhedral:
+            raise Declined(
+                f"it needs a polyhedral set, not {restricted.game.weights!r}: use 'auto'"
+            )
+        if not (equations := normal_equations(restricted, MOST_COST)):
             raise Declined("this model's factors fill in too much: use 'column-generation'")
-        yield from self.improve(RestrictedGame(oracle), equations)
+        return self.follow(restricted, equations)
 
-    def improve(
+    def follow(
         self, restricted: RestrictedGame, equations: NormalEquations
     ) -> Iterator[Candidate | None]:
         """Solve the game, from whatever another method has found."""
         game = restricted.game
-        branch = CentralPath(game, equations)
-        size = restricted.oracle.scales.units(restricted.best.feature_expectations).max()
+        branch = CentralPath(game, equations, restricted.adversary.centre(game.k))
+        sizes = restricted.oracle.scales.units(restricted.best.feature_expectations)
+        size = restricted.adversary.weights.unit(np.full(game.k, sizes.max()))
 
-        def follow(current: RestrictedGame) -> Iterator[Candidate | None]:
+        def along(current: RestrictedGame) -> Iterator[Candidate | None]:
             nonlocal branch
             path = copy(branch)
-            path.tilt = current.adversary.max_min(game.k).tilt
+            path.tilt = current.adversary.form(game.k).tilt
             for is_worth_a_look in () if current.is_closed else _steps(path, current):
                 if is_worth_a_look:
-                    current.oracle.offer(*path.dual)
+                    current.adversary.weights.note_duals(path.set_duals)
+                    current.oracle.offer(*path.dual, claimant=current.bound)
                     current.consider(Blend.from_occupancy(game, path.occupancy))
                 far = _BRANCHING * (game.k * restricted.tolerance * size) ** 0.5
                 if current is restricted and path.duality_gap > far:
@@ -69,8 +75,17 @@ class InteriorPoint(ExactSolver):
             current.best = _tidied(current)
             current.columns.append(current.best)
 
-        yield from follow(restricted)
-        yield from self.conclude(restricted, follow)
+        yield from along(restricted)
+        yield from self.conclude(restricted, along)
+
+
+def normal_equations(restricted: RestrictedGame, most: float) -> NormalEquations | None:
+    """The equations of the game's central path, if it has one and a step costs at most this."""
+    if not restricted.game.weights.is_polyhedral:
+        return None
+    form = restricted.cautious(restricted.evaluation_error()).form(restricted.game.k, whole=True)
+    equations = NormalEquations(restricted.game.features, AdversaryRows.of(form), most)
+    return equations if equations.cost <= most else None
 
 
 def _steps(path: CentralPath, restricted: RestrictedGame) -> Iterator[bool]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gamesolvers.driver import Candidate, Ledger
-from gamesolvers.game import Game, Simplex
+from gamesolvers.game import Game
 from gamesolvers.oracle import Blend
 from gamesolvers.programs import (
     PRIMAL_SIMPLEX,
@@ -16,12 +16,12 @@ from gamesolvers.programs import (
     LargeProgram,
     LinearProgram,
     LPAnswer,
-    MaxMinBlock,
     Refused,
     check_backend,
     solve_program,
 )
 from gamesolvers.solvers.exact._exact import ExactSolver
+from gamesolvers.solvers.exact._floors import meet_floors
 from gamesolvers.solvers.exact._occupancy_lp import OccupancyLP
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp import InputError
@@ -77,18 +77,20 @@ class LP(ExactSolver):
                 object.__setattr__(self, claim, False)
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
-        found = tangent = None
+        found = tangent = restricted = None
         if not self.repair:  # this stands if the backend has no answer, or none in time
             found = Blend.evaluated(game, np.ones(game.model.n_rows))
             yield Candidate(found, settled=False, unaided=True, method="lp (no answer)")
-        lp = OccupancyLP(game)
+        elif game.has_floors and not (yield from meet_floors(restricted := RestrictedGame(oracle))):
+            return
+        lp = OccupancyLP(game, restricted.cautious() if restricted else oracle.adversary)
         with ExitStack() as stack:
             highs = stack.enter_context(closing(self._highs(lp))) if self._is_highs else None
             answer = yield from self._solve(lp, highs)
             method = "lp" if answer.claimed else f"lp ({self.backend}: {answer.status})"
             if answer.point is not None and (answer.claimed or not self.repair):
-                weights, values = lp.dual(answer.point[1])
-                oracle.offer(weights, np.asarray(values))
+                weights, values, prices = lp.dual(answer.point[1])
+                oracle.offer(weights, np.asarray(values), prices, oracle.bound)
                 found = Blend.evaluated(game, lp.occupancy(answer.point[0]))
             if found is not None:
                 alone = not self.repair
@@ -97,12 +99,16 @@ class LP(ExactSolver):
                 )
             if not self.repair:
                 return
-            is_warm = self.form == "primal" and self.method != "pdlp"
-            if highs and is_warm and found and answer.point and self.pareto and game.k > 1:
+            is_warm = self.form == "primal" and self.method != "pdlp" and self.pareto
+            is_plain = game.weights.is_simplex and not game.has_floors and game.k > 1
+            if highs and is_warm and is_plain and found and answer.point:
                 found, tangent = yield from _undominated(lp, highs, answer.point[0], found, oracle)
-        restricted = RestrictedGame(oracle, found).using(method)
-        if found is not None and not restricted.is_closed:
-            restricted.respond(restricted.bound.weights)  # the answer may be right but unproven
+        if restricted and found:
+            restricted.columns.append(found)
+            restricted.consider(found)
+        restricted = (restricted or RestrictedGame(oracle, found)).using(method)
+        if found is not None and not restricted.is_closed:  # it may be right but unproven
+            restricted.respond(restricted.bound.weights, restricted.bound.prices)
         if found is None or not restricted.is_closed:
             restricted.using("repair")
         yield from self.conclude(restricted, guess=tangent)
@@ -153,15 +159,13 @@ def _undominated(
     """From HiGHS's basis, hold B and maximise the sum of the margins. Also gives the weights."""
     game, model = lp.game, lp.game.model
     sizes = oracle.scales.units(first.feature_expectations)
-    costs = sizes.min() / sizes
-    scale = lp.units.min() / (float(np.abs(game.features.reward(costs)).max()) or 1.0)
-    block = MaxMinBlock(Simplex(scale * costs), lp.offset, lp.units)
+    block = lp.aimed_at(sizes.min() / sizes)
     with suppress(Refused):
         highs.set(solver="simplex", simplex_strategy=PRIMAL_SIMPLEX)
         highs.fix(model.n_rows, variables[-1])
         highs.set_costs(np.append(block.costs(game.features.matrix()), 0.0))
         answer = yield from highs.solve_in_background()
         if answer.claimed and answer.point:
-            weights = block.weights(answer.point[1][model.n_states :]) / float(scale)
+            weights = block.weights(answer.point[1][model.n_states :])
             return Blend.evaluated(game, lp.occupancy(answer.point[0])), weights
     return first, None

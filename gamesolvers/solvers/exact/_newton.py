@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gamesolvers.driver import Candidate, Ledger, budget
+from gamesolvers.driver import Candidate, budget
 from gamesolvers.game import Game
 from gamesolvers.oracle import Response, as_blend
 from gamesolvers.programs import Refused
@@ -19,6 +19,7 @@ from gamesolvers.solvers.exact._column_generation import ColumnGeneration
 from gamesolvers.solvers.exact._exact import ExactSolver
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from gamesolvers.solvers.exact._switching import Switches, ValuesByFeature
+from mdp.basics import Floats
 from mdp.linalg import Stall
 
 _MOST_STEPS = 30
@@ -28,6 +29,7 @@ _MOST_BALANCING = 12
 _BALANCING_PROGRESS = 0.8
 _VALUES_REDUCTION = 0.05  # of the error in the features' values, at each step
 _SHORT_STEP = 10  # tolerances of predicted fall, within which the linear model is all but exact
+_CUTS_SHARE = 3e-3  # of the last fall: about the next one, since steps converge fast
 _NEXT_FALL = 0.1  # of this step's fall: as exact as the next response needs to be
 
 
@@ -39,8 +41,8 @@ class Newton(ExactSolver):
     uses_oracle = False
     summary = "the worst margin, exactly, by Newton steps on the weights over the oracle"
 
-    def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
-        restricted, method = RestrictedGame(oracle).using(self.name), NewtonSteps(game)
+    def improve(self, restricted: RestrictedGame) -> Iterator[Candidate | None]:
+        method = NewtonSteps(restricted.using(self.name).game)
         yield from method(restricted)
         if restricted.is_closed:
             yield from self.conclude(restricted, method)
@@ -58,12 +60,14 @@ class NewtonSteps:
         self._sample_size = 300 + 20 * game.k + game.model.n_states // 100
 
     def __call__(self, restricted: RestrictedGame) -> Iterator[Candidate]:
-        response = restricted.columns[-1]
+        response, prices = restricted.start
         assert isinstance(response, Response)
         with suppress(Refused):
-            yield from self._steps(restricted, response)
+            yield from self._steps(restricted, response, prices)
 
-    def _steps(self, restricted: RestrictedGame, response: Response) -> Iterator[Candidate]:
+    def _steps(
+        self, restricted: RestrictedGame, response: Response, prices: Floats | None
+    ) -> Iterator[Candidate]:
         stall = Stall(_STEP_PROGRESS)
         for _ in range(_MOST_STEPS):
             yield restricted.provisional()
@@ -71,12 +75,19 @@ class NewtonSteps:
                 return
             self._values.follow(response, _VALUES_REDUCTION)
             switches = Switches(
-                response, restricted.adversary, self._values, self._draws, self._sample_size
+                response,
+                restricted.cautious(restricted.evaluation_error()),
+                self._values,
+                self._draws,
+                self._sample_size,
             )
-            if (solved := switches.solve()) is None:
+            if (
+                solved := switches.solve(_accuracy(restricted, min(stall.least, restricted.gap)))
+            ) is None:
                 return
-            (weights, predicted), tolerance = solved, restricted.tolerance
-            fall = float(response.weights @ response.margins) - predicted
+            paid = float(response.weights @ response.margins) - restricted.adversary.charge(prices)
+            (weights, prices, predicted), tolerance = solved, restricted.tolerance
+            fall = paid - predicted
             could_close = (
                 restricted.bound.upper - predicted
                 < (budget.SOLVER_GAP - budget.EVALUATION) * tolerance
@@ -85,7 +96,7 @@ class NewtonSteps:
                 yield from _balance(restricted, switches)
             if restricted.is_closed or stall.after(fall) > _MOST_SETBACKS:
                 return
-            response = restricted.respond(weights, _NEXT_FALL * fall)
+            response = restricted.respond(weights, prices, _NEXT_FALL * fall)
             restricted.columns.append(response)
             restricted.consider(as_blend(response))
 
@@ -95,11 +106,17 @@ def _balance(restricted: RestrictedGame, switches: Switches) -> Iterator[Candida
     switches.drop_samples()
     stall = Stall(_BALANCING_PROGRESS)
     for _ in range(_MOST_BALANCING):
-        if switches.solve() is None:
+        if switches.solve(_accuracy(restricted)) is None:
             return
         blend = switches.blend(restricted.evaluation_error())
         restricted.columns.append(blend)
         restricted.consider(blend)
         yield restricted.provisional()
-        if restricted.is_closed or stall.after(restricted.bound.upper - restricted.lower(blend)):
+        gap = restricted.bound.upper - restricted.lower(blend)
+        if restricted.is_closed or (gap < np.inf and stall.after(gap)):
             return
+
+
+def _accuracy(restricted: RestrictedGame, fall: float = 0.0) -> float:
+    """How exactly a set that takes cuts must be followed, while steps are this long."""
+    return max(_CUTS_SHARE * min(fall, 1e300), budget.EVALUATION / 2 * restricted.tolerance)

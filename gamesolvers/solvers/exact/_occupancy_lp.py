@@ -6,17 +6,18 @@ Maximise B over x ≥ 0, subject to
     B − Σ x(s, a)·φ_i(s, a) ≤ −μ_E(i)                       for each feature, with dual w(i)
 
 The columns are the model's rows and then the payoff's variables. The rows are the states and then
-the payoff's rows.
+the payoff's rows. Other sets of weights, and floors, change only the payoff's part.
 """
 
 import numpy as np
 import scipy.sparse as sp
 
 from gamesolvers.driver import Dual
-from gamesolvers.game import SIMPLEX, Game
+from gamesolvers.game import Game
 from gamesolvers.programs import GeneralProgram, MaxMinBlock, Refused, as_mps
+from gamesolvers.weights import Adversary
 from mdp import InputError, atomic_write
-from mdp.basics import FilePath, Floats, Sparse
+from mdp.basics import FilePath, Floats
 from mdp.dynamics import flow_matrix
 
 _LEAST_FEATURE = 1e-9  # a feature that is smaller everywhere would vanish when the file is read
@@ -27,22 +28,41 @@ class OccupancyLP:
 
     Occupancies are multiplied by `scale`, by default so that the start has mean 1 and clears a
     solver's tolerances. Unless it is `plain`, each feature is divided by its largest value, and B
-    is measured from a base. A plain program's optimum is `scale` times the game's value.
+    is measured from a base. A plain optimum, plus `constant`, is `scale` times the game's value.
     """
 
-    def __init__(self, game: Game, *, plain: bool = False, scale: float | None = None) -> None:
+    def __init__(
+        self,
+        game: Game,
+        adversary: Adversary | None = None,
+        *,
+        plain: bool = False,
+        scale: float | None = None,
+    ) -> None:
         model, largest = game.model, game.features.magnitudes
-        self.game, self.scale = game, scale or model.n_states
-        self.units = np.ones(game.k) if plain else np.where(largest > 0, largest, game.scale)
-        self.offset = -self.scale * game.expert_expectations
-        self.block = MaxMinBlock(SIMPLEX, self.offset, self.units)
-        payoff = _payoff(self.block, game.features.matrix(), self.offset, 0.0 if plain else None)
-        flow, start = flow_matrix(model).T.tocsr(), self.scale * model.start
-        flow.resize(model.n_states, len(payoff.cost))
-        self.program = payoff._replace(
-            matrix=sp.vstack([flow, payoff.matrix], format="csr"),
-            row_lower=np.r_[start, payoff.row_lower],
-            row_upper=np.r_[start, payoff.row_upper],
+        adversary = adversary or game.adversary()
+        self.game, self._set, self.scale = game, adversary.weights, scale or model.n_states
+        self._units = np.ones(game.k) if plain else np.where(largest > 0, largest, game.scale)
+        self._offset = offset = -self.scale * game.expert_expectations
+        form = adversary.form(game.k, whole=True)
+        self._form = form if form.floors is None else form._replace(floors=self.scale * form.floors)
+        unit = 1.0 if plain else self._set.unit(self._units)
+        self._block = block = MaxMinBlock(self._form, offset * (not plain), self._units, unit)
+        own, features = block.arrays(), game.features.matrix()
+        (lower, upper), start = block.limits(offset), self.scale * model.start
+        rows = [
+            [flow_matrix(model).T.tocsr(), sp.csr_array((model.n_states, block.size))],
+            [block.sparse_entries(features).T.tocsr(), own.margin_rows],
+            [sp.csr_array((len(own.own_limits), model.n_rows)), own.own_rows],
+        ]
+        self.constant = float(block.costs(offset))
+        self.program = GeneralProgram(
+            cost=np.r_[block.costs(features), own.cost],
+            matrix=sp.block_array(rows, format="csr"),
+            row_lower=np.r_[start, lower, np.full(len(own.own_limits), -np.inf)],
+            row_upper=np.r_[start, upper, own.own_limits],
+            lower=np.r_[np.zeros(model.n_rows), own.lower],
+            upper=np.r_[np.full(model.n_rows, np.inf), own.upper],
         )
 
     def occupancy(self, variables: Floats) -> Floats:
@@ -51,25 +71,15 @@ class OccupancyLP:
         return occupancy
 
     def dual(self, duals: Floats) -> Dual:
-        """The adversary's weights, and the values of the states."""
-        size = self.game.model.n_states
-        return Dual(self.block.weights(duals[size:]), self.block.in_game_units(duals[:size]))
+        """The adversary's weights, the values of the states, and any floors' prices."""
+        states, margins, own = np.split(duals, np.cumsum([self.game.model.n_states, self.game.k]))
+        block = self._block
+        self._set.note_duals(block.row_duals(margins, own))
+        return Dual(block.weights(margins), block.in_game_units(states), block.prices(own))
 
-
-def _payoff(
-    block: MaxMinBlock, features: Sparse, offset: Floats, base: float | None
-) -> GeneralProgram:
-    """The program without its flow rows, over the occupancies and the block's own variables."""
-    size, limits = features.shape[0], block.limits(offset, base)
-    own = sp.csr_array(block.payoff_column[:, None])
-    return GeneralProgram(
-        cost=np.r_[block.costs(features), 1.0],
-        matrix=sp.hstack([block.sparse_entries(features).T.tocsr(), own], format="csr"),
-        row_lower=np.full(len(limits), -np.inf),
-        row_upper=limits,
-        lower=np.r_[np.zeros(size), -np.inf],
-        upper=np.full(size + 1, np.inf),
-    )
+    def aimed_at(self, aim: Floats) -> MaxMinBlock:
+        """The block that maximises `aim·margins` in the same rows, once B is fixed."""
+        return MaxMinBlock(self._form, self._offset, self._units, 1.0, 0.0, aim)
 
 
 def save_lp(game: Game, path: FilePath) -> None:
@@ -81,7 +91,11 @@ def save_lp(game: Game, path: FilePath) -> None:
     """
     if not isinstance(game, Game):
         raise InputError(f"the game must be a Game, not {type(game).__name__}")
-    model, program = game.model, OccupancyLP(game, plain=True, scale=1).program
+    game = game.played
+    if not game.weights.is_polyhedral:
+        raise InputError(f"no linear program describes the weights {game.weights!r}")
+    lp = OccupancyLP(game, plain=True, scale=1)
+    model, program = game.model, lp.program
     pairs = zip(model.row_state.tolist(), model.row_action.tolist(), strict=True)
     columns = [f"x_{state}_{action}" for state, action in pairs]
     columns += [f"payoff_{i}" for i in range(len(program.cost) - model.n_rows)]
@@ -91,7 +105,7 @@ def save_lp(game: Game, path: FilePath) -> None:
     try:
         if (largest[largest > 0] < _LEAST_FEATURE).any():
             raise Refused
-        text = as_mps(program, rows, columns)
+        text = as_mps(program, rows, columns, lp.constant)
     except Refused:
         raise InputError(
             "LP solvers take no features beyond 1e15, and drop those below 1e-9: "

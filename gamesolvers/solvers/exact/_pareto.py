@@ -6,11 +6,11 @@ worse in any feature can then gain at most `(max u·μ − u·μ) / u_i` in feat
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from gamesolvers.driver import Candidate, Dual, budget
-from gamesolvers.game import Simplex
+from gamesolvers.driver import Bound, Candidate, Dual, budget
 from gamesolvers.oracle import Blend, Response, as_blend
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp.basics import Floats
@@ -41,13 +41,14 @@ class ParetoStage:
         self._floor = restricted.lower(restricted.best)
         self._proof: Dual | None = None
         self._bound = np.inf  # on `proof.weights·margins`, over all policies
-        self._take_proof(restricted.bound.dual, restricted.bound.upper)
+        self._take_bound(restricted.bound)
 
         weights, spans = restricted.bound.weights, self._oracle.scales.spans
-        self._tilt = _VERTEX_TILT
+        at_stake = float(weights @ sizes) or restricted.adversary.weights.unit(sizes)
+        self._tilt = _VERTEX_TILT * at_stake / float(sizes.min())
         if not self._is_small:
-            allowed = budget.PARETO_LOSS * restricted.tolerance * float(weights @ sizes)
-            slack = int((weights < _VERTEX_TILT * self.costs).sum()) or 1
+            allowed = budget.PARETO_LOSS * restricted.tolerance * at_stake
+            slack = int((weights * sizes < _VERTEX_TILT * at_stake).sum()) or 1
             self._tilt = float(np.sqrt(allowed / (_CURVATURE * slack)) / sizes.min())
         # The second proves it at once if the features add up to a constant.
         even = np.where(spans > 0, spans, sizes)
@@ -89,16 +90,15 @@ class ParetoStage:
         for _ in range(_MOST_TILTS):
             if self.is_proven:
                 return
-            adversary = Simplex(tilt * self.costs)
+            adversary = replace(restricted.adversary, tilt=tilt * self.costs)
             tolerance = min(tilt * self.tolerance / budget.SOLVER_GAP, restricted.tolerance)
-            tilted = RestrictedGame(
-                self._oracle, None, adversary, tolerance, restricted.bound.weights
-            )
+            near = Dual(restricted.bound.weights + tilt * self.costs, None, restricted.bound.prices)
+            tilted = restricted.against(adversary, tolerance, near)
             for _ in method(tilted):
                 yield None
             restricted.columns += [*tilted.columns, tilted.best]
             self._consider(tilted.best)
-            self._take_proof(tilted.bound.dual, tilted.bound.upper)
+            self._take_bound(tilted.bound)
             if restricted.best is tilted.best or not tilted.is_closed:
                 return
             loss = max(self._floor - restricted.lower(tilted.best), restricted.tolerance)
@@ -109,10 +109,14 @@ class ParetoStage:
         restricted, smoothing = self._restricted, _SMOOTHING
         restricted.columns.append(restricted.best)  # keeps the floor within reach
         # Lowered by the columns' errors, so that those do not decide which are optimal.
-        floor = min(self._floor - 2 * self._error(), restricted.held(restricted.best))
-        program = restricted.program(Simplex(self.costs), floor)
+        floor = min(
+            self._floor - 2 * self._error() * restricted.bound.weights.sum(),
+            restricted.held(restricted.best),
+        )
+        program = restricted.program(floor, self.costs)
+        accuracy = budget.EVALUATION / 2 * restricted.tolerance
         for _ in restricted.while_shrinking(lambda: self.gain):
-            while (solved := program.solve()) and restricted.refine(
+            while (solved := program.solve(accuracy)) and restricted.refine(
                 program, solved[0], self._error()
             ):
                 pass
@@ -133,7 +137,9 @@ class ParetoStage:
         if weights is None:
             weights = self.costs if self._proof is None else self._proof.weights
         magnified = float(weights @ self._restricted.game.features.relative_magnitudes) or 1.0
-        return min(budget.EVALUATION * self.tolerance / magnified, self._oracle.evaluation_error())
+        return min(
+            budget.EVALUATION * self.tolerance / magnified, self._restricted.evaluation_error()
+        )
 
     def _refine_best(self) -> None:
         self._restricted.best = self._restricted.best.refined(self._error())
@@ -145,6 +151,9 @@ class ParetoStage:
         bound = response.bound - float(weights @ self._restricted.game.expert_expectations)
         self._take_proof(Dual(response.weights, response.planned_values), bound)
         return response
+
+    def _take_bound(self, bound: Bound) -> None:
+        self._take_proof(Dual(*bound.dual[:2]), bound.upper + bound.adversary.charge(bound.prices))
 
     def _take_proof(self, dual: Dual, bound: float) -> None:
         least = float((dual.weights / self.costs).min())

@@ -1,13 +1,13 @@
 """Column generation over the oracle: it closes any gap that another exact method has left."""
 
 from collections.abc import Callable, Iterator
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gamesolvers.driver import Candidate, Ledger, budget
-from gamesolvers.game import SIMPLEX, Simplex
+from gamesolvers.driver import Bound, Candidate, Dual, Ledger, budget
 from gamesolvers.oracle import Blend, Response, as_blend, doubt
-from gamesolvers.programs import MixtureProgram
+from gamesolvers.weights import Adversary, MixtureProgram
 from mdp.basics import Floats
 from mdp.linalg import Stall
 
@@ -23,25 +23,32 @@ _FORGIVEN = 2  # times its doubt, by which a margin that cannot be kept clear ma
 class RestrictedGame:
     """The game restricted to the policies found so far, and `best`, the mixture that is proposed.
 
-    It is played against `adversary`, to the ledger's tolerance unless another is given. It starts
-    from what has been `found`, or from the response to weights in the simplex that are `near`.
+    It starts from what has been `found`, or else from a response to the adversary's first weights.
+    By default it is the ledger's own game. `against` makes others.
     """
 
     def __init__(
         self,
         oracle: Ledger,
         found: Response | Blend | None = None,
-        adversary: Simplex = SIMPLEX,
+        bound: Bound | None = None,
         tolerance: float | None = None,
-        near: Floats | None = None,
     ) -> None:
-        self.oracle, self.game, self.adversary = oracle, oracle.game, adversary
-        self.bound, self._tolerance = oracle.bound(adversary), tolerance
-        if near is not None:
-            found = self.respond(near + adversary.max_min(self.game.k).tilt)
-        elif found is None:
-            gap = _FIRST_GAP * self.game.horizon * float(self.game.features.magnitudes.min())
-            found = self.respond(self.bound.weights, gap if self.game.k > 1 else 0.0)
+        self.oracle, self.game, self._tolerance = oracle, oracle.game, tolerance
+        self.bound = bound or oracle.bound
+        self.adversary = self.bound.adversary
+        self.origin = np.zeros(self.game.k)  # from which margins are measured
+        self.floor_room = np.zeros(self.game.k)  # by which the floors are known to be cleared
+        self._lowers: WeakKeyDictionary[Blend, float] = WeakKeyDictionary()
+        if found is None:
+            weights = self.adversary.centre(self.game.k)
+            gap = (
+                _FIRST_GAP
+                * self.game.horizon
+                * self.adversary.weights.unit(self.game.features.magnitudes)
+            )
+            found = self.respond(weights, None, gap if self.game.k > 1 else 0.0)
+        self.start: tuple[Response | Blend, Floats | None] = found, None  # and its prices
         self.columns: list[Response | Blend] = [found]
         self.best = as_blend(found)
         self.method: str | None = None
@@ -50,6 +57,20 @@ class RestrictedGame:
         spans = oracle.scales.spans
         is_large = spans > _LARGE_UNITS * spans[spans > 0].min(initial=np.inf)
         self._clearance: Floats = _LP_PRECISION * spans * is_large
+
+    def against(self, adversary: Adversary, tolerance: float, near: Dual) -> "RestrictedGame":
+        """The game against another adversary, from a response to weights that are `near`."""
+        other = RestrictedGame(self.oracle, self.best, Bound(adversary, self.game.k), tolerance)
+        other.floor_room = self.floor_room
+        other.start = other.respond(near.weights, near.prices), near.prices
+        other.columns.append(other.start[0])
+        other.consider(as_blend(other.start[0]))
+        return other
+
+    def restart_from(self, blend: Blend) -> None:
+        """Propose this blend, and judge all others afresh."""
+        self.best = blend
+        self._lowers.clear()
 
     def using(self, method: str) -> "RestrictedGame":
         """Note which method works on it next."""
@@ -74,22 +95,44 @@ class RestrictedGame:
 
     def lower(self, blend: Blend) -> float:
         """The least that a blend's payoff can be."""
-        return self.adversary.payoff(blend.margins + self._allowance, blend.doubt)
+        if blend not in self._lowers:
+            leeway = np.maximum(-self.floor_room, 0) - self._allowance
+            margins = blend.margins + self._allowance - self.origin
+            self._lowers[blend] = self.adversary.payoff(margins, blend.doubt, leeway)
+        return self._lowers[blend]
 
     def held(self, blend: Blend) -> float:
-        """The worst of a blend's margins as the linear program sees them."""
-        return SIMPLEX.payoff(self._safe_margins(blend))
+        """A blend's payoff as the linear program sees it."""
+        return self.adversary.weights.payoff(self._safe_margins(blend))
+
+    def cautious(self, error: float = 0.0) -> Adversary:
+        """The adversary with floors that are high enough to be met despite errors of this size."""
+        wanted = (
+            _LP_PRECISION * self.oracle.scales.spans
+            + 2 * error * self.game.features.relative_magnitudes
+        )
+        return self.adversary.raised(
+            np.minimum(wanted, np.minimum(self.floor_room / 2, self.floor_room))
+        )
 
     def evaluation_error(self, gap: float = 0.0) -> float:
         """The error that a column may have while `gap` is open."""
-        return budget.evaluation_error(self.game.model, self.tolerance, gap)
-
-    def respond(self, weights: Floats, gap: float = 0.0) -> Response:
-        """A best response to weights in the set, as exact as the open `gap` requires."""
-        error = self.evaluation_error(gap)
-        return self.oracle.best_response(
-            weights, budget.PLANNING / budget.EVALUATION * error, error
+        if self.floor_room.min() < 0:  # a floor can only just be met
+            return 0.0
+        size = float(np.abs(self.bound.weights).sum()) or self.adversary.weights.unit(
+            np.ones(self.game.k)
         )
+        return budget.evaluation_error(self.game.model, self.tolerance, gap) / size
+
+    def respond(self, weights: Floats, prices: Floats | None = None, gap: float = 0.0) -> Response:
+        """A best response to weights of the adversary's, as exact as the open `gap` requires."""
+        planning = budget.evaluation_error(self.game.model, self.tolerance, gap)
+        planning *= budget.PLANNING / budget.EVALUATION * (self.floor_room.min() >= 0)
+        response = self.oracle.best_response(weights, planning, self.evaluation_error(gap))
+        dual = Dual(response.weights, response.planned_values, prices)
+        payoff = response.bound - float(weights @ (self.game.expert_expectations + self.origin))
+        self.bound.note(dual, payoff, is_claimed=True)
+        return response
 
     def consider(self, blend: Blend) -> None:
         """Propose this blend if it is the best so far."""
@@ -110,48 +153,59 @@ class RestrictedGame:
             # A feature in large units binds. Its rounding must not drag the others down with it.
             self._allowance = _FORGIVEN * self.best.doubt * too_coarse
             self._clearance = 0 * self._clearance
+            self._lowers.clear()
             yield from self._generate()
 
     def _generate(self) -> Iterator[Candidate]:
         """Cutting planes on the adversary's weights, smoothed towards the best so far."""
         if self.is_closed:
             return
-        program = self.program(self.adversary)
-        smoothing, exact = 0.0, False
+        program = self.program()
+        smoothing, exact, left = 0.0, False, self.gap
         for _ in self.while_shrinking(lambda: self.gap):
-            if self.is_closed or (solved := program.solve()) is None:
+            accuracy = budget.EVALUATION * max(
+                min(left, self.gap), budget.EVALUATION * self.tolerance
+            )
+            if self.is_closed or (solved := program.solve(accuracy)) is None:
                 return
-            shares, target = solved
+            shares, target, prices = solved
             blend = Blend.of(self.columns, shares)
             self.consider(blend)
             yield self.provisional()
-            left = self.bound.upper - self.adversary.payoff(blend.margins)
+            charge = self.adversary.charge(prices) + float(target @ self.origin)
+            left = self.bound.upper - (float(target @ blend.margins) - charge)
             if self.is_closed:
                 return
             gap = 0.0 if exact else max(left, 0.0)
-            is_rough = blend.error > _ERROR_MATTERS * left
+            is_rough = blend.error * np.abs(target).sum() > _ERROR_MATTERS * left
             if is_rough and self.refine(program, shares, self.evaluation_error(gap)):
                 continue
 
-            centre, target = self.bound.weights, target / (self.adversary.gauge(target) or 1.0)
-            response = self.respond(smoothing * centre + (1 - smoothing) * target, gap)
+            centre, its_prices = self.bound.weights, self.bound.prices
+            if prices is not None:
+                prices = (1 - smoothing) * prices + (
+                    0 if its_prices is None else smoothing * its_prices
+                )
+            response = self.respond(smoothing * centre + (1 - smoothing) * target, prices, gap)
             is_new = self.add(program, response)
             if is_new and target @ (response.margins - blend.margins) > _LEAST_PROGRESS * left:
-                smoothing = _next_smoothing(
-                    smoothing, float(response.margins @ (target - centre)) < 0
-                )
+                slope = (response.margins - self.origin) @ (target - centre)
+                slope -= self.adversary.charge(solved.prices) - self.adversary.charge(its_prices)
+                smoothing = _next_smoothing(smoothing, float(slope) < 0)
             elif smoothing:
                 smoothing = 0.0 if smoothing < 0.6 else smoothing - 0.3
+            elif program.takes_cuts and accuracy > max(left, self.tolerance / 10):
+                continue  # only the cuts were too few
             elif not exact:
                 # Centred on the best mixture, the program resolves more digits.
                 self.columns.append(self.best)
-                program, exact = self.program(self.adversary), True
+                program, exact = self.program(), True
             elif not is_new:
                 # The allowances for rounding tilt the weights, which near γ = 1 spoils the bound.
-                program = self.program(self.adversary)
-                program.columns = [column.margins for column in self.columns]
-                if solved := program.solve():
-                    self.respond(solved[1])
+                program = self.program()
+                program.columns = [column.margins - self.origin for column in self.columns]
+                if solved := program.solve(accuracy):
+                    self.respond(solved.weights, solved.prices)
                 self.is_exhausted = True
                 return
 
@@ -162,10 +216,11 @@ class RestrictedGame:
             yield
             stall.after(measure())
 
-    def program(self, adversary: Simplex, floor: float | None = None) -> MixtureProgram:
-        """The linear program over the columns so far."""
+    def program(self, held: float | None = None, aim: Floats | None = None) -> MixtureProgram:
+        """The linear program over the columns so far. See `MixtureProgram`."""
         sizes = self.oracle.scales.units(self.best.feature_expectations)
-        program = MixtureProgram(adversary, sizes, floor)
+        adversary = self.cautious().raised(self._allowance - self._clearance)
+        program = MixtureProgram(adversary, sizes, held, aim)
         program.columns = [self._safe_margins(column) for column in self.columns]
         return program
 
@@ -198,7 +253,13 @@ class RestrictedGame:
         program.replace(index, self._safe_margins(column))
 
     def _safe_margins(self, column: Response | Blend) -> Floats:
-        return column.margins + self._allowance - self._clearance - doubt(self.game, column)
+        return (
+            column.margins
+            - self.origin
+            + self._allowance
+            - self._clearance
+            - doubt(self.game, column)
+        )
 
 
 def _next_smoothing(smoothing: float, still_falls: bool) -> float:

@@ -12,9 +12,10 @@ short ones exact.
 import numpy as np
 import scipy.sparse as sp
 
-from gamesolvers.game import Game, Simplex
+from gamesolvers.game import Game
 from gamesolvers.oracle import Blend, Response
-from gamesolvers.programs import QUICK, LinearProgram, MaxMinBlock
+from gamesolvers.programs import QUICK, LinearProgram
+from gamesolvers.weights import Adversary
 from mdp.basics import Floats, Ints
 from mdp.dynamics import row_advantages
 
@@ -56,7 +57,7 @@ class Switches:
     def __init__(
         self,
         response: Response,
-        adversary: Simplex,
+        adversary: Adversary,
         values: ValuesByFeature,
         draws: Floats,
         sample_size: int,
@@ -79,28 +80,28 @@ class Switches:
         self._states = states = model.row_state[rows]
 
         moves = values.advantages(rows, self._chosen[states].view(np.int32))
-        moves -= ((moves @ weights + loss[rows]) / weights.sum())[
-            :, None
-        ]  # along the weights it is known exactly
+        moves -= np.outer(
+            moves @ weights + loss[rows], np.sign(weights) / (np.abs(weights).sum() or 1.0)
+        )  # along the weights it is known exactly
         self._moves = moves * (self._counts * self._visits[states])[:, None]
         self._margins = response.margins
         self._program = self._build()
         self._trials: list[tuple[Floats, Floats]] = []
         self.taken = np.zeros(len(rows))
 
-    def solve(self) -> tuple[Floats, float] | None:
-        """The next weights and the predicted value of the game. Sets `taken`."""
-        self._program.set_limits(self._block.limits(self._margins))
-        if (solved := self._program.solve()) is None:
+    def solve(self, accuracy: float) -> tuple[Floats, Floats | None, float] | None:
+        """The next weights and prices, and the predicted value of the game. Sets `taken`."""
+        program, block, adversary = self._program, self._block, self._adversary
+        program.set_limits(*block.limits(self._margins))
+        if (solved := adversary.solve(program, block, accuracy)) is None:
             return None
-        self.taken = solved[0][:-1].clip(0, 1)
-        weights = self._block.weights(solved[1][: self._game.k])
-        weights /= self._adversary.gauge(weights) or 1.0
-        return weights, self._adversary.payoff(self._predicted())
+        self.taken = solved[0][block.size :].clip(0, 1)
+        weights, prices = block.weights(solved[1]), block.prices(solved[1][self._n_rows :])
+        return weights, prices, float(weights @ self._predicted()) - adversary.charge(prices)
 
     def drop_samples(self) -> None:
         """Keep only the switches that stand for themselves alone."""
-        self._program.fix(np.flatnonzero(self._counts > 1), 0.0)
+        self._program.fix(self._block.size + np.flatnonzero(self._counts > 1), 0.0)
 
     def blend(self, error: float) -> Blend:
         """Evaluate the switches taken. The next `solve` allows for what the model got wrong."""
@@ -124,7 +125,7 @@ class Switches:
         """A row for each feature, and one for each state that has several switches."""
         k, size = self._game.k, len(self._rows)
         unit = float(np.abs(self._moves).sum() / max(size * k, 1)) or 1.0
-        self._block = block = MaxMinBlock(self._adversary, self._margins, np.full(k, unit))
+        self._block = block = self._adversary.block(self._margins, np.full(k, unit))
         _, group, members = np.unique(self._states, return_inverse=True, return_counts=True)
         shared = np.flatnonzero(members > 1)
         columns = np.empty((size, k + 1), np.int32)
@@ -136,7 +137,8 @@ class Switches:
         )
         matrix.eliminate_zeros()
         program = LinearProgram(**QUICK, simplex_scale_strategy=0)
-        program.add_rows(np.full(k + len(shared), -np.inf), np.ones(k + len(shared)))
+        self._n_rows = k + len(shared)
+        program.add_rows(np.full(self._n_rows, -np.inf), np.ones(self._n_rows))
+        block.install(program)
         program.add_columns(block.costs(self._moves), matrix, upper=1.0)
-        program.add_column(1.0, block.payoff_column, lower=-np.inf)
         return program

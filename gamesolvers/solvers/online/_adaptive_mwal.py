@@ -11,13 +11,14 @@ Its regret is at most 2Δ, so after t rounds the uniform mixture is within 2Δ/t
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from gamesolvers.driver import Candidate, Ledger, Solver, affordable_rounds
-from gamesolvers.game import SIMPLEX, Game
+from gamesolvers.driver import Candidate, Dual, Ledger, Solver, affordable_rounds, budget
+from gamesolvers.game import Game
 from gamesolvers.oracle import Blend, Response, as_blend
-from gamesolvers.programs import MixtureProgram
+from gamesolvers.weights import MixtureProgram
 from mdp.basics import Floats, as_count, as_flag, check_settings
 
 
@@ -27,9 +28,11 @@ class AdaptiveMWAL(Solver):
 
     With `reweight`, a small LP now and then finds the best mixture of the responses so far. That
     costs no oracle call, is never worse than the paper's uniform mixture, and leaves w alone.
+    On another set than the simplex, it takes that set's own step.
     """
 
     name = "adaptive-mwal"
+    takes_any_weights = True
     summary = "the worst margin, approximately, by multiplicative weights with an adaptive step"
 
     rounds: int | None = None
@@ -42,32 +45,39 @@ class AdaptiveMWAL(Solver):
         most = self.rounds or affordable_rounds(game, 2.0, 5_000)
         total, delta, w_total = np.zeros(game.k), 0.0, np.zeros(game.k)
         responses: dict[int, Response] = {}
-        program = MixtureProgram(SIMPLEX, oracle.scales.units(game.expert_expectations))
+        program = MixtureProgram(oracle.adversary, oracle.scales.units(game.expert_expectations))
+        own_steps = None if game.weights.is_simplex else oracle.adversary.weights.learner(game.k)
+        margins: Any = None
+
+        def lower(blend: Blend) -> float:
+            return oracle.adversary.payoff(blend.margins, blend.doubt)
+
         uniform, best, next_lp = None, None, 2
         for t in range(1, most + 1):
             temperature = delta / math.log(max(game.k, 2))  # 1 / η
             w, before = _soft_minimum(total, temperature)
+            w = w if own_steps is None else own_steps.send(margins)
             response = oracle.best_response(w)
+            oracle.note(Dual(w, response.planned_values), response.bound, oracle.bound)
+            margins = response.margins
             total, w_total = total + response.margins, w_total + w
             _, after = _soft_minimum(total, temperature)
             delta += max(float(w @ response.margins) - (after - before), 0.0)
 
             uniform = as_blend(response) if uniform is None else uniform.toward(response, 1 / t)
-            if best is None or not self.reweight or _lower(uniform) > _lower(best):
+            if best is None or not self.reweight or lower(uniform) > lower(best):
                 best = uniform
             if self.reweight and response.key not in responses:
                 responses[response.key] = response
                 program.columns.append(response.margins)
             if self.reweight and t in (next_lp, most):
                 next_lp = t + max(1, t // 10)
-                if (solved := program.solve()) is not None:
+                if (
+                    solved := program.solve(budget.EVALUATION * (oracle.upper - lower(best)))
+                ) is not None:
                     mixed = Blend.of(list(responses.values()), solved[0])
-                    best = max(best, mixed, key=_lower)
-            yield Candidate(best, w_total / w_total.sum() if t == most else None, total_rounds=most)
-
-
-def _lower(blend: Blend) -> float:
-    return SIMPLEX.payoff(blend.margins, blend.doubt)
+                    best = max(best, mixed, key=lower)
+            yield Candidate(best, w_total / t if t == most else None, total_rounds=most)
 
 
 def _soft_minimum(totals: Floats, temperature: float) -> tuple[Floats, float]:

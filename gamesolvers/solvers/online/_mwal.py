@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from gamesolvers.driver import Candidate, History, Ledger, Solver, affordable_rounds
+from gamesolvers.driver import Candidate, Dual, History, Ledger, Solver, affordable_rounds
 from gamesolvers.game import Game
 from gamesolvers.oracle import Answers, as_blend, best_response
 from mdp.basics import Floats, as_amount, as_count, as_flag, check_settings
@@ -55,6 +55,7 @@ class MWAL(Solver):
     """
 
     name = "mwal"
+    takes_any_weights = True
     summary = "the worst margin, approximately, by the paper's multiplicative weights"
 
     rounds: int | None = None
@@ -77,7 +78,14 @@ class MWAL(Solver):
         return 1 / (1 + math.sqrt(2 * math.log(k) / rounds))
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
-        T = self.rounds or (1 if game.k == 1 else affordable_rounds(game, _SECONDS, _MOST_ROUNDS))
+        T = self.rounds or (
+            1
+            if game.k == 1 and game.weights.is_simplex
+            else affordable_rounds(game, _SECONDS, _MOST_ROUNDS)
+        )
+        if not game.weights.is_simplex:
+            yield from self._with_own_steps(game, oracle, T)
+            return
         constants = self.beta(game.k, T), game.horizon * game.scale, game.expert_expectations
         _, w, _, sum_of_w = state = np.zeros((4, game.k))  # line 4: W = 1
         w[:] = 1 / game.k
@@ -97,6 +105,25 @@ class MWAL(Solver):
                 total_rounds=T,
                 history=History(log[:t, 0], log[:t, 1]) if self.record else None,
             )
+
+    def _with_own_steps(self, game: Game, oracle: Ledger, T: int) -> Iterator[Candidate]:
+        """Another set has a step of its own in place of line 9, so this is not Algorithm 1."""
+        steps, sum_of_w, mixture = oracle.adversary.weights.learner(game.k), np.zeros(game.k), None
+        log, w = np.empty((2, T if self.record else 0, game.k)), next(steps)
+        for t in range(1, T + 1):
+            response = oracle.best_response(w, self.planning_error, self.evaluation_error)
+            oracle.note(Dual(w, response.planned_values), response.bound, oracle.bound)
+            mixture = mixture.toward(response, 1 / t) if mixture else as_blend(response)
+            log[:, t - 1 : t], sum_of_w = [[w], [response.feature_expectations]], sum_of_w + w
+            yield Candidate(
+                mixture,
+                sum_of_w / t if t == T else None,
+                settled=self.rounds is None or t == T,
+                total_rounds=T,
+                method="online steps in the set",
+                history=History(*log[:, :t]) if self.record else None,
+            )
+            w = steps.send(response.margins)
 
 
 @inline

@@ -1,0 +1,105 @@
+"""The conditional value at risk over sampled weights, as in BROIL (Brown et al., 2020)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gamesolvers.programs import MaxMin
+from gamesolvers.weights._sets import Learner, WeightSet, by_feature
+from mdp import Features, InputError, limits
+from mdp.basics import EPS, Floats, Matrix, as_floats, as_number, frozen
+
+_MOST_ENTRIES = 200_000_000  # samples × features
+
+
+class CVaR(WeightSet):
+    """The payoff is the mean of `w·margins` over the worst `share` of the sampled weights w.
+
+    `samples` is (n, k), or a data frame with a column for each feature. `share` is above 0 and
+    at most 1, where it gives the plain mean. For example, `gs.CVaR(posterior, 0.05)`.
+    """
+
+    is_polyhedral = True
+
+    def __init__(self, samples: Matrix, share: float) -> None:
+        self._columns = [str(name) for name in getattr(samples, "columns", ())]
+        self.samples = frozen(as_floats(samples, "the samples of weights").copy())
+        self.share = as_number(share, "the share")
+        if not 0 < self.share <= 1:
+            raise InputError(f"the share must be above 0 and at most 1, not {share!r}")
+        if self.samples.ndim != 2 or not self.samples.size:
+            raise InputError(f"the samples must have shape (n, k), not {self.samples.shape}")
+        limits.check("entries of the samples", self.samples.size, _MOST_ENTRIES)
+        if (bad := np.argwhere(~(np.abs(self.samples) < 1e100))).size:
+            raise InputError(f"sample {bad[0, 0]} has the weight {self.samples[*bad[0]]}")
+        self.is_monotone = bool(self.samples.min() >= 0)
+        self._largest = np.abs(self.samples).max(axis=0)
+        self._count = max(self.share * len(self.samples), 1.0)  # of samples in the worst share
+
+    def fitted(self, features: Features, expert: Floats) -> WeightSet:
+        if self._columns and self._columns != [str(i) for i in range(len(self._columns))]:
+            places = dict(zip(self._columns, range(len(self._columns)), strict=True))
+            order = by_feature(places, "the table of samples", features.names).astype(int)
+            return CVaR(self.samples[:, order], self.share)
+        if self.samples.shape[1] != features.k:
+            raise InputError(
+                f"each sample has {self.samples.shape[1]} weights, the game {features.k} features"
+            )
+        return self
+
+    def worst_weights(self, margins: Floats) -> Floats:
+        whole = min(int(self._count), len(self.samples) - 1)
+        order = np.argpartition(self.samples @ margins, whole)
+        total = (
+            self.samples[order[:whole]].sum(axis=0)
+            + (self._count - whole) * self.samples[order[whole]]
+        )
+        return total / self._count  # type: ignore[no-any-return]
+
+    def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
+        rounding = (self._count + 2 * len(margins)) * EPS * float(self._largest @ np.abs(margins))
+        return super().payoff(margins, error) - rounding
+
+    def describe(self) -> str:
+        return f"on average over the worst {100 * self.share:.6g}% of the sampled weights"
+
+    def stored(self) -> dict[str, Any]:
+        return {"samples": self.samples, "share": self.share}
+
+    def centre(self, k: int) -> Floats:
+        return self.samples.mean(axis=0)  # type: ignore[no-any-return]
+
+    def whole_form(self, k: int) -> MaxMin:
+        """Rockafellar and Uryasev's program, with a row for each sample."""
+        n = len(self.samples)
+        if self._count >= n:
+            return self.form(k)._replace(inner=np.ones(1))
+        caps, inner = np.full(n, 1 / self._count), np.full(n, 1 / n)
+        return MaxMin(
+            np.zeros(k), np.ones((n, 1)), np.ones(1), True, self.samples, caps, inner=inner
+        )
+
+    def note_duals(self, duals: Floats) -> None:
+        if len(duals) == len(self.samples):
+            self._noted(self._capped(np.maximum(duals, 1e-300)) @ self.samples)
+
+    def learner(self, k: int) -> Learner:
+        """Multiplicative weights on the samples, none of which may get more than its cap."""
+        total, squares, n = np.zeros(len(self.samples)), 0.0, len(self.samples)
+        while True:
+            rate = math.sqrt(8 * math.log(n / self._count) / (squares or 1.0))
+            odds = np.exp(np.maximum((total.min() - total) * rate, -600))
+            paid = self.samples @ (yield self._noted(self._capped(odds) @ self.samples))
+            total, squares = total + paid, squares + (4 * float(paid.std())) ** 2
+
+    def __repr__(self) -> str:
+        return f"CVaR({len(self.samples):,} samples, share={self.share:g})"
+
+    def _capped(self, odds: Floats) -> Floats:
+        """Shares that sum to 1, in proportion to the odds but for those that reach the cap."""
+        ranked = np.sort(odds)[::-1]
+        most = math.ceil(self._count)
+        factors = (1 - np.arange(most) / self._count) / np.cumsum(ranked[::-1])[::-1][:most]
+        fits = ranked[:most] * factors <= (1 + 4 * EPS) / self._count
+        return np.minimum(odds * factors[fits.argmax() if fits.any() else -1], 1 / self._count)  # type: ignore[no-any-return]

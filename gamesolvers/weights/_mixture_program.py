@@ -1,0 +1,103 @@
+"""The best mixture of the policies found so far, by a small warm LP."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from gamesolvers.programs import DUAL_SIMPLEX, PRIMAL_SIMPLEX, QUICK, LinearProgram, Refused
+from gamesolvers.weights._adversary import Adversary
+from mdp.basics import Floats
+
+_RESCALE_BEYOND = 1e3  # times the spread, from which a new column spoils the scaling
+_LEAST_SPREAD = 1e-2  # of a feature's size
+
+
+class Mixture(NamedTuple):
+    """The columns' shares, the adversary's weights, and the part of those that prices floors."""
+
+    shares: Floats
+    weights: Floats
+    prices: Floats | None
+
+
+class MixtureProgram:
+    """Maximises a mixture's payoff or, with that `held`, `aim·margins`.
+
+    `columns` are the policies' margins. They are measured from the best one, and each feature in
+    units of its spread.
+    """
+
+    def __init__(
+        self,
+        adversary: Adversary,
+        sizes: Floats,
+        held: float | None = None,
+        aim: Floats | None = None,
+    ) -> None:
+        self._adversary, self._sizes, self._held, self._aim = adversary, sizes, held, aim
+        self.columns: list[Floats] = []
+        self._program: LinearProgram | None = None
+        self._loaded = 0
+
+    @property
+    def takes_cuts(self) -> bool:
+        """Whether the last solve only estimated the payoff."""
+        return self._block.takes_cuts
+
+    def replace(self, index: int, margins: Floats) -> None:
+        """Change a column."""
+        self.columns[index] = margins
+        self._program = None
+
+    def solve(self, accuracy: float = 0.0) -> Mixture | None:
+        """The best mixture, or None if HiGHS finds none. A set that takes cuts gets `accuracy`."""
+        for fresh in (False, True):
+            with suppress(Refused):
+                program, block, k = self._load(fresh), self._block, len(self._sizes)
+                solved = self._adversary.solve(program, block, accuracy)
+                if solved is not None and block.move_base(solved[0]):
+                    program.set_limits(*block.limits(self._reference))
+                    solved = program.solve()
+                if solved is not None and (shares := np.maximum(solved[0][block.size :], 0)).any():
+                    duals = solved[1]
+                    return Mixture(
+                        shares / shares.sum(), block.weights(duals), block.prices(duals[k + 1 :])
+                    )
+        return None
+
+    def _load(self, fresh: bool) -> LinearProgram:
+        if fresh or self._program is None or self._has_outgrown_scale():
+            self._program, self._loaded = None, 0
+            self._program = self._start(fresh)
+        entries = np.ones(len(self._sizes) + 1)
+        for margins in self.columns[self._loaded :]:
+            shifted = margins - self._reference
+            entries[:-1] = self._block.entries(shifted)
+            self._program.add_column(float(self._block.costs(shifted)), entries)
+            self._loaded += 1
+        return self._program
+
+    def _has_outgrown_scale(self) -> bool:
+        return any(
+            (np.abs(margins - self._reference) > _RESCALE_BEYOND * self._spread).any()
+            for margins in self.columns[self._loaded :]
+        )
+
+    def _start(self, fresh: bool) -> LinearProgram:
+        """The margins' rows, the row `Σ shares = 1`, and the block."""
+        table = np.array(self.columns)
+        self._reference = reference = table[table.min(axis=1).argmax()]
+        self._spread = np.maximum(
+            np.abs(table - reference).max(axis=0), _LEAST_SPREAD * self._sizes
+        )
+        self._block = block = self._adversary.block(reference, self._spread, self._held, self._aim)
+        # The primal simplex suits added columns and the dual one cuts. Each backs up the other.
+        is_dual = fresh != block.takes_cuts
+        program = LinearProgram(
+            **QUICK, simplex_strategy=DUAL_SIMPLEX if is_dual else PRIMAL_SIMPLEX
+        )
+        lower, upper = block.limits(reference)
+        program.add_rows(np.append(lower, 1.0), np.append(upper, 1.0))
+        block.install(program)
+        return program

@@ -1,0 +1,286 @@
+"""The adversary is a set of weights W, and a policy's payoff is `min w·g` over W for its margins g.
+
+The paper's set is the simplex, whose payoff is the worst margin. Projection's is the unit ball,
+whose payoff is minus the distance to the expert. Other code asks the set, and never which it is.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Mapping, Sequence
+from copy import copy
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gamesolvers.programs import MaxMin, least_squares_shares
+from mdp import Features, InputError, suggestion
+from mdp.basics import EPS, Bools, Floats, as_floats, as_vector, frozen
+
+ByFeature: TypeAlias = ArrayLike | Mapping[str, float]
+Learner: TypeAlias = Generator[Floats, Floats, None]  # yields weights, and is sent margins
+
+Objective = Literal["margin", "distance"]
+
+ON_THE_EDGE = 1e-9  # how far a solver's weights may be off a set and still guide the search
+_ARRIVED = 1e-13  # the relative distance at which a search for the nearest member ends
+_MOST_SEARCH_STEPS = 500
+
+
+class WeightSet(ABC):
+    """A closed, bounded, convex set of weights on the features.
+
+    To add a set of your own, subclass this and write `worst_weights`. Set `is_monotone` if no
+    member has a negative weight, so that exact solvers return an undominated policy. The bounds
+    are proven from what `worst_weights` returns, so it must be right.
+
+        class Corners(gs.WeightSet):
+            def worst_weights(self, margins):
+                corners = np.array([[0.8, 0.2], [0.3, 0.7]])
+                return corners[(corners @ margins).argmin()]
+    """
+
+    is_monotone = False  # more of every feature is better
+    is_simplex = False  # it is the paper's set
+    is_polyhedral = False  # `whole_form` describes it exactly
+    ceiling = np.inf  # on every payoff; it is 0 if the set holds the zero weights
+    _members: list[Floats] | None = None  # found so far, in a copy that serves one solve
+
+    @abstractmethod
+    def worst_weights(self, margins: Floats) -> Floats:
+        """A member w with the least `w·margins`."""
+
+    def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
+        """The least payoff of any margins within `error` of these."""
+        if self.is_monotone:
+            margins, error = margins - error, 0.0
+        weights = self._worst(margins)
+        rounding = (len(margins) + 2) * EPS * float(np.abs(weights) @ np.abs(margins))
+        return float(weights @ margins) - rounding - self._cost_of(error + 0 * margins)
+
+    def nearest(self, weights: Floats) -> Floats:
+        """The nearest member, here by Wolfe's method. The certificate takes no other weights."""
+        members = np.array([*(self._members or ()), self._worst(-weights)])
+        nearest, least = members[-1], np.inf
+        for _ in range(_MOST_SEARCH_STEPS):
+            if (shares := least_squares_shares(members - weights)) is None:
+                return members[np.abs(members - weights).sum(axis=1).argmin()]  # type: ignore[no-any-return]
+            point = shares @ members
+            if (distance := float(np.linalg.norm(point - weights))) >= least:
+                break
+            nearest, least = point, distance
+            if distance <= _ARRIVED * np.linalg.norm(weights):
+                break
+            members = np.vstack([members[shares > 0], self._worst(point - weights)])
+        return nearest  # type: ignore[no-any-return]
+
+    def describe(self) -> str:
+        """The words that end "the policy beats the expert by this much, ..."."""
+        return f"for all weights in {type(self).__name__}"
+
+    def fitted(self, features: Features, expert: Floats) -> "WeightSet":
+        """The set for these features, once it is known to fit them."""
+        self._worst(np.ones(features.k))
+        return self
+
+    def stored(self) -> dict[str, Any]:
+        """The arguments from which a saved game builds the set again."""
+        return {}
+
+    # The rest serves the solvers. The built-in sets do each in a way of their own.
+
+    def for_one_solve(self) -> Self:
+        """A copy that may remember its work."""
+        own = copy(self)
+        own._members = []
+        return own
+
+    def centre(self, k: int) -> Floats:
+        """A member to start from."""
+        return self._worst(np.ones(k))
+
+    def gauge(self, weights: Floats, is_claimed: bool = False) -> float:
+        """What to divide the weights by to bring them into the set, or 0 if that is not known."""
+        return float(is_claimed)
+
+    def likely_payoff(self, margins: Floats, doubt: Floats) -> float:
+        """About what the certificate will prove of margins with this doubt."""
+        return self.payoff(margins, doubt)
+
+    def unit(self, amounts: Floats) -> float:
+        """A typical change of the payoff, when the margins change by these positive amounts."""
+        return float(np.abs(self._worst(amounts)) @ amounts) or self._cost_of(amounts) or 1.0
+
+    def in_question(self, least_margins: Floats, upper: float) -> Bools:
+        """The features that may bear on a payoff of at most `upper`, given their least margins."""
+        return np.ones(len(least_margins), bool)
+
+    def resolution(self, tolerances: Floats, matters: Bools, weights: Floats) -> float:
+        """The gap that resolves each feature that `matters` to its tolerance, near `weights`."""
+        return float(np.abs(weights) @ tolerances) or self.unit(tolerances)
+
+    def allowed_gap(
+        self, upper: float, margins: Floats, tolerances: Floats, weights: Floats
+    ) -> float:
+        """The gap below `upper` that is acceptable for these margins, given their tolerances."""
+        return self.resolution(tolerances, tolerances > 0, weights)
+
+    def form(self, k: int) -> MaxMin:
+        """The payoff as a linear program, or an estimate from above that `cuts` can improve."""
+        members = np.array(self._members or [self._noted(self.centre(k))])
+        return MaxMin(np.zeros(k), np.ones((len(members), 1)), np.ones(1), lift=members)
+
+    def cuts(self, margins: Floats) -> tuple[Floats, Floats]:
+        """Rows of `lift` and `uses` that make an estimate right at these margins."""
+        return self._noted(self._worst(margins))[None], np.ones((1, 1))
+
+    def whole_form(self, k: int) -> MaxMin:
+        """The form that suits one large program."""
+        return self.form(k)
+
+    def note_duals(self, duals: Floats) -> None:  # noqa: B027 - most sets have no use for them
+        """Hear of the duals of the whole form's rows, which may prove weights to be a member."""
+
+    def learner(self, k: int) -> Learner:
+        """Online steps: dual averaging with the nearest member, and a step that adapts."""
+        centre = weights = self.centre(k)
+        total, squares, radius = np.zeros(k), 0.0, 0.0
+        while True:
+            margins = yield weights
+            total, squares = total + margins, squares + float(margins @ margins)
+            radius = max(radius, float(np.linalg.norm(self._worst(total) - centre)))
+            weights = self.nearest(centre - radius * total / (math.sqrt(squares) or 1.0))
+
+    def _worst(self, margins: Floats) -> Floats:
+        return as_vector(self.worst_weights(margins), "the set's worst weights", len(margins))
+
+    def _noted(self, member: Floats) -> Floats:
+        if self._members is not None:
+            self._members.append(member)
+        return member
+
+    def _cost_of(self, error: Floats) -> float:
+        """The most that errors of these sizes can take from a payoff."""
+        if not error.any():
+            return 0.0
+        if "_largest" not in vars(self):
+            units = np.eye(len(error))
+            self._largest = np.array(
+                [max(abs(self._worst(s * u) @ u) for s in (1, -1)) for u in units]
+            )
+        return float(self._largest @ error)
+
+
+class Simplex(WeightSet):
+    """Weights from 0 up that sum to 1: nothing is known but that more of each feature is better."""
+
+    is_monotone = is_polyhedral = True
+
+    def __init__(self, scales: ArrayLike | None = None) -> None:
+        """With `scales`, each margin is first divided by its own."""
+        self.is_simplex = scales is None
+        self._scales: Any = 1.0 if scales is None else frozen(as_floats(scales, "scales").copy())
+
+    def worst_weights(self, margins: Floats) -> Floats:
+        return np.eye(1, len(margins), int((margins / self._scales).argmin()))[0] / self._scales  # type: ignore[no-any-return]
+
+    def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
+        if self.is_simplex:
+            return float((margins - error).min())
+        least = float(((margins - error) / self._scales).min())
+        return least - 2 * EPS * abs(least)
+
+    def nearest(self, weights: Floats) -> Floats:
+        """A member in the same direction, as far as the weights are not negative."""
+        weights = np.maximum(weights, 0)
+        return weights / size if (size := self.gauge(weights)) else self.centre(len(weights))
+
+    def describe(self) -> str:
+        if self.is_simplex:
+            return "however the features are weighted"
+        return "in every feature, as a share of the most that it could gain"
+
+    def fitted(self, features: Features, expert: Floats) -> WeightSet:
+        if not self.is_simplex and not (as_vector(self._scales, "scales", features.k) > 0).all():
+            raise InputError("the scales of a simplex must be above 0")
+        return SIMPLEX if self.is_simplex else self
+
+    def stored(self) -> dict[str, Any]:
+        return {} if self.is_simplex else {"scales": self._scales}
+
+    def for_one_solve(self) -> Self:
+        return self
+
+    def centre(self, k: int) -> Floats:
+        return np.full(k, 1 / k) / self._scales  # type: ignore[no-any-return]
+
+    def gauge(self, weights: Floats, is_claimed: bool = False) -> float:
+        if is_claimed or weights.min() >= 0:
+            return max(float(weights.sum() if self.is_simplex else weights @ self._scales), 0.0)
+        return 0.0
+
+    def unit(self, amounts: Floats) -> float:
+        return self.payoff(amounts)
+
+    def in_question(self, least_margins: Floats, upper: float) -> Bools:
+        return least_margins <= upper * self._scales  # type: ignore[no-any-return]
+
+    def resolution(self, tolerances: Floats, matters: Bools, weights: Floats) -> float:
+        return float((tolerances / self._scales)[matters].min())
+
+    def allowed_gap(
+        self, upper: float, margins: Floats, tolerances: Floats, weights: Floats
+    ) -> float:
+        """Every margin must be within its own tolerance of the bound."""
+        margins, tolerances = margins / self._scales, tolerances / self._scales
+        short = upper - margins > tolerances
+        return float(tolerances[short].min() if short.any() else tolerances[margins.argmin()])
+
+    def form(self, k: int) -> MaxMin:
+        return MaxMin(
+            np.zeros(k), (np.ones(k) * self._scales)[:, None], np.ones(1), inner=self.centre(k)
+        )
+
+    def learner(self, k: int) -> Learner:
+        """Multiplicative weights, with a step that adapts."""
+        total, squares = np.zeros(k), 0.0
+        while True:
+            odds = np.exp((total.min() - total) * math.sqrt(8 * math.log(k) / (squares or 1.0)))
+            margins = (yield odds / odds.sum() / self._scales) / self._scales
+            total, squares = total + margins, squares + float(np.ptp(margins)) ** 2
+
+    def __reduce__(self) -> Any:
+        return "SIMPLEX" if self is SIMPLEX else (Simplex, tuple(self.stored().values()))
+
+    def __repr__(self) -> str:
+        return "Simplex()" if self.is_simplex else f"Simplex({self._scales.tolist()})"
+
+
+SIMPLEX = Simplex()
+
+
+def by_feature(
+    values: ByFeature, what: str, names: Sequence[str], missing: float | None = None
+) -> Floats:
+    """A number for each feature, from one for all, a vector, or a mapping by name."""
+    is_by_position = not isinstance(values, Mapping) and list(
+        getattr(values, "keys", list)()
+    ) == list(range(len(names)))
+    if hasattr(values, "keys") and not (
+        is_by_position and set(names) != set(map(str, range(len(names))))
+    ):
+        given = {str(name): value for name, value in values.items()}  # type: ignore[union-attr]
+        if unknown := sorted(given.keys() - set(names)):
+            raise InputError(
+                f"{what} has {unknown[0]!r}, which is no feature: {suggestion(unknown[0], names)}"
+            )
+        if missing is None and (absent := [name for name in names if name not in given]):
+            raise InputError(f"{what} has no value for feature {absent[0]!r}")
+        values = np.array([given.get(name, missing) for name in names], object)
+    array = as_floats(values, what)
+    vector = as_vector(
+        np.full(len(names), array) if not array.ndim else array, what, len(names), False
+    )
+    if (bad := np.flatnonzero(~(np.abs(vector) < 1e120) & (vector != missing))).size:
+        raise InputError(f"{what} is {vector[bad[0]]} for feature {names[bad[0]]!r}")
+    return frozen(vector.copy())

@@ -1,0 +1,183 @@
+"""Boxes and balls of weights, which may have any sign and any sum."""
+
+import math
+from collections import deque
+from typing import Any, Self
+
+import numpy as np
+
+from gamesolvers.programs import MaxMin
+from gamesolvers.weights._sets import ON_THE_EDGE, ByFeature, WeightSet, by_feature
+from mdp import Features, InputError
+from mdp.basics import EPS, Bools, Floats, as_amount
+
+_FINEST_COORDINATE = 1e-2  # a length cannot resolve one coordinate much finer than the largest
+_CUTS_KEPT = 8  # rounds of a ball's cuts, for the next program to start from
+
+
+class Box(WeightSet):
+    """Each weight lies from its `lower` to its `upper` value.
+
+    Either is one number for all features, a vector, or `{name: value}`. An empty box raises
+    `InputError`. For example, `gs.Box({"speed": 0.1, "safety": 1}, {"speed": 0.5, "safety": 3})`.
+    """
+
+    is_polyhedral = True
+
+    def __init__(self, lower: ByFeature, upper: ByFeature) -> None:
+        self.lower: Any = lower
+        self.upper: Any = upper
+
+    def fitted(self, features: Features, expert: Floats) -> WeightSet:
+        names = features.names
+        lower = by_feature(self.lower, "the box's lower end", names)
+        upper = by_feature(self.upper, "the box's upper end", names)
+        if (wrong := np.flatnonzero(lower > upper)).size:
+            i = wrong[0]
+            raise InputError(
+                f"the box is empty: the weight of {names[i]!r} is from {lower[i]:g} to {upper[i]:g}"
+            )
+        box = Box(lower, upper)
+        box.is_monotone = bool(lower.min() >= 0)
+        box.ceiling = 0.0 if lower.max() <= 0 <= upper.min() else np.inf
+        return box
+
+    def worst_weights(self, margins: Floats) -> Floats:
+        return np.where(margins > 0, self.lower, self.upper)  # type: ignore[no-any-return]
+
+    def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
+        ends = np.array([margins - error, margins + error])
+        terms = np.minimum(self.lower * ends, self.upper * ends).min(axis=0)
+        return float(terms.sum() - (len(terms) + 2) * EPS * np.abs(terms).sum())
+
+    def nearest(self, weights: Floats) -> Floats:
+        return np.clip(weights, self.lower, self.upper)
+
+    def describe(self) -> str:
+        return "for all weights in the box"
+
+    def stored(self) -> dict[str, Any]:
+        return {"lower": self.lower, "upper": self.upper}
+
+    def centre(self, k: int) -> Floats:
+        return (self.lower + self.upper) / 2  # type: ignore[no-any-return]
+
+    def gauge(self, weights: Floats, is_claimed: bool = False) -> float:
+        return _is_near(weights, self.nearest(weights))
+
+    def form(self, k: int) -> MaxMin:
+        width = self.upper - self.lower
+        return MaxMin(self.lower, np.empty((k, 0)), np.empty(0), False, caps=width, inner=width / 2)
+
+    def _cost_of(self, error: Floats) -> float:
+        return float(np.maximum(self.upper, -self.lower) @ error)
+
+    def __repr__(self) -> str:
+        return f"Box({self.lower!r}, {self.upper!r})"
+
+
+class Ball(WeightSet):
+    """The weights lie within a Euclidean distance `radius` of `centre`.
+
+    `centre` is one number for all features, a vector, or `{name: value}`. With `gs.Ball(0, 1)`
+    the payoff is minus the distance to the expert.
+    """
+
+    def __init__(self, centre: ByFeature, radius: float) -> None:
+        self.middle: Any = centre
+        self.radius = as_amount(radius, "the ball's radius")
+        self._slopes: deque[Floats] = deque()
+
+    def fitted(self, features: Features, expert: Floats) -> WeightSet:
+        middle = by_feature(self.middle, "the ball's centre", features.names)
+        if not self.radius:
+            return Box(middle, middle).fitted(features, expert)
+        ball = Ball(middle, self.radius)
+        ball.is_monotone = bool(middle.min() >= self.radius)
+        ball.ceiling = 0.0 if _length(middle) <= self.radius else np.inf
+        return ball
+
+    def worst_weights(self, margins: Floats) -> Floats:
+        return self.middle - self.radius * margins / (_length(margins) or 1.0)  # type: ignore[no-any-return]
+
+    def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
+        terms = np.append(
+            self.middle * margins - np.abs(self.middle) * error,
+            -self.radius * _length(np.abs(margins) + error),
+        )
+        return float(terms.sum() - (len(terms) + 2) * EPS * np.abs(terms).sum())
+
+    def nearest(self, weights: Floats) -> Floats:
+        if (length := _length(weights - self.middle)) <= self.radius:
+            return weights
+        return self.middle + (weights - self.middle) * (self.radius / length)  # type: ignore[no-any-return]
+
+    def describe(self) -> str:
+        return "for all weights in the ball"
+
+    def stored(self) -> dict[str, Any]:
+        return {"centre": self.middle, "radius": self.radius}
+
+    def for_one_solve(self) -> Self:
+        own = super().for_one_solve()
+        own._slopes = deque(maxlen=_CUTS_KEPT)
+        return own
+
+    def centre(self, k: int) -> Floats:
+        return np.zeros(k) + self.middle  # type: ignore[no-any-return]
+
+    def gauge(self, weights: Floats, is_claimed: bool = False) -> float:
+        return _is_near(weights, self.nearest(weights))
+
+    def form(self, k: int) -> MaxMin:
+        """`|g| ≤ t` is `Σ r ≤ t` with `r_i ≥ g_i²/t`. Cuts on single features converge quickly."""
+        total = np.zeros((1, k)), np.append(-1.0, np.ones(k))[None]
+        first = [np.full(k, slope) for slope in (1, -1, k**-0.5, -(k**-0.5))]
+        lift, uses = map(
+            np.vstack, zip(total, *map(_tangents, [*first, *self._slopes]), strict=True)
+        )
+        return MaxMin(self.centre(k), uses, np.append(-self.radius, np.zeros(k)), False, lift)
+
+    def cuts(self, margins: Floats) -> tuple[Floats, Floats]:
+        self._slopes.append(margins / (_length(margins) or 1.0))
+        return _tangents(self._slopes[-1])
+
+    def _cost_of(self, error: Floats) -> float:
+        return float(np.abs(self.centre(len(error))) @ error) + self.radius * _length(error)
+
+    def __repr__(self) -> str:
+        return f"Ball({self.middle!r}, {self.radius!r})"
+
+
+class _UnitBall(Ball):
+    """The adversary of solvers that match the expert. Any direction can be scaled into it."""
+
+    ceiling = 0.0
+
+    def likely_payoff(self, margins: Floats, doubt: Floats) -> float:
+        return -_length(margins) - float(doubt.max())  # the errors have one cause
+
+    def nearest(self, weights: Floats) -> Floats:
+        return weights / (self.gauge(weights) or 1.0)
+
+    def gauge(self, weights: Floats, is_claimed: bool = False) -> float:
+        return _length(weights) * (1 + len(weights) * EPS)
+
+    def resolution(self, tolerances: Floats, matters: Bools, weights: Floats) -> float:
+        return float(max(tolerances[matters].min(), _FINEST_COORDINATE * tolerances.max()))
+
+
+UNIT_BALL: WeightSet = _UnitBall(0.0, 1.0)
+
+
+def _length(vector: Floats) -> float:
+    return math.sqrt(vector @ vector)
+
+
+def _is_near(weights: Floats, member: Floats) -> float:
+    return float(np.abs(weights - member).sum() <= ON_THE_EDGE * np.abs(member).sum())
+
+
+def _tangents(slopes: Floats) -> tuple[Floats, Floats]:
+    """The rows `−a²·t − r_i ≤ −2a·g_i`, for each feature's slope a."""
+    return np.diag(-2 * slopes), np.column_stack([-(slopes**2), -np.eye(len(slopes))])

@@ -18,7 +18,7 @@ DECLINED, ERROR, HUNG, CRASHED = "declined", "error", "hung", "crashed"
 
 TRACE_COLUMNS = ("round", "seconds", "oracle_calls", "lower", "upper", "distance", "samples")
 COSTS = ("seconds", "oracle_calls", "samples", "rounds")
-FIGURES = ("lower", "upper", "gap", "distance", "true_return", "best_return", *COSTS)
+FIGURES = ("lower", "upper", "gap", "distance", "true_return", "best_return", "true_loss", *COSTS)
 _TRACE_POINTS = 100
 
 
@@ -44,6 +44,7 @@ class Outcome:
     uses_oracle: bool = True
     true_return: float | None = None
     best_return: float | None = None  # of any policy, under the true reward
+    caveat: str = field(default="", repr=False)  # why the bounds are no guarantee, if they are not
     metrics: dict[str, float] = field(default_factory=dict, repr=False)
     solution_file: bytes = field(default=b"", repr=False)  # only on its way from a worker
     traceback: str = field(default="", repr=False)
@@ -54,6 +55,13 @@ class Outcome:
     @property
     def failed(self) -> bool:
         return self.status in (ERROR, HUNG, CRASHED)
+
+    @property
+    def true_loss(self) -> float | None:
+        """How far the true return is below the best. Unlike those, it compares across seeds."""
+        if self.true_return is None or self.best_return is None:
+            return None
+        return self.best_return - self.true_return
 
     @property
     def has_failure(self) -> bool:

@@ -61,4 +61,4 @@ def run(
     if failures:
         note("Each failed row gives its reason. --retry-failed runs those jobs again.")
     written = ["results.csv", *["report.html"] * report, *["figures.pdf"] * pdf]
-    say("Wrote " + " and ".join(str(out / name) for name in written))
+    say("Wrote " + ", ".join(str(out / name) for name in written))

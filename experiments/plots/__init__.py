@@ -3,7 +3,7 @@
 `runs` are the rows of a sweep, a `Comparison`, or any solutions.
 """
 
-from experiments.plots._figures import draw_curve, family, numeric_options, plot_metric
+from experiments.plots._figures import family, numeric_options, plot_metric
 from experiments.plots._grids import plot_occupancy, plot_policy
 from experiments.plots._measures import Cost, is_measured
 from experiments.plots._solvers import (
@@ -19,7 +19,6 @@ from experiments.plots.style import save_figure
 __all__ = [
     "Cost",
     "check_picture",
-    "draw_curve",
     "family",
     "is_measured",
     "numeric_options",

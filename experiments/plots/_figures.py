@@ -1,8 +1,8 @@
 """A figure of each finished job, against an option that the sweep varies."""
 
 import re
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _LOGARITHMIC = 20  # the ratio of the largest value to the least, from which the axis is
 _MOST_TICKS = 8
+_SPREAD = 0.2  # inches over which the points at one value stand side by side
 
 
 def plot_metric(
@@ -37,12 +38,11 @@ def plot_metric(
     title = metric.replace("_", " ") if metric in FIGURES else metric.removeprefix("metric.")
     ax = prepared(ax, plain(against.partition(".")[2]), plain(title))
     families = {family(row, against)[0] for row in rows}
-    for index, ((problem, solver), same) in enumerate(
-        grouped(rows, lambda row: family(row, against)).items()
-    ):
+    lines = grouped(rows, lambda row: family(row, against))
+    for index, ((problem, solver), same) in enumerate(lines.items()):
         if curve := _curve(same, metric, against):
             label = plain(solver if len(families) == 1 else f"{solver} on {problem}")
-            draw_curve(ax, curve, label, index)
+            _draw_with_bars(ax, curve, label, index, (index - (len(lines) - 1) / 2) / len(lines))
     if metric == "true_return" and len(families) == 1:
         best = _curve(rows, "best_return", against)
         means = [interval.mean for interval in best.values()]
@@ -58,12 +58,19 @@ def plot_metric(
     return legend_below(ax)
 
 
-def draw_curve(ax: "Axes", curve: Mapping[Any, Interval], label: str, index: int) -> None:
-    """A line of means, in the band of their intervals."""
+def _draw_with_bars(
+    ax: "Axes", curve: dict[float, Interval], label: str, index: int, shift: float
+) -> None:
+    """Bars and not bands, since the bands of several solvers would hide each other."""
+    from matplotlib.transforms import ScaledTranslation
+
     mean, low, high = np.transpose(list(curve.values()))
     style = curve_style(index)
-    ax.fill_between(list(curve), low, high, color=style["color"], alpha=0.12, lw=0)
-    ax.plot(list(curve), mean, label=label, **style)
+    (line,) = ax.plot(list(curve), mean, label=label, **style)
+    bars = ax.vlines(list(curve), low, high, color=style["color"], linewidth=0.9, alpha=0.7)
+    aside = ScaledTranslation(_SPREAD * shift, 0, ax.figure.dpi_scale_trans)
+    for drawn in (line, bars):
+        drawn.set_transform(ax.transData + aside)
 
 
 def numeric_options(rows: Iterable[Row]) -> dict[str, set[float]]:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Runs: TypeAlias = Iterable["Row | Solution"]
 
 _MOST_NAMED_FEATURES = 16
+_NAMES_AN_INCH = 3.5
 _CURVE_POINTS = 120
 
 
@@ -77,8 +78,9 @@ def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
     """Each feature's margin over the expert on one problem, with 95% intervals over seeds."""
     solvers = list(_solved_by_solver(_of_one_problem(runs)))
     names = list({name: None for _, rows in solvers for row in rows for name in row.margins})
-    named = len(names) <= _MOST_NAMED_FEATURES
-    ax = prepared(ax, "" if named else "features, from the worst margin to the best", "margin")
+    ax = prepared(ax, ylabel="margin")
+    named = len(names) <= min(_MOST_NAMED_FEATURES, _NAMES_AN_INCH * ax.bbox.width / ax.figure.dpi)
+    ax.set_xlabel("" if named else "features, from worst to best")
     ax.use_sticky_edges = False
     width = 0.8 / max(len(solvers), 1)
     for index, (style, rows) in enumerate(solvers):
@@ -97,8 +99,9 @@ def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
                 [mean_interval(c.tolist()) for c in np.transpose(curves)]
             )
             at = 1 + ranks * (len(names) - 1)
-            ax.fill_between(at, low, high, color=style["color"], alpha=0.15, lw=0)
+            ax.fill_between(at, low, high, color=style["color"], alpha=0.1, lw=0)
             ax.plot(at, mean, markevery=[0], **style)
+            ax.locator_params(axis="x", integer=True, nbins=5)
     if named:
         slanted: dict[str, Any] = (
             {"rotation": 35, "ha": "right"} if sum(map(len, names)) > 28 else {}
@@ -120,8 +123,9 @@ def plot_profile(
     """Dolan and Moré's performance profile, over every problem and seed.
 
     A solver has solved one once its `measure` is within `slack` times the tolerance. The line is
-    the share solved within a factor of the cheapest solver's cost. A solver whose work `cost` does
-    not measure is left out. Raises `InputError` for an unknown measure or cost.
+    the share solved within a factor of the cheapest solver's cost, for "objective" among those
+    that share one. A solver whose work `cost` does not measure is left out. Raises
+    `InputError` for an unknown measure or cost.
     """
     rows = as_rows(runs)
     as_choice(measure, "measure", ["gap", "loss", "objective"])
@@ -132,8 +136,10 @@ def plot_profile(
     measured = {row.solver for row in rows if cost == "seconds" or is_measured(row, cost)}
     for rivals in instances.values():
         costs = {r.solver: c for r in rivals if (c := _cost_to_close(r, measurer, cost, slack))}
+        aims = {r.solver: r.objective if measure == "objective" else "" for r in rivals}
         for solver, spent in costs.items():
-            ratios[solver].append(spent / min(costs.values()))
+            least = min(other for rival, other in costs.items() if aims[rival] == aims[solver])
+            ratios[solver].append(spent / least)
     widest = 2 * max((ratio for own in ratios.values() for ratio in own), default=1.0)
     for index, (solver, own) in enumerate(ratios.items()):
         if solver not in measured:

@@ -53,6 +53,7 @@ def new_figure(
     figure = require("matplotlib.figure", extra="plot").Figure(
         figsize=(width, height), layout="constrained"
     )
+    figure.get_layout_engine().set(wspace=0.05, h_pad=0.08)
     return figure, list(figure.subplots(1, columns, squeeze=False, **grid)[0])
 
 
@@ -152,6 +153,6 @@ def save_pages(figures: Sequence["Figure"], path: str | os.PathLike[str]) -> Non
 
 def whole_decades(low: float, high: float) -> tuple[float, float]:
     """Limits that take in two labelled ticks at least."""
-    if high > 100 * low:
+    if np.floor(np.log10(high)) > np.ceil(np.log10(low)):
         return low / 1.5, high * 1.5
     return 0.9 * 10 ** np.floor(np.log10(low)), 1.1 * 10 ** np.ceil(np.log10(high * 1.01))

@@ -1,5 +1,6 @@
 """A sweep's figures, as means over seeds."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 
@@ -51,8 +52,15 @@ class Tally:
             ends = number(low, 2), number(high, 2)
             return number(mean), "" if ends[0] == ends[1] else " to ".join(ends)
         interval = mean_interval(values)
-        digits, bound = (6, column) if column in ("lower", "upper") else (4, "")
-        return number(interval.mean, digits, bound), half_width(interval)
+        bound = column if column in ("lower", "upper") else ""
+        if bound and max(map(abs, values)) <= min(row.tolerance or math.inf for row in self.rows):
+            return number(interval.mean, 2, bound), ""  # further digits are rounding
+        spread = half_width(interval)
+        return number(interval.mean, 6 if bound and not spread else 4, bound), spread
+
+    @property
+    def caveat(self) -> str:
+        return next((row.caveat for row in self.rows if row.caveat), "")
 
 
 def tallies(rows: list[Row]) -> list[Tally]:
@@ -86,9 +94,11 @@ class Summary(Tabular):
         ]
 
     def notes(self) -> list[str]:
+        caveats = {f"{r.problem}: {r.caveat}": None for r in self._results.rows if r.caveat}
         return [
+            *caveats,
             "Means over the seeds that gave an answer, with 95% intervals. For costs the mean is "
-            "geometric. A job is verified if the gap of its solver's objective is proven closed."
+            "geometric. A job is verified if the gap of its solver's objective is proven closed.",
         ]
 
     def _row(self, tally: Tally) -> list[str]:

@@ -61,7 +61,7 @@ def _trends(rows: list[Row], metrics: list[str]) -> Iterator["Figure"]:
         for problem, own in families.items():
             if len(plots.numeric_options(own)[option]) == 1:
                 continue
-            for metric in ("true_return", *(f"metric.{name}" for name in metrics)):
+            for metric in ("true_return", "true_loss", *(f"metric.{name}" for name in metrics)):
                 if any(row.figure(metric) is not None for row in own):
                     figure, (ax,) = new_figure(0.6 * _WIDTH, 3.8)
                     plots.plot_metric(own, metric, option, ax=ax)
@@ -83,6 +83,9 @@ def _problem(rows: list[Row]) -> "Figure":
         plots.plot_progress(rows, "objective", cost, ax=ax)
         if ax is not axes[0]:
             ax.set_ylabel("")
+    limits = [limit for ax in axes if ax.lines for limit in ax.get_ylim()]
+    for ax in axes if limits else ():
+        ax.set_ylim(min(limits), max(limits))
     plots.plot_margins(rows, ax=margins)
     figure.suptitle(plain(rows[0].problem), fontsize="medium")
     return share_legend(figure)

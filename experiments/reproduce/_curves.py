@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from experiments.intervals import Interval
-from experiments.plots import draw_curve
+from experiments.plots.style import curve_style
 from experiments.results import grouped
 
 if TYPE_CHECKING:
@@ -25,4 +27,7 @@ def curves_of(
 
 def draw_curves(ax: "Axes", curves: Curves) -> None:
     for index, (method, curve) in enumerate(curves.items()):
-        draw_curve(ax, curve, method, index)
+        mean, low, high = np.transpose(list(curve.values()))
+        style = curve_style(index)
+        ax.fill_between(list(curve), low, high, color=style["color"], alpha=0.15, lw=0)
+        ax.plot(list(curve), mean, label=method, **style)

@@ -39,7 +39,8 @@ def measure(quick: bool) -> list[Calls]:
     rows = []
     for name, game in games.items():
         for rounds in (1_000,) if quick else (1_000, 10_000):
-            gap = gs.solve(game, gs.MWAL(rounds=rounds), progress=False).gap
+            paper = gs.solve(game, gs.MWAL(rounds=rounds), progress=False)
+            gap = max(paper.gap, paper.tolerance)  # below that, gaps differ only by rounding
             calls = [_calls(game, gs.AdaptiveMWAL(rounds, flag), gap) for flag in (True, False)]
             rows.append(Calls(name, rounds, gap, *calls))
     return rows

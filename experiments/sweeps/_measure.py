@@ -28,6 +28,7 @@ from experiments.sweeps._recipes import (
 )
 from experiments.sweeps._scores import as_bytes, metric_values
 from experiments.sweeps._watchdog import allowing
+from gamesolvers.game import wording
 from mdp import InputError
 from mdp.linalg import compiler
 
@@ -107,6 +108,7 @@ class Bench:
         outcome = replace(
             Outcome.of(solution),
             distance=solution.distance if game.has_expert else None,
+            caveat=wording(game).caveat,
             best_return=self._best_return,
             machine=self._machine,
             solution_file=as_bytes(solution) if job.keeps_policy else b"",

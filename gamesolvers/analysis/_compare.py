@@ -140,15 +140,18 @@ class Comparison(Tabular, Sequence[Solution]):
         """The table, then the features' totals, and the weights that each solver ended with."""
         if not self.solutions:
             return [self.table()]
-        game, is_alone = self.game, len(self) == 1
-        totals = {"expert's total": game.expert_expectations} if game.has_expert else {}
-        weights: dict[str, Floats] = {}
+        game, shown = self.game, self._shown()
+        expert = {"expert's total": game.expert_expectations} if game.has_expert else {}
+        if len(self) == 1:
+            own = {"policy's total": self[0].feature_expectations} | self[0].final_weights()
+            return [self.table(), feature_table(game.names, expert | own, shown)]
+        groups = {"total": {"(expert)": game.expert_expectations} if expert else {}}
         for label, solution in zip(self.labels, self, strict=True):
-            whose = "" if is_alone else f"{label}: "
-            totals[f"{whose}total" if whose else "policy's total"] = solution.feature_expectations
-            weights |= {whose + title: w for title, w in solution.final_weights().items()}
-        groups = [totals | weights] if is_alone else [totals, weights]
-        return [self.table(), *(feature_table(game.names, g, self._shown()) for g in groups if g)]
+            own = {"total": solution.feature_expectations} | solution.final_weights()
+            for title, column in own.items():
+                groups.setdefault(title, {})[label] = column
+        others = (feature_table(game.names, group, shown, title) for title, group in groups.items())
+        return [self.table(), *others]
 
     def notes(self) -> list[str]:
         """The summary, the units if they are not the user's, and why any solver declined."""

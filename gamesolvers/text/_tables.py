@@ -27,14 +27,17 @@ def printable(text: str) -> str:
 
 
 def feature_table(
-    names: Sequence[str], columns: Mapping[str, Floats], shown: Sequence[int] | None = None
+    names: Sequence[str],
+    columns: Mapping[str, Floats],
+    shown: Sequence[int] | None = None,
+    title: str = "feature",
 ) -> Rows:
     """A row for each of the features `shown`, by default the first few, and a count of the rest."""
     shown = range(len(names))[:MOST_FEATURES_SHOWN] if shown is None else shown
     rows = [[names[i], *(f"{c[i] + 0.0:.{DIGITS}g}" for c in columns.values())] for i in shown]
     if more := len(names) - len(shown):
         rows.append([f"({more:,} more)", *["..."] * len(columns)])
-    return [["feature", *columns], *rows]
+    return [[title, *columns], *rows]
 
 
 def as_plain(tables: Sequence[Rows], notes: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ import gamesolvers as gs
 from experiments import plots, sweeps
 from experiments.environments import gridworld_task
 from experiments.plots.style import new_figure
-from experiments.report import Summary, write_report
+from experiments.report import Summary, _sweep, write_report
 from experiments.results import Results
 from gamesolvers.testing import fork
 from tests.test_experiments.test_report import HOSTILE, row
@@ -97,6 +97,20 @@ def test_each_solver_is_measured_on_its_own_objective(ax):
     one = plots.plot_progress(runs, "objective", "rounds", ax=ax).lines[0]
     assert one.get_label() == "one"
     assert one.get_ydata()[-1] == pytest.approx(2.5**0.5 - 0.5**0.5, abs=1e-5)
+
+
+def test_a_solver_races_only_those_that_share_its_objective(ax):
+    runs = gs.compare(fork((1, 0), (0, 1), expert=(0.5, 0.5)), ["lp", "corrective-projection"])
+    lines = plots.plot_profile(runs, measure="objective", ax=ax).lines
+    assert [line.get_ydata()[0] for line in lines] == [1, 1]
+
+
+def test_bounds_that_are_no_guarantee_say_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(_sweep, "find_spec", lambda name: None)  # no figures
+    results = Results("t", [replace(row("s", 1.0, 0), caveat="They are no guarantee.")])
+    write_report(results, tmp_path / "report.html")
+    assert "They are no guarantee." in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "p: They are no guarantee." in Summary(results).to_markdown()
 
 
 def test_a_solver_that_works_on_the_model_stays_out_of_call_counts(ax):

@@ -60,6 +60,7 @@ class Measurer:
         is_known = all(self._is_known(row) for row in self._rows if row.lower is not None)
         return _TITLES[self.measure] + ("" if is_known else ", at most")
 
+    @np.errstate(invalid="ignore")  # an infeasible game has both bounds at −∞, and so no curve
     def curve(self, row: Row, cost: Cost) -> tuple[Floats, Floats]:
         """Costs and the best figures so far. They end at the certified one, and never beat it."""
         assert row.lower is not None and row.upper is not None

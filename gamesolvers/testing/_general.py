@@ -84,7 +84,8 @@ def progress(solver: Solver, game: Game, truth: Yardstick) -> None:
         return
 
     def against(lead: float) -> Game:
-        return Game(game.model, game.features, game.expert_expectations + lead, scale=game.scale)
+        expert = game.expert_expectations + lead
+        return Game(game.model, game.features, expert, scale=game.scale).under_rules_of(game)
 
     harder = against(2 * truth.reach)  # its value is below 0
     try:

@@ -99,6 +99,12 @@ def test_each_solver_is_measured_on_its_own_objective(ax):
     assert one.get_ydata()[-1] == pytest.approx(2.5**0.5 - 0.5**0.5, abs=1e-5)
 
 
+@pytest.mark.filterwarnings("error")
+def test_an_infeasible_game_has_no_curve(ax):
+    runs = gs.compare(fork((1, 0), (0, 1), names=["a", "b"], at_least={"a": 2}), ["auto"])
+    assert not plots.plot_progress(runs, ax=ax).lines
+
+
 def test_a_solver_races_only_those_that_share_its_objective(ax):
     runs = gs.compare(fork((1, 0), (0, 1), expert=(0.5, 0.5)), ["lp", "corrective-projection"])
     lines = plots.plot_profile(runs, measure="objective", ax=ax).lines

@@ -35,7 +35,16 @@ from gamesolvers.game import (
     read_policy,
     save_policy,
 )
-from gamesolvers.oracle import Blend, Oracle, OracleRecipe, Responder, Response, get_oracle
+from gamesolvers.oracle import (
+    Blend,
+    Noisy,
+    Oracle,
+    OracleRecipe,
+    QLearning,
+    Responder,
+    Response,
+    get_oracle,
+)
 from gamesolvers.proof import Certificate, Confidence, certify, confidence
 from gamesolvers.solvers.exact import LP, Auto, ColumnGeneration, InteriorPoint, Newton, save_lp
 from gamesolvers.solvers.imitation import (
@@ -45,7 +54,7 @@ from gamesolvers.solvers.imitation import (
     MaxMargin,
     Projection,
 )
-from gamesolvers.solvers.online import MWAL, AdaptiveMWAL
+from gamesolvers.solvers.online import MWAL, AdaptiveMWAL, MirrorDescent
 from gamesolvers.weights import (
     Ball,
     Box,
@@ -86,13 +95,16 @@ __all__ = [
     "Ledger",
     "MaxEntropy",
     "MaxMargin",
+    "MirrorDescent",
     "Newton",
+    "Noisy",
     "Oracle",
     "OracleRecipe",
     "Polytope",
     "Preferences",
     "Progress",
     "Projection",
+    "QLearning",
     "RelativeGain",
     "Responder",
     "Response",

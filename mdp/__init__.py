@@ -10,7 +10,16 @@ from mdp.errors import InputError, MissingExtra, require, suggestion
 from mdp.linalg import get_threads, set_threads
 from mdp.logs import Bins, Demonstrations, sample
 from mdp.model import MDP, Features, InLayout, MixedPolicy, Policy, row_occupancy
-from mdp.planning import Evaluation, Plan, evaluate, feature_expectations, occupancy, plan
+from mdp.planning import (
+    Evaluation,
+    Plan,
+    evaluate,
+    feature_expectations,
+    occupancy,
+    plan,
+    q_values,
+    reward_table,
+)
 
 __all__ = [
     "MDP",
@@ -34,7 +43,9 @@ __all__ = [
     "limits",
     "occupancy",
     "plan",
+    "q_values",
     "require",
+    "reward_table",
     "row_occupancy",
     "sample",
     "set_threads",

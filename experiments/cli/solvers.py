@@ -9,8 +9,9 @@ from experiments.cli.output import print_json, say
 
 
 def solvers(json_output: Json = False) -> None:
-    """List the solvers, plug-ins included, with what each optimises and its options."""
+    """List the solvers and plug-ins, with what each optimises and its options, and the oracles."""
     import gamesolvers as gs
+    from gamesolvers.oracle import ORACLES
 
     entries = [_describe(name) for name in gs.solver_names()]
     if json_output:
@@ -24,8 +25,15 @@ def solvers(json_output: Json = False) -> None:
         say(entry["name"] + (f" ({', '.join(marks)})" if marks else ""))
         say(f"    Optimises {entry['summary']}.")
         if options := entry["options"]:
-            say("    Options: " + ", ".join(f"{k}={json.dumps(v)}" for k, v in options.items()))
+            say(_options_line(options))
+    say("\nOracles, for --oracle:")
+    for name, kind in ORACLES.items():
+        say(f"{name}\n    It {kind.summary}.\n{_options_line(vars(gs.get_oracle(name)))}")
     say("\nSet options as in: gamesolvers solve driving --solver mwal:rounds=1000")
+
+
+def _options_line(options: dict[str, Any]) -> str:
+    return "    Options: " + ", ".join(f"{k}={json.dumps(v)}" for k, v in options.items())
 
 
 def _describe(name: str) -> dict[str, Any]:
@@ -44,6 +52,7 @@ def _describe(name: str) -> dict[str, Any]:
         "objective": solver.objective,
         "exact": solver.exact,
         "efficient": solver.efficient,
+        "uses_oracle": solver.uses_oracle,
         "plug-in": name not in BUILT_IN,
         "options": json.loads(json.dumps(defaults, default=repr), parse_constant=str),
     }

@@ -25,20 +25,21 @@ def verify(
         str,
         typer.Option(metavar="NAME", help="MWAL with settings, as in mwal:planning_error=0.01."),
     ] = "mwal",
+    oracle: options.Oracle = None,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check MWAL's guarantee against the exact optimum. Exits with 1 if it is broken."""
+    """Check MWAL's updates and guarantee against the exact optimum. Exits with 1 if broken."""
     import gamesolvers as gs
     from experiments.plots import check_picture, save_verification
 
-    mwal = options.read_solver(solver)
+    mwal, planner = gs.get_solver(solver), gs.get_oracle(oracle)
     if plot is not None:
         check_picture(plot)
     game = source.game()
-    result = gs.verify(game, rounds, solver=mwal)
+    result = gs.verify(game, rounds, solver=mwal, oracle=planner)
     if as_json:
         print_json(result.to_dict() | what_was_read(game))
     else:

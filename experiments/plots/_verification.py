@@ -31,7 +31,10 @@ def plot_verification(verification: gs.Verification, ax: "Axes | None" = None) -
         ax.loglog(rounds, [max(figure, floor) for figure in figures], label=label, **style)
     if min(map(min, curves.values())) <= floor:
         ax.axhline(floor, color="grey", linestyle=":", label="tolerance")
-    ax.legend(frameon=False)
+    if any(trial.is_loose for trial in trials):
+        worst = max(verification.worst_loss, floor)
+        ax.axhline(worst, color="grey", linestyle="-.", label="worst policy's loss")
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 

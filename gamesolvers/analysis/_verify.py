@@ -1,18 +1,25 @@
-"""Hold MWAL, at several numbers of rounds, against the exact optimum and the theorem's bound."""
+"""Hold MWAL, at several numbers of rounds, against its update rule, the optimum and the theorem."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from gamesolvers.analysis._replay import MeasuredOracle, departure
 from gamesolvers.driver import Solution, Solver, affordable_rounds, get_solver, solve
 from gamesolvers.game import Game
+from gamesolvers.oracle import Exact, Oracle, OracleChoice, OracleRecipe, get_oracle
 from gamesolvers.solvers.online import MWAL
 from gamesolvers.text import Tabular, at_least, at_most
 from gamesolvers.theory import mwal_bound
+from gamesolvers.weights import SIMPLEX
 from mdp import InputError, MixedPolicy, Policy
-from mdp.basics import EPS
+from mdp.basics import EPS, as_count
 
 _SECONDS = 10.0  # about what the longest run takes by default
+_ROUGH = 1e-6  # of the features' reach: more than a default response is ever off by
+_MOST_RECORDED = 20_000_000  # rounds times features; a longer run is not replayed
 
 
 class Trial(NamedTuple):
@@ -20,6 +27,8 @@ class Trial(NamedTuple):
 
     `loss` is how far its worst margin is below the exact solver's, `gap` is what its own
     certificate allows, and `bound` is what the theorem allows. `broken` says what went wrong.
+    The bound allows for `planning_error` and `evaluation_error`, the paper's ε_P and ε_F. It
+    `is_loose` if every policy meets it.
     """
 
     rounds: int
@@ -28,15 +37,25 @@ class Trial(NamedTuple):
     bound: float
     broken: str | None
     solution: Solution
+    planning_error: float = 0.0
+    evaluation_error: float = 0.0
+    is_loose: bool = False
+    is_replayed: bool = False
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verification(Tabular):
-    """The exact solution, and a trial for each number of rounds. It prints as a table."""
+    """The exact solution, and a trial for each number of rounds. It prints as a table.
+
+    No policy loses more than `worst_loss`. `is_measured` says that the trials' errors were measured
+    on the oracle's answers, and are not MWAL's settings.
+    """
 
     game: Game
     exact: Solution
     trials: tuple[Trial, ...]
+    worst_loss: float = np.inf
+    is_measured: bool = False
 
     @property
     def broken(self) -> list[str]:
@@ -56,10 +75,15 @@ class Verification(Tabular):
 
     def table(self) -> list[list[str]]:
         """A row for each trial."""
-        rows = [["rounds", "observed loss", "certified gap", "theorem's bound", "guarantee"]]
+        errors = ["ε_P", "ε_F"] if self.is_measured else []
+        rows = [
+            ["rounds", *errors, "observed loss", "certified gap", "theorem's bound", "guarantee"]
+        ]
         for trial in self.trials:
-            figures = f"{trial.loss:.4g}", at_most(trial.gap, 4), at_most(trial.bound, 4)
-            rows.append([f"{trial.rounds:,}", *figures, "BROKEN" if trial.broken else "holds"])
+            measured = (trial.planning_error, trial.evaluation_error)[: len(errors)]
+            verdict = "BROKEN" if trial.broken else "too loose" if trial.is_loose else "holds"
+            figures = f"{trial.loss:.4g}", at_most(trial.gap, 4), at_most(trial.bound, 4), verdict
+            rows.append([f"{trial.rounds:,}", *(at_most(e, 4) for e in measured), *figures])
         return rows
 
     def notes(self) -> list[str]:
@@ -72,13 +96,31 @@ class Verification(Tabular):
             )
         if self.game.standardized:
             value += " All figures are in standardized units."
-        return [value, *(self.broken or ["Every observed loss is within both bounds."])]
+        notes = [value, *(self.broken or ["Every observed loss is within both bounds."])]
+        if loose := self._where(lambda trial: trial.is_loose):
+            notes.append(
+                f"At T = {loose}, the theorem's bound says nothing: "
+                f"no policy at all loses more than {at_most(self.worst_loss, 4)}."
+            )
+        if skipped := self._where(lambda trial: not trial.is_replayed):
+            notes.append(f"At T = {skipped}, the run is too long for its rounds to be replayed.")
+        elif self.passed:
+            notes.append("Every round's weights follow the update rule.")
+        if self.is_measured:
+            notes.append("ε_P and ε_F are the largest errors that the oracle made in any round.")
+        return notes
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values for JSON."""
-        trials = [dict(zip(Trial._fields[:-1], trial[:-1], strict=True)) for trial in self.trials]
+        trials = [trial._asdict() | {"samples": trial.solution.samples} for trial in self.trials]
+        for trial in trials:
+            del trial["solution"]
         exact = self.exact.to_dict()
-        return {"passed": self.passed, "broken": self.broken, "exact": exact, "trials": trials}
+        verdict = {"passed": self.passed, "broken": self.broken, "worst_loss": self.worst_loss}
+        return verdict | {"exact": exact, "trials": trials}
+
+    def _where(self, holds: Callable[[Trial], bool]) -> str:
+        return " and ".join(f"{trial.rounds:,}" for trial in self.trials if holds(trial))
 
 
 def verify(
@@ -88,42 +130,75 @@ def verify(
     solver: str | Solver = "mwal",
     exact: str | Solver = "auto",
     progress: bool | None = None,
+    oracle: OracleChoice = None,
 ) -> Verification:
-    """Run MWAL for each of `rounds`, and check its loss against the exact optimum.
+    """Run MWAL for each of `rounds`, replay its updates, and check its loss against the optimum.
 
     By default the rounds go up to 10,000, or as far as the game allows in seconds. `solver` is
-    MWAL with any settings, or a subclass: its ε_P and ε_F enter the bound.
+    MWAL with any settings, or a subclass: its ε_P and ε_F enter the bound. With an `oracle` other
+    than the exact one, they are measured on each of its answers instead. Raises `InputError` for
+    another solver, or a game whose weights are not the simplex.
     """
     if not isinstance(game, Game):
         raise InputError(f"the game must be a Game, not {type(game).__name__}")
     mwal, reference = get_solver(solver), get_solver(exact)
     if not isinstance(mwal, MWAL):
         raise InputError(f"the theorem is about MWAL, not {mwal.name!r}")
+    if game.weights is not SIMPLEX:
+        raise InputError("the theorem is about weights in the simplex, and this game has others")
     if not reference.exact or reference.objective != "margin":
         raise InputError(f"{reference.name!r} does not find the exact optimum: use 'auto' or 'lp'")
     if rounds is None:
         rounds = [mwal.rounds] if mwal.rounds else _default_rounds(game)
-    errors = {
-        "planning_error": mwal.planning_error or 0.0,
-        "evaluation_error": mwal.evaluation_error or 0.0,
-    }
-    counts = rounds if isinstance(rounds, Iterable) else [rounds]
-    bounds = {count: mwal_bound(game, count, **errors) for count in counts}
-    if not bounds:
+    listed = rounds if isinstance(rounds, Iterable) else [rounds]
+    if not (counts := sorted({as_count(count, "rounds") for count in listed})):
         raise InputError("name at least one number of rounds")
+    recipe = get_oracle(oracle)
 
     optimum = solve(game, reference, progress=progress)
-    trials = []
-    for count, bound in sorted(bounds.items()):
-        found = solve(game, get_solver(mwal, rounds=int(count)), progress=progress)
-        loss = max(float(optimum.margins.min() - found.margins.min()), 0.0)
-        broken = None
-        if loss > bound + _noise(game, optimum) + found.tolerance:
-            broken = f"the loss {loss:.4g} exceeds the theorem's bound {bound:.4g}"
-        elif found.lower > optimum.upper or found.upper < optimum.lower:
-            broken = f"the bounds [{found.lower:.9g}, {found.upper:.9g}] miss the game's value"
-        trials.append(Trial(int(count), loss, found.gap, bound, broken, found))
-    return Verification(game, optimum, tuple(trials))
+    worst = optimum.upper - _least_margin(game)
+    trials = [_trial(game, mwal, count, recipe, optimum, progress) for count in counts]
+    trials = [trial._replace(is_loose=bool(trial.bound >= worst)) for trial in trials]
+    return Verification(game, optimum, tuple(trials), worst, not isinstance(recipe, Exact))
+
+
+def _trial(
+    game: Game,
+    mwal: MWAL,
+    rounds: int,
+    recipe: OracleRecipe,
+    optimum: Solution,
+    progress: bool | None,
+) -> Trial:
+    is_replayed = rounds * game.k <= _MOST_RECORDED
+    meter = None if isinstance(recipe, Exact) else MeasuredOracle(game, recipe.build(game))
+    solver = get_solver(mwal, rounds=rounds, record=is_replayed or mwal.record)
+    found = solve(game, solver, oracle=meter or recipe, progress=progress)
+    source = meter or mwal
+    planning, evaluation = source.planning_error or 0.0, source.evaluation_error or 0.0
+    bound = mwal_bound(game, rounds, planning_error=planning, evaluation_error=evaluation)
+    loss = max(float(optimum.margins.min() - found.margins.min()), 0.0)
+    broken, noise = None, _noise(game, optimum) + found.tolerance
+    if loss > bound + noise:
+        broken = f"the loss {loss:.4g} exceeds the theorem's bound {bound:.4g}"
+    elif found.lower > optimum.upper or found.upper < optimum.lower:
+        broken = f"the bounds [{found.lower:.9g}, {found.upper:.9g}] miss the game's value"
+    elif is_replayed:
+        # The oracle works to the tolerance of its round, which may be above the final one.
+        broken = departure(
+            game, found, rounds, evaluation + noise + _ROUGH * game.scale * game.horizon
+        )
+    return Trial(
+        rounds, loss, found.gap, bound, broken, found, planning, evaluation, False, is_replayed
+    )
+
+
+def _least_margin(game: Game) -> float:
+    """No policy has a margin below this. Features are planned for, as far as time allows."""
+    oracle, least = Oracle(game, remember=False), np.full(game.k, -game.scale * game.horizon)
+    for i in range(min(affordable_rounds(game, _SECONDS, game.k), game.k)):
+        least[i] = -oracle.best_response(-np.eye(1, game.k, i)[0]).bound
+    return float((least - game.expert_expectations).min())
 
 
 def _default_rounds(game: Game) -> list[int]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from gamesolvers.game import Game
 from gamesolvers.oracle._policy_store import PolicyStore, Response
 from mdp import InputError, MixedPolicy
-from mdp.basics import Floats, as_distribution, as_number, as_vector
+from mdp.basics import Floats, as_distribution, as_floats, as_number, as_vector
 from mdp.dynamics import Chain, inflow
 from mdp.model import normalised
 
@@ -44,8 +44,13 @@ class Blend:
 
     @staticmethod
     def from_occupancy(game: Game, occupancy: ArrayLike) -> "Blend":
-        """The policy with about this occupancy of the rows. Its flow residual sets `error`."""
+        """The policy with about this occupancy, of the rows or (S, A). Its misflow sets `error`."""
         model = game.model
+        if (table := as_floats(occupancy, "the occupancy")).shape == (
+            model.n_states,
+            model.n_actions,
+        ):
+            occupancy = table[model.row_state, model.row_action]
         rows = np.maximum(as_vector(occupancy, "the occupancy", model.n_rows), 0)
         expectations = game.features.expectations(rows)
         residual = model.start + inflow(model, rows) - model.sum_by_state(rows)

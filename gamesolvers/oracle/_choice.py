@@ -3,7 +3,9 @@
 from typing import Any, TypeAlias
 
 from gamesolvers.oracle._function import FromFunction, PlannerFunction
+from gamesolvers.oracle._noisy import Noisy
 from gamesolvers.oracle._oracle import Responder
+from gamesolvers.oracle._q_learning import QLearning
 from gamesolvers.oracle._recipe import Exact, Given, OracleRecipe
 from gamesolvers.text import configured, read_named
 from mdp import InputError
@@ -11,7 +13,7 @@ from mdp.basics import as_choice
 
 OracleChoice: TypeAlias = str | OracleRecipe | Responder | PlannerFunction | None
 
-ORACLES: dict[str, type[OracleRecipe]] = {kind.name: kind for kind in (Exact,)}
+ORACLES: dict[str, type[OracleRecipe]] = {kind.name: kind for kind in (Exact, Noisy, QLearning)}
 
 
 def get_oracle(oracle: OracleChoice, /, **options: Any) -> OracleRecipe:

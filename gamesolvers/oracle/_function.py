@@ -11,7 +11,7 @@ from gamesolvers.game import Game
 from gamesolvers.oracle._oracle import Responder
 from gamesolvers.oracle._policy_store import PolicyStore, Response
 from gamesolvers.oracle._recipe import OracleRecipe
-from mdp import MDP, InputError, Policy
+from mdp import MDP, InputError, Policy, reward_table
 from mdp.basics import Floats, as_vector, frozen
 
 PlannerFunction: TypeAlias = Callable[[MDP, Floats], Policy]
@@ -19,7 +19,7 @@ PlannerFunction: TypeAlias = Callable[[MDP, Floats], Policy]
 
 @dataclass(frozen=True)
 class FromFunction(OracleRecipe):
-    """The reward is an (S, A) array, with 0 for pairs that are not available."""
+    """The function gets the reward as `mdp.reward_table` gives it."""
 
     name = "custom"
 
@@ -40,9 +40,7 @@ class _FunctionOracle:
         evaluation_error: float | None = None,
     ) -> Response:
         w, model = frozen(as_vector(weights, "the weights", self.game.k).copy()), self.game.model
-        reward = np.zeros((model.n_states, model.n_actions))
-        reward[model.row_state, model.row_action] = self.game.features.reward(w)
-        policy = self._function(model, reward)
+        policy = self._function(model, reward_table(self.game.features, w))
         if not isinstance(policy, Policy):
             raise InputError(f"the planner must return an mdp.Policy, not {type(policy).__name__}")
         key = self._store.add_policy(policy, evaluation_error or 0.0)

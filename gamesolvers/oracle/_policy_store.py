@@ -195,6 +195,7 @@ class Response:
     No policy has `weights·μ` above `bound`. Each feature expectation is right to within `error`.
     Equal policies have equal keys. The arrays over states are built on demand, so a solver may
     keep any number of responses. `samples` counts the transitions that were drawn to find it.
+    From any oracle but the exact one these figures are claims, on which the driver rests nothing.
     """
 
     weights: Floats

@@ -9,7 +9,7 @@ from gamesolvers.solvers.imitation import (
     MaxMargin,
     Projection,
 )
-from gamesolvers.solvers.online import MWAL, AdaptiveMWAL
+from gamesolvers.solvers.online import MWAL, AdaptiveMWAL, MirrorDescent
 
 _IN_ORDER: list[type[Solver]] = [
     Auto,
@@ -20,6 +20,7 @@ _IN_ORDER: list[type[Solver]] = [
     Newton,
     InteriorPoint,
     AdaptiveMWAL,
+    MirrorDescent,
     MaxMargin,
     CorrectiveProjection,
     BehaviourCloning,

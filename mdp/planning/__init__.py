@@ -3,6 +3,7 @@
 from mdp.planning._bounds import bound_expectations, bound_value, summation_error
 from mdp.planning._evaluation import Evaluation, evaluate, feature_expectations, occupancy
 from mdp.planning._plan import Plan, plan
+from mdp.planning._q_values import q_values, reward_table
 
 __all__ = [
     "Evaluation",
@@ -13,5 +14,7 @@ __all__ = [
     "feature_expectations",
     "occupancy",
     "plan",
+    "q_values",
+    "reward_table",
     "summation_error",
 ]

@@ -26,7 +26,14 @@ def test_it_shows_one_table_and_the_verdict():
         "value is between 0.7914528 and 0.7914529",
     ):
         assert text in result.stdout
-    assert result.stdout.count("holds") == 2
+    assert result.stdout.count("too loose") == 2
+
+
+def test_an_oracle_is_measured():
+    result = verify("driving", "--rounds", 5, "--oracle", "q-learning:steps=100", "--json")
+    (trial,) = json.loads(result.stdout)["trials"]
+    assert min(trial["planning_error"], trial["evaluation_error"]) > 0
+    assert trial["samples"] > 500
 
 
 def test_json_and_a_picture(tmp_path):
@@ -41,6 +48,7 @@ def test_json_and_a_picture(tmp_path):
 def test_the_picture_draws_the_tables_figures():
     result = gs.verify(fork((1, -1), (-1, 0.9), expert=(0.5, -0.525)), [10, 1000])
     lines = plot_verification(result, new_figure(4, 3)[1][0]).get_lines()
+    assert lines.pop().get_ydata()[0] == result.worst_loss
     for line, field in zip(lines, ("bound", "gap", "loss"), strict=True):
         assert list(line.get_ydata()) == [getattr(trial, field) for trial in result.trials]
 

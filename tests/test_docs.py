@@ -43,6 +43,8 @@ def run_shell(line):
         "docs/accuracy.md",
         "docs/reference.md",
         "docs/benchmarks.md",
+        "docs/lp-backends.md",
+        "docs/planners.md",
     ],
 )
 def test_the_examples(page, tmp_path, monkeypatch, capsys):

@@ -53,13 +53,6 @@ Delta = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print only JSON.")]
 
 
-def read_solver(text: str) -> "gs.Solver":
-    """A solver from NAME or NAME:KEY=VALUE,KEY=VALUE."""
-    import gamesolvers as gs
-
-    return gs.get_solver(text)
-
-
 def load_game(
     problem: str | None, discount: float | None, seed: int | None, settings: list[str] | None
 ) -> "gs.Game":

@@ -232,6 +232,6 @@ class _Highs:
         failed = self._highs.run() == self._api.HighsStatus.kError
         status, solution = self._highs.getModelStatus().name[1:], self._highs.getSolution()
         if failed or not solution.value_valid:
-            return LPAnswer(status)
+            return LPAnswer("Error" if status == "Notset" else status)
         primal, dual = np.array(solution.col_value), np.array(solution.row_dual)
         return LPAnswer.of(status, status == "Optimal", primal, dual)

@@ -1,6 +1,8 @@
 """The LP's backends, forms and file."""
 
 import sys
+import tomllib
+from pathlib import Path
 
 import highspy
 import numpy as np
@@ -10,6 +12,7 @@ import scipy.sparse as sp
 from scipy.optimize import linprog
 
 import gamesolvers as gs
+from experiments import sweeps
 from experiments.environments import driving, gridworld, random_game
 from gamesolvers.programs._backends import adapter_for
 from gamesolvers.programs._general import DualForm, GeneralProgram
@@ -127,3 +130,11 @@ def test_the_saved_program_has_the_games_value(tmp_path):
         with pytest.raises(gs.InputError, match="change their units"):
             gs.save_lp(fork((unit, 0), (0, 1)), path)
     assert path.read_bytes() == saved
+
+
+def test_the_shipped_sweep_runs(tmp_path):
+    spec = tomllib.loads((Path(__file__).parents[2] / "docs/lp-backends.toml").read_text("utf-8"))
+    problem = spec["problems"][1] | {"states": 5}
+    spec |= {"problems": [problem], "seeds": 1, "time_limit": 60}
+    rows = sweeps.run(spec, tmp_path, workers=1, report=False).rows
+    assert [row.claimed for row in rows] == [True] * 12

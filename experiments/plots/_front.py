@@ -1,0 +1,74 @@
+"""The picture of a trade-off front."""
+
+from itertools import combinations
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+import gamesolvers as gs
+from experiments.plots._verification import save_picture
+from experiments.plots.style import COLOURS, INK, new_figure, plain, prepared, share_legend
+from gamesolvers.text import at_most
+from mdp import InputError, suggestion
+from mdp.basics import Floats
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MANY = 60  # corners, from which they are drawn small
+_PANELS_IN_A_ROW = 3
+
+
+def plot_front(
+    front: gs.Front,
+    solution: gs.Solution | None = None,
+    ax: "Axes | None" = None,
+    features: tuple[str, str] | None = None,
+) -> "Axes":
+    """The front in two `features`, by default the first, with the expert and a `solution` marked.
+
+    The line is the best trade-off between those two. With more features, the corners that give
+    up some of both for another lie inside it.
+    """
+    pair = features or front.names[:2]
+    for name in pair:
+        if name not in front.names:
+            raise InputError(f"{name!r} is no feature: {suggestion(name, front.names)}")
+    columns = [front.names.index(name) for name in pair]
+    points, ax = front.points[:, columns], prepared(ax, *map(plain, pair))
+    ax.plot(*_upper_right_edge(points).T, color=COLOURS[0], label="best trade-off")
+    size = 28 if len(front) < _MANY else 5
+    ax.scatter(*points.T, s=size, color=COLOURS[0], linewidths=0, label="corners", zorder=3)
+    if front.expert is not None:
+        ax.scatter(*front.expert[columns], s=70, c=INK, marker="X", label="expert", zorder=5)
+    if solution is not None:
+        answer = solution.feature_expectations[[solution.names.index(name) for name in pair]]
+        ax.scatter(*answer, c=COLOURS[1], marker="*", label="the game's answer", s=220, zorder=4)
+    ax.legend(frameon=False)
+    return ax
+
+
+def save_front(front: gs.Front, solution: gs.Solution | None, path: Path) -> None:
+    """Write a picture with a panel for each pair of features."""
+    pairs = list(combinations(front.names, 2))
+    rows, columns = -(-len(pairs) // _PANELS_IN_A_ROW), min(len(pairs), _PANELS_IN_A_ROW)
+    figure, (unused,) = new_figure(max(6.4, 4.0 * columns), 1.0 + 3.6 * rows)
+    unused.remove()
+    for pair, ax in zip(pairs, figure.subplots(rows, columns, squeeze=False).flat, strict=True):
+        plot_front(front, solution, ax, pair)
+    figure.suptitle(f"The front, to within {at_most(front.error, 2)}. More is better.")
+    share_legend(figure)
+    save_picture(figure, path)
+
+
+def _upper_right_edge(points: Floats) -> Floats:
+    """The corners of the points' hull that no mixture of them beats in both coordinates."""
+    edge: list[Floats] = []
+    for point in points[np.lexsort(points.T[::-1])[::-1]]:
+        if edge and point[1] <= edge[-1][1]:
+            continue
+        while len(edge) > 1 and np.linalg.det([edge[-1] - edge[-2], point - edge[-1]]) <= 0:
+            edge.pop()
+        edge.append(point)
+    return np.array(edge)

@@ -1,0 +1,165 @@
+"""The trade-off front: the feature expectations that no policy improves on in every feature."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
+
+from gamesolvers.analysis._front_search import FrontSearch
+from gamesolvers.analysis._probe import Probe, check_game
+from gamesolvers.game import Game, wording
+from gamesolvers.text import Tabular, at_most
+from mdp import InputError, Policy, suggestion
+from mdp.basics import EPS, Floats, as_floats, as_positive, as_vector, frozen
+
+MOST_FRONT_FEATURES = 4
+_MOST_ROWS = 40  # of the printed table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Front(Tabular):
+    """The corners of a front, in rising order of the first feature.
+
+    `points` (n, k) are the feature expectations of deterministic policies, and row i of `weights`
+    is a reward for which policy i is best. For every policy, some mixture of these falls short of
+    it by at most `errors[j]` in each feature j. That is proven. `tolerances` is what was asked for.
+    `expert` is the expert's feature expectations, if the game has one.
+    """
+
+    names: tuple[str, ...]
+    points: Floats
+    weights: Floats
+    errors: Floats
+    tolerances: Floats
+    expert: Floats | None
+    timed_out: bool
+    seconds: float
+    oracle_calls: int
+    _caveat: str
+    _policy: Callable[[int], Policy]
+
+    @property
+    def error(self) -> float:
+        """The most by which any policy beats the front in all features at once."""
+        return float(self.errors.max())
+
+    @property
+    def converged(self) -> bool:
+        """Whether every error is within its tolerance."""
+        return bool((self.errors <= self.tolerances).all())
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def policy(self, index: int) -> Policy:
+        """The policy of `points[index]`. It is built on demand."""
+        if not isinstance(index, Integral) or not -len(self) <= index < len(self):
+            raise InputError(f"the front's points are 0 to {len(self) - 1}, not {index!r}")
+        return self._policy(index)
+
+    def table(self) -> list[list[str]]:
+        """The points, or an even selection if there are many, and the expert."""
+        shown = np.unique(np.linspace(0, len(self) - 1, _MOST_ROWS).round().astype(int))
+        rows = {str(index): self.points[index] for index in shown}
+        if self.expert is not None:
+            rows["expert"] = self.expert
+        return [["point", *self.names]] + [
+            [label, *(f"{x + 0.0:.7g}" for x in row)] for label, row in rows.items()
+        ]
+
+    def notes(self) -> list[str]:
+        """What is proven of the front, and why if that is less than was asked for."""
+        pairs = zip(self.names, self.errors, strict=True)
+        bound = ", ".join(f"{at_most(error, 2)} in {name!r}" for name, error in pairs)
+        if np.ptp(self.errors) <= 1e-6 * self.error:
+            bound = f"{at_most(self.error, 2)} in each feature"
+        shown = f", of which {_MOST_ROWS} are shown" * (len(self) > _MOST_ROWS)
+        notes = [
+            f"The front has {len(self):,} corner{'s' * (len(self) > 1)}{shown}. For every policy, "
+            f"some mixture of the corners falls short of it by at most {bound}."
+        ]
+        if not self.converged:
+            cause = "The time ran out" if self.timed_out else "Rounding stopped the search"
+            notes.append(f"{cause} before the tolerance was reached.")
+        return notes + [self._caveat] * bool(self._caveat)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values for JSON. Vectors are in the order of `names`."""
+        plain = ("error", "converged", "timed_out", "seconds", "oracle_calls")
+        arrays = ("points", "weights", "errors", "tolerances")
+        return (
+            {"names": list(self.names)}
+            | {name: getattr(self, name).tolist() for name in arrays}
+            | {"expert": None if self.expert is None else self.expert.tolist()}
+            | {name: getattr(self, name) for name in plain}
+        )
+
+
+def pareto_front(
+    game: Game,
+    tol: ArrayLike | None = None,
+    *,
+    features: Sequence[str] | None = None,
+    time_limit: float | None = None,
+) -> Front:
+    """The corners of the front of two to four `features`, by default all. More of each is better.
+
+    `tol` is the absolute error to reach, as one number or one for each feature. By default it is
+    1e-4 of each feature's range on the front. After `time_limit` seconds the corners so far come
+    back with a true bound; each feature's own optimum is always found first. The front is that of
+    all policies, whatever the game's expert, set of weights and floors.
+
+    Raises `InputError` for any other number of features, an unknown one, or a bad tolerance.
+    """
+    columns, part = _columns(game, features), game.played
+    if columns != list(range(game.k)):
+        names = [game.names[i] for i in columns]
+        chosen = part.features.transformed(sp.eye_array(game.k, format="csc")[:, columns], names)
+        part = Game(part.model, chosen)
+    probe = Probe(part, time_limit)
+    search = FrontSearch(part, probe, None if tol is None else _tolerances(part, tol))
+    search.close_gaps()
+    search.break_ties()
+    timed_out = probe.is_late
+    corners, gap = search.finish()
+    corners.sort(key=lambda corner: corner.point.tolist())
+    return Front(
+        names=part.names,
+        points=frozen(np.array([corner.point for corner in corners])),
+        weights=frozen(np.array([corner.response.weights for corner in corners])),
+        errors=frozen(gap * search.tolerances * (1 + 4 * EPS)),
+        tolerances=frozen(search.asked),
+        expert=frozen(game.expert_expectations[columns]) if game.has_expert else None,
+        timed_out=timed_out,
+        seconds=probe.seconds,
+        oracle_calls=probe.calls,
+        _caveat=wording(game).caveat,
+        _policy=lambda index: game.lift(probe.policy(corners[index].response)),
+    )
+
+
+def _columns(game: Game, features: Sequence[str] | None) -> list[int]:
+    check_game(game)
+    names = game.names if features is None else features
+    names = [names] if isinstance(names, str) else list(names)
+    if not 2 <= len(names) <= MOST_FRONT_FEATURES:
+        advice = ": choose them with `features`" * (game.k > MOST_FRONT_FEATURES)
+        raise InputError(
+            f"a front takes 2 to {MOST_FRONT_FEATURES} features, not {len(names):,}{advice}"
+        )
+    for name in names:
+        if name not in game.names:
+            raise InputError(f"{name!r} is no feature: {suggestion(name, game.names)}")
+        if names.count(name) > 1:
+            raise InputError(f"the feature {name!r} is chosen twice")
+    return [game.names.index(name) for name in names]
+
+
+def _tolerances(game: Game, tol: ArrayLike) -> Floats:
+    given = as_floats(tol, "tol")
+    each = as_vector(given, "tol", game.k) if given.ndim else np.full(game.k, given)
+    return np.array([as_positive(x, "tol") for x in each.tolist()])

@@ -3,10 +3,12 @@
 from gamesolvers.analysis import (
     Comparison,
     Explanation,
+    Front,
     Score,
     Verification,
     compare,
     explain,
+    pareto_front,
     score,
     verify,
 )
@@ -87,6 +89,7 @@ __all__ = [
     "Dual",
     "EstimatedGame",
     "Explanation",
+    "Front",
     "Game",
     "History",
     "InputError",
@@ -124,6 +127,7 @@ __all__ = [
     "game_from_tables",
     "get_oracle",
     "get_solver",
+    "pareto_front",
     "policy_table",
     "read_policy",
     "save_lp",

@@ -41,6 +41,8 @@ def run_shell(line):
         "README.md",
         "docs/tutorial.md",
         "docs/accuracy.md",
+        "docs/fronts.md",
+        "docs/recipes.md",
         "docs/reference.md",
         "docs/benchmarks.md",
         "docs/lp-backends.md",

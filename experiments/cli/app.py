@@ -10,6 +10,7 @@ from typer.core import TyperCommand, TyperOption
 
 from experiments.cli.bench import bench
 from experiments.cli.compare import compare
+from experiments.cli.front import front
 from experiments.cli.output import BAD_INPUT, INTERRUPTED, note
 from experiments.cli.reproduce import reproduce
 from experiments.cli.run import run
@@ -88,5 +89,5 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-for _command in (solve, score, compare, verify, run, reproduce, solvers, bench):
+for _command in (solve, score, compare, front, verify, run, reproduce, solvers, bench):
     app.command(cls=_Command)(_with_exit_codes(_command))

@@ -33,7 +33,8 @@ def front(
     plot: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Draw it with the expert and the game's answer: .png, .svg or .pdf."
+            metavar="FILE",
+            help="Draw it with the expert and the game's answer: .png, .svg or .pdf.",
         ),
     ] = None,
     out: Annotated[

@@ -4,6 +4,7 @@
 """
 
 from experiments.plots._figures import family, numeric_options, plot_metric
+from experiments.plots._front import plot_front, save_front
 from experiments.plots._grids import plot_occupancy, plot_policy
 from experiments.plots._measures import Cost, is_measured
 from experiments.plots._solvers import (
@@ -23,6 +24,7 @@ __all__ = [
     "is_measured",
     "numeric_options",
     "plot_claims",
+    "plot_front",
     "plot_gap",
     "plot_margins",
     "plot_metric",
@@ -32,5 +34,6 @@ __all__ = [
     "plot_progress",
     "plot_verification",
     "save_figure",
+    "save_front",
     "save_verification",
 ]

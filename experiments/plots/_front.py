@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 import gamesolvers as gs
-from experiments.plots._verification import save_picture
-from experiments.plots.style import COLOURS, INK, new_figure, plain, prepared, share_legend
+from experiments.plots.style import (
+    COLOURS,
+    INK,
+    new_figure,
+    plain,
+    prepared,
+    save_figure,
+    share_legend,
+)
 from gamesolvers.text import at_most
 from mdp import InputError, suggestion
 from mdp.basics import Floats
@@ -37,14 +44,17 @@ def plot_front(
             raise InputError(f"{name!r} is no feature: {suggestion(name, front.names)}")
     columns = [front.names.index(name) for name in pair]
     points, ax = front.points[:, columns], prepared(ax, *map(plain, pair))
-    ax.plot(*_upper_right_edge(points).T, color=COLOURS[0], label="best trade-off")
+    (x, y), edge = points.T, _upper_right_edge(points)
+    edge = np.vstack([(x.max(), y.min()), edge, (x.min(), y.max())])
+    ax.plot(*edge.T, color=COLOURS[0], label="best trade-off")
     size = 28 if len(front) < _MANY else 5
-    ax.scatter(*points.T, s=size, color=COLOURS[0], linewidths=0, label="corners", zorder=3)
+    ax.scatter(x, y, s=size, color=COLOURS[0], linewidths=0, label="corners", zorder=3)
     if front.expert is not None:
-        ax.scatter(*front.expert[columns], s=70, c=INK, marker="X", label="expert", zorder=5)
+        x, y = front.expert[columns]
+        ax.scatter(x, y, s=70, c=INK, marker="X", label="expert", zorder=5)
     if solution is not None:
-        answer = solution.feature_expectations[[solution.names.index(name) for name in pair]]
-        ax.scatter(*answer, c=COLOURS[1], marker="*", label="the game's answer", s=220, zorder=4)
+        x, y = solution.feature_expectations[[solution.names.index(name) for name in pair]]
+        ax.scatter(x, y, c=COLOURS[1], marker="*", label="the game's answer", s=220, zorder=4)
     ax.legend(frameon=False)
     return ax
 
@@ -59,7 +69,7 @@ def save_front(front: gs.Front, solution: gs.Solution | None, path: Path) -> Non
         plot_front(front, solution, ax, pair)
     figure.suptitle(f"The front, to within {at_most(front.error, 2)}. More is better.")
     share_legend(figure)
-    save_picture(figure, path)
+    save_figure(figure, path)
 
 
 def _upper_right_edge(points: Floats) -> Floats:

@@ -4,6 +4,7 @@ from gamesolvers.analysis._choices import action_label, choice
 from gamesolvers.analysis._compare import Comparison, compare
 from gamesolvers.analysis._episodes import ending_alerts
 from gamesolvers.analysis._explain import Explanation, explain
+from gamesolvers.analysis._front import Front, pareto_front
 from gamesolvers.analysis._labels import labelled
 from gamesolvers.analysis._score import Score, score
 from gamesolvers.analysis._section import Bar, Section, label
@@ -13,6 +14,7 @@ __all__ = [
     "Bar",
     "Comparison",
     "Explanation",
+    "Front",
     "Score",
     "Section",
     "Verification",
@@ -23,6 +25,7 @@ __all__ = [
     "explain",
     "label",
     "labelled",
+    "pareto_front",
     "score",
     "verify",
 ]

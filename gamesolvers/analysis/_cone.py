@@ -72,7 +72,7 @@ class Cone:
         return best, value
 
     def cut(self, form: Vector, face: int, outside: Ray) -> list[Ray]:
-        """Keep the side where `form·vector ≥ 0`, which `outside` is not on. Returns new vertices."""
+        """Keep the side where `form·vector ≥ 0`, which `outside` is not on. Gives new vertices."""
         values, doomed, made = {outside: dot(form, outside.vector)}, [outside], []
         unmatched: dict[frozenset[int], tuple[Ray, int]] = {}
         for old in doomed:

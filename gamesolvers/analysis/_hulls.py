@@ -90,7 +90,8 @@ class InnerHull:
 
     def without_flat_points(self, least: float) -> "InnerHull":
         """The hull of the points that stand out from the others by `least` tolerances."""
-        sharp, doubtful = [], []
+        sharp: list[int] = []
+        doubtful: list[int] = []
         for number, facets in self.facets_by_point().items():
             *weights, earned = self.middle(number, facets)
             rivals = {n for facet in facets for n in facet.faces if n >= 0} - {number}

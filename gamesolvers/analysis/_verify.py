@@ -13,7 +13,6 @@ from gamesolvers.oracle import Exact, Oracle, OracleChoice, OracleRecipe, get_or
 from gamesolvers.solvers.online import MWAL
 from gamesolvers.text import Tabular, at_least, at_most
 from gamesolvers.theory import mwal_bound
-from gamesolvers.weights import SIMPLEX
 from mdp import InputError, MixedPolicy, Policy
 from mdp.basics import EPS, as_count
 
@@ -137,15 +136,15 @@ def verify(
     By default the rounds go up to 10,000, or as far as the game allows in seconds. `solver` is
     MWAL with any settings, or a subclass: its ε_P and ε_F enter the bound. With an `oracle` other
     than the exact one, they are measured on each of its answers instead. Raises `InputError` for
-    another solver, or a game whose weights are not the simplex.
+    another solver, or a game with floors or other weights than the simplex.
     """
     if not isinstance(game, Game):
         raise InputError(f"the game must be a Game, not {type(game).__name__}")
     mwal, reference = get_solver(solver), get_solver(exact)
     if not isinstance(mwal, MWAL):
         raise InputError(f"the theorem is about MWAL, not {mwal.name!r}")
-    if game.weights is not SIMPLEX:
-        raise InputError("the theorem is about weights in the simplex, and this game has others")
+    if not game.weights.is_simplex or game.has_floors:
+        raise InputError("the theorem is about games with the default weights and no floors")
     if not reference.exact or reference.objective != "margin":
         raise InputError(f"{reference.name!r} does not find the exact optimum: use 'auto' or 'lp'")
     if rounds is None:

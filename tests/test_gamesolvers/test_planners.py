@@ -152,3 +152,14 @@ def test_mirror_descent_uses_public_names_alone():
     for node in ast.walk(ast.parse(inspect.getsource(_mirror_descent))):
         if isinstance(node, ast.ImportFrom) and node.module.startswith(("gamesolvers", "mdp")):
             assert {name.name for name in node.names} <= {*gs.__all__, *mdp.__all__}
+
+
+@pytest.mark.parametrize("weights", [gs.Polytope([[2, -1, 0]], [0]), gs.Box(-0.2, 1)])
+def test_other_sets_of_weights(weights):
+    game = gs.Game(GAME.model, GAME.features, GAME.expert_expectations, weights=weights)
+    value = gs.solve(game).lower
+    assert gs.solve(game, "mirror-descent:rounds=300").lower == pytest.approx(value, abs=0.05)
+    found = gs.solve(game, "adaptive-mwal:rounds=20", oracle="noisy:error=0.3")
+    assert max(found.trace.lower) - 1e-5 <= value <= min(found.trace.upper)
+    with pytest.raises(gs.InputError, match="default weights"):
+        gs.verify(game)

@@ -1,7 +1,8 @@
 """Policy mirror descent against multiplicative weights. It needs no planner, only Q-values.
 
 Both players follow exponential weights: the apprentice in each state, over its Q-values, and the
-adversary over the margins. The module uses public names alone, as a plug-in would.
+adversary over the margins. On another set than the simplex, the adversary takes that set's own
+step. The module uses public names alone, as a plug-in would.
 """
 
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ class MirrorDescent(Solver):
     name = "mirror-descent"
     summary = "the worst margin, approximately, by policy mirror descent with no planner"
     uses_oracle = False
+    takes_any_weights = True
 
     rounds: int = 100
 
@@ -38,29 +40,30 @@ class MirrorDescent(Solver):
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         model = game.model
-        apprentice, adversary = _Hedge(model.available), _Hedge(np.ones(game.k, bool))
+        apprentice, adversary = _Hedge(model.available), oracle.adversary.weights.learner(game.k)
+        w = next(adversary)
         mixture, mean_weights = None, np.zeros(game.k)
         for t in range(1, self.rounds + 1):
-            policy, w = mdp.Policy(apprentice.choice()), adversary.choice()
+            policy = mdp.Policy(apprentice.choice())
             reward = mdp.InLayout(mdp.reward_table(game.features, w), "san")
             q = mdp.q_values(model, policy, reward)
             latest = Blend.from_occupancy(game, mdp.occupancy(model, policy))
-            apprentice.earn(q)
-            adversary.earn(-latest.margins)
 
             share = 2 / (t + 1)  # round t counts t times, so that the first ones fade
             mixture = mixture.toward(latest, share) if mixture else latest
             mean_weights = mean_weights + share * (w - mean_weights)
             oracle.offer(w, q.max(axis=1))
+            apprentice.earn(t * q)
+            w = adversary.send(t * latest.margins)
             best = max(mixture, latest, key=lambda blend: game.weights.payoff(blend.margins))
             yield Candidate(best, weights=mean_weights, total_rounds=self.rounds)
 
 
 class _Hedge:
-    """Exponential weights over the last axis, with a step that adapts to the gains' spread."""
+    """Exponential weights over each state's actions, with a step that adapts to the gains."""
 
     def __init__(self, allowed: NDArray[np.bool_]) -> None:
-        self._allowed, self._rounds = allowed, 0
+        self._allowed = allowed
         self._total = np.zeros(allowed.shape)
         self._spread = np.zeros((*allowed.shape[:-1], 1))
 
@@ -70,8 +73,7 @@ class _Hedge:
         return softmax(np.where(self._allowed, logits, -np.inf), axis=-1)
 
     def earn(self, gains: NDArray[np.float64]) -> None:
-        self._rounds += 1
         best = gains.max(axis=-1, keepdims=True)
-        regrets = self._rounds * np.where(self._allowed, gains - best, 0)
+        regrets = np.where(self._allowed, gains - best, 0)
         self._total += regrets
         self._spread = np.hypot(self._spread, regrets.min(axis=-1, keepdims=True))

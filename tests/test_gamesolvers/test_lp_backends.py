@@ -138,3 +138,8 @@ def test_the_shipped_sweep_runs(tmp_path):
     spec |= {"problems": [problem], "seeds": 1, "time_limit": 60}
     rows = sweeps.run(spec, tmp_path, workers=1, report=False).rows
     assert [row.claimed for row in rows] == [True] * 12
+
+
+def test_pdlp_does_not_diverge_on_an_easy_grid():
+    game = gridworld(16, 4, 0.9, expert="suboptimal")
+    assert gs.solve(game, "lp:method=pdlp,repair=false", time_limit=60).converged

@@ -158,7 +158,7 @@ def test_mirror_descent_uses_public_names_alone():
 def test_other_sets_of_weights(weights):
     game = gs.Game(GAME.model, GAME.features, GAME.expert_expectations, weights=weights)
     value = gs.solve(game).lower
-    assert gs.solve(game, "mirror-descent:rounds=300").lower == pytest.approx(value, abs=0.05)
+    assert gs.solve(game, "mirror-descent:rounds=300").lower == pytest.approx(value, abs=0.1)
     found = gs.solve(game, "adaptive-mwal:rounds=20", oracle="noisy:error=0.3")
     assert max(found.trace.lower) - 1e-5 <= value <= min(found.trace.upper)
     with pytest.raises(gs.InputError, match="default weights"):

@@ -83,7 +83,10 @@ class LP(ExactSolver):
             yield Candidate(found, settled=False, unaided=True, method="lp (no answer)")
         elif game.has_floors and not (yield from meet_floors(restricted := RestrictedGame(oracle))):
             return
-        lp = OccupancyLP(game, restricted.cautious() if restricted else oracle.adversary)
+        # Centring saves digits at a vertex. It loosens a relative gap, and can make PDLP diverge.
+        centred = self.repair and self._is_highs and self.method != "pdlp"
+        adversary = restricted.cautious() if restricted else oracle.adversary
+        lp = OccupancyLP(game, adversary, centred=centred)
         with ExitStack() as stack:
             highs = stack.enter_context(closing(self._highs(lp))) if self._is_highs else None
             answer = yield from self._solve(lp, highs)

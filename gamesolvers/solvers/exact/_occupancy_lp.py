@@ -27,8 +27,9 @@ class OccupancyLP:
     """The `program`, and the way back from its answers to the game.
 
     Occupancies are multiplied by `scale`, by default so that the start has mean 1 and clears a
-    solver's tolerances. Unless it is `plain`, each feature is divided by its largest value, and B
-    is measured from a base. A plain optimum, plus `constant`, is `scale` times the game's value.
+    solver's tolerances. Unless it is `plain`, each feature is divided by its largest value. A plain
+    optimum, plus `constant`, is `scale` times the game's value. If it is `centred`, B is measured
+    from the worst offset.
     """
 
     def __init__(
@@ -37,6 +38,7 @@ class OccupancyLP:
         adversary: Adversary | None = None,
         *,
         plain: bool = False,
+        centred: bool = False,
         scale: float | None = None,
     ) -> None:
         model, largest = game.model, game.features.magnitudes
@@ -47,7 +49,7 @@ class OccupancyLP:
         form = adversary.form(game.k, whole=True)
         self._form = form if form.floors is None else form._replace(floors=self.scale * form.floors)
         unit = 1.0 if plain else self._set.unit(self._units)
-        self._block = block = MaxMinBlock(self._form, offset * (not plain), self._units, unit)
+        self._block = block = MaxMinBlock(self._form, offset * centred, self._units, unit)
         own, features = block.arrays(), game.features.matrix()
         (lower, upper), start = block.limits(offset), self.scale * model.start
         rows = [

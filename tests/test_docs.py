@@ -41,6 +41,7 @@ def run_shell(line):
         "README.md",
         "docs/tutorial.md",
         "docs/accuracy.md",
+        "docs/weights.md",
         "docs/fronts.md",
         "docs/recipes.md",
         "docs/reference.md",

@@ -6,12 +6,14 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
+import typer
+
 if TYPE_CHECKING:
     from rich.console import Console
 
     import gamesolvers as gs
 
-FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+FAILED, BAD_INPUT, FLOORS_UNMET, INTERRUPTED = 1, 2, 3, 130
 
 _UNLIMITED = 10_000
 
@@ -128,6 +130,12 @@ def print_comparison(comparison: "gs.Comparison", labels: Sequence[str] | None =
         say("")
         print_table(table)
     say("\n".join(["", *comparison.notes(), *advice]))
+
+
+def exit_if_floors_unmet(comparison: "gs.Comparison") -> None:
+    """End with its own code if no policy is proven to meet the floors."""
+    if not comparison.meets_floors:
+        raise typer.Exit(FLOORS_UNMET)
 
 
 def print_json(value: Any) -> None:

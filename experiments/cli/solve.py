@@ -8,7 +8,7 @@ import typer
 
 from experiments.cli import options
 from experiments.cli.files import Report, check_outputs, write_report
-from experiments.cli.output import Failures, print_comparison, print_json, say
+from experiments.cli.output import Failures, exit_if_floors_unmet, note, print_comparison, print_json, say
 from experiments.cli.source import Source, what_was_read, with_source
 
 
@@ -64,11 +64,13 @@ def solve(
         solution, failures.interruption = caught.solution, caught
     if save_solution:
         failures.attempt(solution.save, save_solution)
-    if save_policy:
+    comparison, is_fitted = gs.Comparison(game, [solution]), bool(wording(game).caveat)
+    if save_policy and not comparison.meets_floors:
+        note(f"{save_policy} is not written, since no policy was found that meets the floors.")
+    elif save_policy:
         failures.attempt(gs.save_policy, game, solution.policy, save_policy)
 
     # With no model the solver's figures are fitted ones, so those of held-out episodes go first.
-    comparison, is_fitted = gs.Comparison(game, [solution]), bool(wording(game).caveat)
     if not (as_json or is_fitted):
         print_comparison(comparison, [solver])
     trust = explained = None
@@ -92,3 +94,4 @@ def solve(
         for alert in alerts:
             say(f"\n{alert}")
     failures.report()
+    exit_if_floors_unmet(comparison)

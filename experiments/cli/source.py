@@ -5,7 +5,8 @@ import functools
 import inspect
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
@@ -36,6 +37,27 @@ class Source:
     discount: options.Discount = None
     seed: options.Seed = None
     settings: options.Settings = None
+    prefer: Annotated[
+        list[str] | None,
+        _option("STATEMENT", "What is known of the weights, as in 'safety >= 2*speed'. Repeat it."),
+    ] = None
+    weight_samples: Annotated[
+        str | None,
+        _option("FILE", "Sampled weights, a column per feature. The worst of them count (CVaR)."),
+    ] = None
+    worst_share: Annotated[
+        float | None, _option("SHARE", "The share of --weight-samples that count. Default: 0.05.")
+    ] = None
+    relative_gain: Annotated[
+        bool,
+        typer.Option(
+            "--relative-gain", help="Count each margin as a share of the most that it could be."
+        ),
+    ] = False
+    at_least: Annotated[
+        list[str] | None,
+        _option("NAME=VALUE", "A floor under a feature's total, in its own units. Repeat it."),
+    ] = None
     transitions: Annotated[
         str | None,
         _option(
@@ -112,13 +134,24 @@ class Source:
 
     def game(self) -> "gs.Game":
         """Build or read the game. What was read from tables goes to standard error."""
-        import gamesolvers as gs
+        from experiments.rules import split_rules
 
-        tables = {
+        given = {
             field.name: getattr(self, field.name)
             for field in dataclasses.fields(self)[4:]
             if getattr(self, field.name) is not field.default
         }
+        rules, tables = split_rules(given | {"at_least": _read_floors(self.at_least)})
+        rules.check(self.unknown_sign, lambda name: f"--{name.replace('_', '-')}")
+        if self.problem is not None and self.weight_samples:
+            tables.pop("decimal", None)  # it is for the samples
+        game = self._plain_game(tables)
+        with _naming_flags():
+            return rules.applied_to(game, self.decimal, note)
+
+    def _plain_game(self, tables: dict[str, Any]) -> "gs.Game":
+        import gamesolvers as gs
+
         if self.problem is not None:
             if tables:
                 flag = next(iter(tables)).replace("_", "-").replace("columns", "column")
@@ -134,10 +167,8 @@ class Source:
         tables["columns"] = _by_name(self.columns, "--column is written ROLE=NAME")
         tables["bins"] = _read_bins(self.bins)
         tables["tail"] = (self.tail or Tail.COMPLETE).value
-        try:
+        with _naming_flags():
             game = gs.game_from_tables(discount=self.discount, **tables)
-        except gs.InputError as error:
-            raise gs.InputError(_with_flags(str(error))) from error
         note("\n".join(game.reading.notes() if game.reading else ()))
         return game
 
@@ -146,12 +177,23 @@ class Source:
         from experiments.problems import file_of
 
         given = file_of(self.problem or ""), self.transitions, self.start, self.expert_policy
-        return [name for name in (*given, *(self.features or ()), *(self.demos or ())) if name]
+        listed = *(self.features or ()), *(self.demos or ()), self.weight_samples
+        return [name for name in (*given, *listed) if name]
 
 
 def what_was_read(game: "gs.Game") -> dict[str, object]:
     """The entry that JSON output gains for a game from tables."""
     return {"read": game.reading.to_dict()} if game.reading else {}
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    from mdp import InputError
+
+    try:
+        yield
+    except InputError as error:
+        raise InputError(_with_flags(str(error))) from error
 
 
 def _with_flags(message: str) -> str:
@@ -163,6 +205,7 @@ def _with_flags(message: str) -> str:
         lambda m: f"--column {shlex.quote(f'{m[1]}={m[3]}')}",
         message,
     )
+    message = re.sub(r"^at_least\b", "--at-least", message)
     message = re.sub(r"\bdecimal=(?='[.,]')", "--decimal ", message)
     return re.sub(r"`?strict=False`?", "--lenient", message)
 
@@ -177,6 +220,23 @@ def _by_name(settings: list[str] | None, form: str) -> dict[str, list[str]]:
             raise InputError(f"{form}, not {setting!r}")
         found.setdefault(name.strip(), []).append(value)
     return found
+
+
+def _read_floors(settings: list[str] | None) -> dict[str, float]:
+    from mdp import InputError
+
+    floors: dict[str, float] = {}
+    for setting in settings or ():
+        name, _, value = (part.strip() for part in setting.rpartition("="))
+        if name in floors:
+            raise InputError(f"--at-least gives {name!r} two floors")
+        try:
+            floors[name] = float(value.replace("−", "-") if name else "")
+        except ValueError:
+            raise InputError(
+                f"--at-least is written NAME=VALUE, as in safety=-0.5, not {setting!r}"
+            ) from None
+    return floors
 
 
 def _read_bins(settings: list[str] | None) -> dict[str, list[list[float]]]:

@@ -13,6 +13,7 @@ from typing import Any
 import gamesolvers as gs
 from experiments import problems
 from experiments.environments import Task, TaskGame
+from experiments.rules import RULE_KEYS, split_rules
 from experiments.sweeps._inputs import TABLES, Workspace
 from experiments.sweeps._job import Choice
 from experiments.sweeps._spec import SOLVE_KEYS
@@ -29,12 +30,32 @@ def game_recipe(problem: Choice, seed: int, workspace: Workspace) -> Callable[[]
     file = problems.file_of(problem.name)
     moved, options = workspace.locate([file, problem.options])
     name = problem.name.removesuffix(file) + moved
+    make = _load(name) if _is_reference(name, _PREFIXES, "problem") else None
+    rules, options = split_rules(options, _taken_by(make))
+    rules.check(options.get("unknown_sign"))
+    if rules.weight_samples and not os.path.isfile(rules.weight_samples):
+        raise InputError(f"there is no file {rules.weight_samples!r} for the weight_samples")
+    build: Callable[[], object]
     if name == "tables":
-        return _from_tables(options)
-    if _is_reference(name, _PREFIXES, "problem"):
-        return _bound(_load(name), options, seed)
-    problems.check_problem(name, options)
-    return partial(problems.load_problem, name, seed, **options)
+        build = _from_tables(options)
+    elif make is not None:
+        build = _bound(make, options, seed, RULE_KEYS)
+    else:
+        problems.check_problem(name, options)
+        build = partial(problems.load_problem, name, seed, **options)
+
+    def with_rules() -> object:
+        game, task = game_and_task(build())
+        return rules.applied_to(game, options.get("decimal") if name == "tables" else None), task
+
+    return with_rules
+
+
+def _taken_by(make: object) -> list[str]:
+    """The keys of rules that the user's own function takes, and so deals with itself."""
+    taken = inspect.signature(make).parameters if callable(make) else {}
+    takes_all = any(p.kind == p.VAR_KEYWORD for p in taken.values())
+    return [key for key in RULE_KEYS if takes_all or key in taken]
 
 
 def make_solver(choice: Choice, seed: int, workspace: Workspace) -> gs.Solver:
@@ -88,7 +109,7 @@ def _from_tables(options: dict[str, Any]) -> Callable[[], gs.Game]:
     takers: list[Callable[..., object]] = [tables.read, gs.game_from_tables, gs.Game]
     signatures = map(inspect.signature, takers)
     known = [p.name for s in signatures for p in s.parameters.values() if p.kind == p.KEYWORD_ONLY]
-    _check_options(options, known)
+    _check_options(options, [*known, *RULE_KEYS])
     for role in TABLES:
         given = options.get(role, [])
         for path in given if isinstance(given, list) else [given]:

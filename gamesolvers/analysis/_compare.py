@@ -5,9 +5,10 @@ from typing import Any, overload
 
 import numpy as np
 
+from gamesolvers.analysis._floors import floor_remarks, floor_table, unmet_floors
 from gamesolvers.analysis._labels import labelled, numbered
 from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, solve
-from gamesolvers.game import Game, wording
+from gamesolvers.game import Game, for_which_weights, payoff_name, standardized_figures, wording
 from gamesolvers.oracle import OracleChoice, get_oracle
 from gamesolvers.text import (
     DIGITS,
@@ -74,13 +75,14 @@ class Comparison(Tabular, Sequence[Solution]):
         self.game, self.declined = game, declined or {}
         self.lower = max((solution.lower for solution in self), default=-np.inf)
         self.upper = min((solution.upper for solution in self), default=np.inf)
-        self._best = max(self, key=lambda solution: solution.lower, default=None)
+        self._best = max(self, key=lambda s: (s.lower, s.shortfall or 0.0), default=None)
         # The gap within which the value counts as known. A loose `tol` must not blur the words.
         self.tolerance = 0.0
         self._scales = Tolerance(game, game.weights)
         if best := self._best:
             own = self._scales.by_feature(best.feature_expectations, best.weights, settling=True)
-            self.tolerance = min(best.tolerance, 10 * float(own[best.margins.argmin()]))
+            felt = float(np.abs(game.weights.worst_weights(best.margins)) @ own)
+            self.tolerance = min(best.tolerance, 10 * (felt or game.weights.unit(own)))
 
     def __len__(self) -> int:
         return len(self.solutions)
@@ -99,11 +101,16 @@ class Comparison(Tabular, Sequence[Solution]):
     @property
     def is_exact(self) -> bool:
         """Whether the solutions together pin down the game's value."""
-        return self.upper - self.lower <= self.tolerance
+        return self.upper == -np.inf or self.upper - self.lower <= self.tolerance
+
+    @property
+    def meets_floors(self) -> bool:
+        """Whether some solution's policy is proven to meet the game's floors, if it has any."""
+        return not self.game.has_floors or self.lower > -np.inf
 
     def shortfall(self, solution: Solution) -> float:
-        """At most how far a solution's worst margin is below the game's value."""
-        return self.upper - solution.lower
+        """At most how far a solution's payoff is below the game's value."""
+        return 0.0 if self.upper == -np.inf else self.upper - solution.lower
 
     def summary(self) -> str:
         """What the result means, in a sentence."""
@@ -112,8 +119,12 @@ class Comparison(Tabular, Sequence[Solution]):
         lower, upper = self._at_least(self.lower), self._at_most(self.upper)
         label = self.labels[self.index(best)]
         expert, caveat = wording(self.game)
+        if not self.meets_floors:
+            return f"{caveat} {unmet_floors(self.game, best, self.upper)}".lstrip()
+        meets = "meets the floors and " * self.game.has_floors
         if caveat:
-            return f"{caveat} There, the policy from {label} has a worst margin of {lower}."
+            payoff = payoff_name(self.game)
+            return f"{caveat} There, the policy from {label} {meets}has a {payoff} of {lower}."
         if not self.game.has_expert:
             meaning = f"earns at least {lower}"
         elif self.lower > 0:
@@ -123,10 +134,9 @@ class Comparison(Tabular, Sequence[Solution]):
         else:
             meaning = f"trails {expert} by at most {self._at_most(-self.lower)}"
         value = f"is {lower}" if lower == upper else f"is between {lower} and {upper}"
-        weighted = "standardized features" if self.game.standardized else "features"
         return (
-            f"The game's value {value}: the policy from {label} {meaning}, however the "
-            f"{weighted} are weighted."
+            f"The game's value {value}: the policy from {label} {meets}{meaning}, "
+            f"{for_which_weights(self.game)}."
         )
 
     def table(self) -> list[list[str]]:
@@ -142,24 +152,32 @@ class Comparison(Tabular, Sequence[Solution]):
             return [self.table()]
         game, shown = self.game, self._shown()
         expert = {"expert's total": game.expert_expectations} if game.has_expert else {}
+        floors = []
+        if game.has_floors:
+            solved = dict(zip(self.labels, self, strict=True)) if len(self) > 1 else {"": self[0]}
+            floors = [
+                floor_table(game, {n: (s.feature_expectations, s.prices) for n, s in solved.items()})
+            ]
         if len(self) == 1:
             own = {"policy's total": self[0].feature_expectations} | self[0].final_weights()
-            return [self.table(), feature_table(game.names, expert | own, shown)]
+            return [self.table(), feature_table(game.names, expert | own, shown), *floors]
         groups = {"total": {"(expert)": game.expert_expectations} if expert else {}}
         for label, solution in zip(self.labels, self, strict=True):
             own = {"total": solution.feature_expectations} | solution.final_weights()
             for title, column in own.items():
                 groups.setdefault(title, {})[label] = column
         others = (feature_table(game.names, group, shown, title) for title, group in groups.items())
-        return [self.table(), *others]
+        return [self.table(), *others, *floors]
 
     def notes(self) -> list[str]:
         """The summary, the units if they are not the user's, and why any solver declined."""
         notes = [self.summary()]
+        if self.game.has_floors and self._best:
+            notes += floor_remarks(self.game, self._best)
         if self.game.standardized and self.solutions:
             units = (f"{self.game.names[i]} {self.game.units[i]:.{DIGITS}g}" for i in self._shown())
             notes.append(
-                "All figures are in standardized units. In the features' own, one unit is: "
+                f"{standardized_figures(self.game)} In the features' own, one unit is: "
                 f"{', '.join(units)}."
             )
         return notes + self.refusals()
@@ -173,7 +191,8 @@ class Comparison(Tabular, Sequence[Solution]):
         yield "status", solution.status.value.replace("_", " ")
         yield "lower bound", self._at_least(solution.lower)
         yield "upper bound", self._at_most(solution.upper)
-        yield "shortfall at most", self._at_most(self.shortfall(solution))
+        if self.upper > -np.inf:
+            yield "shortfall at most", self._at_most(self.shortfall(solution))
         noise = self._rounding(solution)
         for i in self._shown():
             margin = solution.margins[i]
@@ -216,9 +235,12 @@ class Comparison(Tabular, Sequence[Solution]):
         return np.minimum(rounding, _ROUNDING * self._scales.units(expectations))
 
     def _is_level(self, solution: Solution) -> bool:
-        """Whether it is proven that no margin is below 0 by more than its own rounding."""
-        noise = self._rounding(solution)
-        return bool((solution.margins >= -noise).all() and solution.lower >= -noise.max())
+        """Whether it is proven that the payoff is below 0 by no more than the margins' rounding."""
+        weights, noise = self.game.weights, self._rounding(solution)
+        margins = solution.margins * (np.abs(solution.margins) > noise)
+        if weights.is_simplex:
+            return bool(margins.min() >= 0 and solution.lower >= -noise.max())
+        return solution.lower >= 2 * weights.payoff(0 * noise, noise)
 
     def _digits(self, figure: float) -> int:
         return _NOISE_DIGITS if abs(figure) <= self.tolerance else DIGITS

@@ -68,7 +68,7 @@ _ADVICE = {
         "or lower the discount."
     ),
     Status.INFEASIBLE: (
-        "No policy meets the floors. Lower those that have a price, by the shortfall or more."
+        "No policy meets the floors. Those that have a price conflict: lower one or more of them."
     ),
     Status.STOPPED: "The callback stopped the solver. Let it run on for a smaller gap.",
     Status.INTERRUPTED: "The solver was interrupted. Let it run on for a smaller gap.",
@@ -231,12 +231,16 @@ class Solution:
 
     def _repr_html_(self) -> str:
         columns = {"total": self.feature_expectations, "margin": self.margins}
-        table = feature_table(self.names, columns | self.final_weights(), self._worst_features())
+        columns |= self.final_weights() | ({} if self.prices is None else {"price": self.prices})
+        table = feature_table(self.names, columns, self._worst_features())
         return as_html([table], [self._headline()])
 
     def final_weights(self) -> dict[str, Floats]:
         """The weights to show, by title. Those that bound the game mean nothing to imitation."""
-        shown = {"weight": self.weights.round(DIGITS)} if self.objective == "margin" else {}
+        bound_it = self.objective == "margin" and self.shortfall is None
+        size = min(float(np.abs(self.weights).max()) or 1.0, 1.0)
+        digits = DIGITS if size > 1e-3 else DIGITS - int(np.log10(size))  # a set may have any scale
+        shown = {"weight": self.weights.round(digits)} if bound_it else {}
         return shown if self.reward is None else shown | {"fitted reward": self.reward}
 
     def _worst_features(self) -> list[int]:
@@ -245,8 +249,13 @@ class Solution:
     def _headline(self) -> str:
         advice = "" if self.converged else f" {self.status.advice}"
         bounds = f"[{at_least(self.lower, 9)}, {at_most(self.upper, 9)}]"
+        found = f"value in {bounds}"
+        if self.shortfall is not None:
+            found = f"shortfall at least {at_least(self.shortfall)}"
+        elif self.prices is not None and self.lower == -np.inf:
+            found += ", floors not met"
         return (
-            f"Solution by {self.solver}: {self.status.value}, value in {bounds}, "
+            f"Solution by {self.solver}: {self.status.value}, {found}, "
             f"{self.rounds:,} rounds, {self.seconds:.3g} s.{advice}"
         )
 

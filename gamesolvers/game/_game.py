@@ -6,6 +6,7 @@ entries of `μ − μ_E` are the *margins*, and the game's value is the best wor
 """
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -104,10 +105,7 @@ class Game(Frozen):
             factors = 1 / units
             table = table.transformed(sp.diags_array(factors), table.names)
             expectations = expectations * factors
-        at_least = -np.inf if at_least is None else at_least
-        floors = by_feature(at_least, "at_least", table.names, -np.inf) / units
-        if not isinstance(weights, WeightSet):
-            raise InputError(f"weights must be a set, such as gs.Preferences(...), not {weights!r}")
+        floors, weights = _floors(at_least, table.names, units), _as_set(weights)
         if doubled := _chosen(table.names, unknown_sign):
             if not weights.is_simplex:
                 raise InputError("unknown_sign needs the simplex: a Box or Ball can have any sign")
@@ -143,6 +141,27 @@ class Game(Frozen):
     def has_floors(self) -> bool:
         """Whether any feature expectation has a floor."""
         return bool(self.floors.max() > -np.inf)
+
+    @property
+    def at_least(self) -> dict[str, float]:
+        """The floors by name, in the features' own units."""
+        own = self.floors * self.units
+        return {self.names[i]: float(own[i]) for i in np.flatnonzero(own > -np.inf)}
+
+    def with_rules(
+        self, weights: WeightSet | None = None, at_least: ByFeature | None = None
+    ) -> Self:
+        """A copy with another set of weights, or other floors, each given as to `Game`.
+
+        What is None stays as it is, and `at_least={}` removes the floors.
+        """
+        game = copy(self)
+        vars(game).pop("played", None)  # it carries the old rules
+        if weights is not None:
+            vars(game)["weights"] = _as_set(weights).fitted(self.features, self.expert_expectations)
+        if at_least is not None:
+            vars(game)["floors"] = frozen(_floors(at_least, self.names, self.units))
+        return game
 
     def adversary(self) -> Adversary:
         """The set and the floors on the margins, for one solve."""
@@ -250,6 +269,16 @@ class Game(Frozen):
         weights = "" if self.weights.is_simplex else f", {self.weights!r}"
         floors = ", floors" * self.has_floors
         return f"Game({self.model!r}, {self.k:,} features, {expert}{weights}{floors})"
+
+
+def _as_set(weights: object) -> WeightSet:
+    if not isinstance(weights, WeightSet):
+        raise InputError(f"weights must be a set, such as gs.Preferences(...), not {weights!r}")
+    return weights
+
+
+def _floors(at_least: ByFeature | None, names: tuple[str, ...], units: Floats) -> Floats:
+    return by_feature(-np.inf if at_least is None else at_least, "at_least", names, -np.inf) / units
 
 
 def _expert_expectations(features: Features, expert: Any, tail: Tail) -> Floats:

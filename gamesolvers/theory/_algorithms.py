@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from gamesolvers.game import Game
-from gamesolvers.theory._setting import as_any_count
+from gamesolvers.theory._setting import as_any_count, check_simplex
 from mdp.basics import as_amount
 
 
@@ -14,8 +14,10 @@ def mwal_bound(
 ) -> float:
     """The most by which MWAL's worst margin can fall short of the game's value.
 
-    It holds for any game: with no expert, with one that is out of reach, or with a discount of 1.
+    It holds with no expert, with one that is out of reach, and with a discount of 1. A game with
+    floors, or with another set than the simplex, raises `InputError`.
     """
+    check_simplex(game)
     as_any_count(rounds, "rounds")
     as_amount(planning_error, "planning_error")
     as_amount(evaluation_error, "evaluation_error")

@@ -32,6 +32,7 @@ class Setting:
     @classmethod
     def of(cls, game: Game, **options: Any) -> Self:
         """The theorem for a game. `options` are the other fields."""
+        check_simplex(game)
         model, names = game.model, [field.name for field in fields(cls)]
         if unknown := sorted(options.keys() - set(names)):
             raise InputError(
@@ -56,6 +57,15 @@ class Setting:
     def reach(self) -> float:
         """The largest size of a feature expectation."""
         return self.scale * self.h
+
+
+def check_simplex(game: Game) -> None:
+    """Raise `InputError` unless the game is the paper's: the simplex, with no floors."""
+    if game.has_floors or not game.weights.is_simplex:
+        other = "floors" if game.weights.is_simplex else "another set of weights"
+        raise InputError(
+            f"the theorems are about weights in the simplex with no floors, and this game has {other}"
+        )
 
 
 def as_any_count(value: object, what: str) -> int:

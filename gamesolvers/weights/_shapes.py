@@ -1,6 +1,7 @@
 """Boxes and balls of weights, which may have any sign and any sum."""
 
 import math
+import reprlib
 from collections import deque
 from typing import Any, Self
 
@@ -73,7 +74,7 @@ class Box(WeightSet):
         return float(np.maximum(self.upper, -self.lower) @ error)
 
     def __repr__(self) -> str:
-        return f"Box({self.lower!r}, {self.upper!r})"
+        return f"Box({_brief(self.lower)}, {_brief(self.upper)})"
 
 
 class Ball(WeightSet):
@@ -146,7 +147,7 @@ class Ball(WeightSet):
         return float(np.abs(self.centre(len(error))) @ error) + self.radius * _length(error)
 
     def __repr__(self) -> str:
-        return f"Ball({self.middle!r}, {self.radius!r})"
+        return f"Ball({_brief(self.middle)}, {self.radius:g})"
 
 
 class _UnitBall(Ball):
@@ -168,6 +169,15 @@ class _UnitBall(Ball):
 
 
 UNIT_BALL: WeightSet = _UnitBall(0.0, 1.0)
+
+
+def _brief(values: object) -> str:
+    """One number if all are the same, and otherwise the first few."""
+    if not (isinstance(values, np.ndarray) and values.dtype == np.float64 and values.ndim == 1):
+        return reprlib.repr(values)
+    if len(set(values.tolist())) == 1:
+        return f"{values[0]:g}"
+    return f"[{', '.join(f'{value:g}' for value in values[:6])}{', ...' * (len(values) > 6)}]"
 
 
 def _length(vector: Floats) -> float:

@@ -10,6 +10,7 @@ from mdp.tables._policy import (
 )
 from mdp.tables._read import Tables, read
 from mdp.tables._reading import Reading
+from mdp.tables._samples import read_samples
 
 __all__ = [
     "Reading",
@@ -19,6 +20,7 @@ __all__ = [
     "check_table_path",
     "policy_frame",
     "read",
+    "read_samples",
     "state_labels",
     "write_table",
 ]

@@ -1,0 +1,71 @@
+"""Floors and their prices, as tables and sentences. They are in the features' own units."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from gamesolvers.driver import Solution
+from gamesolvers.game import Game
+from gamesolvers.text import DIGITS, MOST_FEATURES_SHOWN, Rows, at_least, at_most, feature_table
+from mdp.basics import Floats, Ints
+
+
+def floor_table(game: Game, answers: Mapping[str, tuple[Floats, Floats | None]]) -> Rows:
+    """Each floor, with the totals and any prices of each labelled answer."""
+    floored = np.flatnonzero(game.floors > -np.inf)
+    columns = {"at least": game.floors * game.units}
+    room, priced = np.full(game.k, np.inf), np.zeros(game.k, bool)
+    for label, (totals, prices) in answers.items():
+        suffix = f": {label}" * bool(label)
+        columns[f"total{suffix}"] = totals * game.units
+        room = np.minimum(room, totals - game.floors)
+        if prices is not None:
+            columns[f"price{suffix}"] = prices / game.units
+            priced |= prices > 0
+    first = np.lexsort((room[floored], ~priced[floored]))[:MOST_FEATURES_SHOWN]
+    names = [game.names[i] for i in floored]
+    columns = {title: column[floored] for title, column in columns.items()}
+    return feature_table(names, columns, sorted(first.tolist()), "floor")
+
+
+def unmet_floors(game: Game, solution: Solution, upper: float) -> str:
+    """What is known when the solution's policy is not proven to meet the floors."""
+    if solution.shortfall is None or solution.prices is None:
+        return (
+            "No policy that meets the floors has been found, nor a proof that there is none. "
+            f"The game's value is at most {at_most(upper)}."
+        )
+    priced = np.flatnonzero(solution.prices > 0)
+    # The proof is that `prices·(floors − totals) ≥ shortfall`, in the game's units.
+    least = solution.shortfall / float((solution.prices / game.units).sum())
+    if len(priced) == 1:
+        missed = f"the floor of {game.names[priced[0]]!r}"
+    else:
+        missed = "one of those that have a price"
+    return (
+        f"No policy meets the floors: every policy misses {missed} by a shortfall of at least "
+        f"{at_least(least, DIGITS)}."
+    )
+
+
+def floor_remarks(game: Game, solution: Solution | None) -> list[str]:
+    """How to read the prices, and whether the expert is below a floor itself."""
+    remarks = []
+    if solution is not None and solution.shortfall is not None:
+        remarks.append("The margins and totals are those of a policy that misses the floors.")
+    elif solution is not None and solution.converged:
+        remarks.append(
+            "A price is what the game's value loses for each unit that its floor rises, at first."
+        )
+    rounding = game.extent.rounding(game.expert_expectations)
+    below = np.flatnonzero(game.expert_expectations + rounding < game.floors)
+    if game.has_expert and below.size:
+        remarks.append(f"The expert's own total is below the floor of {listed(game, below)}.")
+    return remarks
+
+
+def listed(game: Game, features: Ints) -> str:
+    """The first few of some features' names."""
+    names = ", ".join(repr(game.names[i]) for i in features[:MOST_FEATURES_SHOWN])
+    more = len(features) - MOST_FEATURES_SHOWN
+    return f"{names} and {more:,} more" if more > 0 else names

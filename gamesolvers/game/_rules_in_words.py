@@ -1,0 +1,24 @@
+"""How to speak of a game's set of weights, so that every sentence is true of each kind."""
+
+from gamesolvers.game._game import Game
+
+
+def payoff_name(game: Game) -> str:
+    """Only on the simplex is the payoff the least of the margins."""
+    return "worst margin" if game.weights.is_simplex else "payoff"
+
+
+def for_which_weights(game: Game) -> str:
+    """The words that end "the policy beats the expert by this much, ..."."""
+    words = game.weights.describe()
+    if not game.standardized:
+        return words
+    if game.weights.is_simplex:
+        return words.replace("features", "standardized features")
+    return f"{words} (of the standardized features)"
+
+
+def standardized_figures(game: Game) -> str:
+    """Which figures of a standardized game are not in the features' own units."""
+    but = ", but for those of the floors," * game.has_floors
+    return f"All figures{but} are in standardized units."

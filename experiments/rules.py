@@ -74,7 +74,9 @@ class Rules:
 RULE_KEYS = tuple(field.name for field in fields(Rules))
 
 
-def split_rules(options: Mapping[str, Any], kept: Container[str] = ()) -> tuple[Rules, dict[str, Any]]:
+def split_rules(
+    options: Mapping[str, Any], kept: Container[str] = ()
+) -> tuple[Rules, dict[str, Any]]:
     """The rules among some options, and the others. Those named in `kept` are never rules."""
     own = {key: value for key, value in options.items() if key in RULE_KEYS and key not in kept}
     return Rules(**own), {key: value for key, value in options.items() if key not in own}

@@ -8,7 +8,14 @@ import typer
 
 from experiments.cli import options
 from experiments.cli.files import Report, check_outputs, write_report
-from experiments.cli.output import Failures, exit_if_floors_unmet, note, print_comparison, print_json, say
+from experiments.cli.output import (
+    Failures,
+    exit_if_floors_unmet,
+    note,
+    print_comparison,
+    print_json,
+    say,
+)
 from experiments.cli.source import Source, what_was_read, with_source
 
 

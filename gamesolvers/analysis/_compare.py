@@ -156,7 +156,9 @@ class Comparison(Tabular, Sequence[Solution]):
         if game.has_floors:
             solved = dict(zip(self.labels, self, strict=True)) if len(self) > 1 else {"": self[0]}
             floors = [
-                floor_table(game, {n: (s.feature_expectations, s.prices) for n, s in solved.items()})
+                floor_table(
+                    game, {n: (s.feature_expectations, s.prices) for n, s in solved.items()}
+                )
             ]
         if len(self) == 1:
             own = {"policy's total": self[0].feature_expectations} | self[0].final_weights()

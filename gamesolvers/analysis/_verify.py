@@ -8,7 +8,7 @@ import numpy as np
 
 from gamesolvers.analysis._replay import MeasuredOracle, departure
 from gamesolvers.driver import Solution, Solver, affordable_rounds, get_solver, solve
-from gamesolvers.game import Game
+from gamesolvers.game import Game, check_simplex
 from gamesolvers.oracle import Exact, Oracle, OracleChoice, OracleRecipe, get_oracle
 from gamesolvers.solvers.online import MWAL
 from gamesolvers.text import Tabular, at_least, at_most

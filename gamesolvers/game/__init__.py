@@ -5,25 +5,29 @@ from gamesolvers.game._from_tables import game_from_tables
 from gamesolvers.game._game import Game
 from gamesolvers.game._noise import without_noise
 from gamesolvers.game._policy_tables import policy_table, read_policy, save_policy
-from gamesolvers.game._rules_in_words import for_which_weights, payoff_name, standardized_figures
-from gamesolvers.game._visitation import Basis, Visitation, Wording, visitation, wording
+from gamesolvers.game._rules_in_words import (
+    check_simplex,
+    for_which_weights,
+    payoff_name,
+    standardized_figures,
+)
+from gamesolvers.game._visitation import Basis, visitation, wording
 
 __all__ = [
     "Basis",
     "EstimatedGame",
     "Game",
     "Support",
-    "Visitation",
-    "Wording",
+    "check_simplex",
+    "for_which_weights",
     "game_from_logs",
     "game_from_tables",
+    "payoff_name",
     "policy_table",
     "read_policy",
     "save_policy",
+    "standardized_figures",
     "visitation",
     "without_noise",
     "wording",
-    "for_which_weights",
-    "payoff_name",
-    "standardized_figures",
 ]

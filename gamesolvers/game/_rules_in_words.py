@@ -1,6 +1,14 @@
 """How to speak of a game's set of weights, so that every sentence is true of each kind."""
 
 from gamesolvers.game._game import Game
+from mdp import InputError
+
+
+def check_simplex(game: Game, error: type[Exception] = InputError) -> None:
+    """Refuse any game but the paper's: the simplex, with no floors."""
+    if game.has_floors or not game.weights.is_simplex:
+        other = "floors" if game.weights.is_simplex else "another set of weights"
+        raise error(f"the theory is about the simplex with no floors, and this game has {other}")
 
 
 def payoff_name(game: Game) -> str:

@@ -9,8 +9,8 @@ import math
 import numpy as np
 from scipy.special import softmax
 
-from gamesolvers.driver import Solution, Solver, get_solver, solve
-from gamesolvers.game import Game
+from gamesolvers.driver import Declined, Solution, Solver, get_solver, solve
+from gamesolvers.game import Game, check_simplex
 from gamesolvers.testing._check import expect
 from gamesolvers.testing._yardstick import Yardstick
 from gamesolvers.theory import mwal_bound, projection_bound
@@ -24,6 +24,7 @@ class _Run:
     """A recorded run. `weights` and `margins` have a row for each round."""
 
     def __init__(self, solver: Solver, game: Game) -> None:
+        check_simplex(game, Declined)
         self.planned: int = getattr(solver, "rounds", None) or _ROUNDS
         recording = get_solver(solver, rounds=self.planned, record=True)
         self.solution: Solution = solve(game, recording, progress=False)

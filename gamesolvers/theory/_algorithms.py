@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from gamesolvers.game import Game
-from gamesolvers.theory._setting import as_any_count, check_simplex
+from gamesolvers.game import Game, check_simplex
+from gamesolvers.theory._setting import as_any_count
 from mdp.basics import as_amount
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Self
 
-from gamesolvers.game import Game
+from gamesolvers.game import Game, check_simplex
 from mdp import InputError, suggestion
 from mdp.basics import as_amount, as_count, as_number, as_positive
 
@@ -57,15 +57,6 @@ class Setting:
     def reach(self) -> float:
         """The largest size of a feature expectation."""
         return self.scale * self.h
-
-
-def check_simplex(game: Game) -> None:
-    """Raise `InputError` unless the game is the paper's: the simplex, with no floors."""
-    if game.has_floors or not game.weights.is_simplex:
-        other = "floors" if game.weights.is_simplex else "another set of weights"
-        raise InputError(
-            f"the theorems are about weights in the simplex with no floors, and this game has {other}"
-        )
 
 
 def as_any_count(value: object, what: str) -> int:

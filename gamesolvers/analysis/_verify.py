@@ -143,8 +143,7 @@ def verify(
     mwal, reference = get_solver(solver), get_solver(exact)
     if not isinstance(mwal, MWAL):
         raise InputError(f"the theorem is about MWAL, not {mwal.name!r}")
-    if not game.weights.is_simplex or game.has_floors:
-        raise InputError("the theorem is about games with the default weights and no floors")
+    check_simplex(game)
     if not reference.exact or reference.objective != "margin":
         raise InputError(f"{reference.name!r} does not find the exact optimum: use 'auto' or 'lp'")
     if rounds is None:

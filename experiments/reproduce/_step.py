@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SEED = 7
+LEAST_GAP = 1e-6  # a gap of nothing but rounding is no fair target
 
 
 class Calls(NamedTuple):
@@ -39,8 +40,7 @@ def measure(quick: bool) -> list[Calls]:
     rows = []
     for name, game in games.items():
         for rounds in (1_000,) if quick else (1_000, 10_000):
-            paper = gs.solve(game, gs.MWAL(rounds=rounds), progress=False)
-            gap = max(paper.gap, paper.tolerance)  # below that, gaps differ only by rounding
+            gap = max(gs.solve(game, gs.MWAL(rounds=rounds), progress=False).gap, LEAST_GAP)
             calls = [_calls(game, gs.AdaptiveMWAL(rounds, flag), gap) for flag in (True, False)]
             rows.append(Calls(name, rounds, gap, *calls))
     return rows

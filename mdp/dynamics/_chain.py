@@ -1,8 +1,9 @@
 """The Markov chain of one policy, and warm solves of its two linear systems.
 
 Values solve `V = r + γ·P·V` and visits solve `x = D + γ·Pᵀ·x`. Both are refined from a guess by
-corrections, which come from a band LU if the band is narrow, and otherwise from sweeps. Once those
-prove slow, a sparse LU takes over if it fits.
+corrections, which come from a band LU if the band is narrow, from elimination if every strongly
+connected component is small, and otherwise from sweeps. Once those prove slow, a sparse LU takes
+over if it fits.
 """
 
 from collections.abc import Callable
@@ -12,6 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp.basics import EPS, Floats, Ints, Rows, Sparse, freeze_matrix
+from mdp.dynamics._components import block_workspace, small_components, solve_by_components
 from mdp.dynamics._dynamics import Dynamics, flow_matrix
 from mdp.dynamics._residuals import imbalance
 from mdp.linalg import Stall, Structure, band, split, sweeps
@@ -47,6 +49,8 @@ class Chain:
             model.transitions.nnz / model.n_rows + 4
         )
         self._band = np.empty((size, self._down + up + 1)) if is_narrow else None
+        # Below a discount of 1, no component's equations are singular.
+        self.components = None if is_narrow or model.discount == 1 else small_components(model)
 
     def use_rows(self, rows: Ints, changes: int | None = None) -> None:
         """Take one row in each state. `changes` counts the states that differ from before."""
@@ -109,6 +113,10 @@ class Chain:
             if not self._is_prepared:
                 band.factorise(*self._source, self._rows, self.model.discount, down, self._band)
             band.solve(self._band, down, forward, residual)
+            solution += residual
+        elif self.components is not None:
+            policy = *self._source, self._rows, self.model.discount
+            solve_by_components(self.components, *policy, forward, block_workspace(), residual)
             solution += residual
         elif self._uses_lu:
             if not self._is_prepared:

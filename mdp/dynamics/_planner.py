@@ -11,6 +11,7 @@ import numpy as np
 
 from mdp.basics import EPS, Floats
 from mdp.dynamics._chain import Chain
+from mdp.dynamics._components import block_workspace, plan_by_components
 from mdp.dynamics._dynamics import Dynamics
 from mdp.dynamics._residuals import improve, relax
 from mdp.linalg import split
@@ -52,6 +53,10 @@ class Planner:
         # Accuracy is relative to the values, so they would decay towards zero for ever.
         if not (tol or reward.any()):
             self.values[:] = 0
+        if method == "auto" and (parts := self.chain.components) is not None:
+            graph = self.model.first_row, *self.model.successors, self.model.discount
+            plan_by_components(parts, *graph, reward, block_workspace(), self.rows, self.values)
+            self.chain.use_rows(self.rows)
         reduction = 0.0 if method == "policy" else _LOOSEST_REDUCTION
         for step in range(most_iterations):
             changes, largest = self._improve(reward, tol)

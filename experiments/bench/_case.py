@@ -24,6 +24,7 @@ class Case:
     rounds: int = 0  # of MWAL
     distance: float = 0.0  # that projection must reach
     time_limit: float | None = None  # of our solvers
+    front_error: float = 1e-4
 
     def store(self, game: gs.Game, weights: Floats) -> None:
         """The expert goes as a vector, and `weights` give the reward to plan for."""
@@ -56,7 +57,7 @@ class Answer:
     value: float
     finished: bool = True  # by the contender's own account
     upper: float | None = None  # a bound on the game's value
-    values: Floats | None = None  # of a plan, in each state
+    values: Floats | None = None  # of a plan, in each state, or the points of a front
     oracle_calls: int | None = None
     detail: str = ""
 

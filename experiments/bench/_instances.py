@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import gamesolvers as gs
+from experiments.bench._prism import prism_game
 from experiments.environments import sepsis
 from experiments.problems import load_problem
 from mdp import InputError, suggestion
 from mdp.basics import as_choice
 
-JOB_NAMES = ("exact", "million", "mwal", "projection", "plan")
+JOB_NAMES = ("exact", "million", "mwal", "projection", "plan", "front")
 _PLAIN = ("exact", "plan")
 _ALL = ("exact", "mwal", "projection", "plan")
 
@@ -42,11 +43,13 @@ class Instance:
         return self.name.partition("-")[0]
 
     def build(self, data: Path | None) -> gs.Game:
-        if self.problem != "sepsis":
+        if self.problem not in ("sepsis", "prism"):
             return load_problem(self.problem, **self.options)
-        if data is None or not (path := data / "icu-sepsis" / "dynamics.npz").is_file():
-            raise Unavailable("--data names no folder with icu-sepsis/dynamics.npz in it")
-        return sepsis(path, **self.options)
+        is_prism = self.problem == "prism"
+        file = f"prism/{self.family}.npz" if is_prism else "icu-sepsis/dynamics.npz"
+        if data is None or not (data / file).is_file():
+            raise Unavailable(f"--data names no folder with {file} in it")
+        return (prism_game if is_prism else sepsis)(data / file, **self.options)
 
 
 def _family(name: str, problem: str, size_option: str, k_option: str | None = None) -> Any:
@@ -68,6 +71,14 @@ _random = _family("random", "random", "states", "features")
 _queue = _family("queue", "queue", "states")
 _inventory = _family("inventory", "inventory", "states")
 
+
+def _fronts(name: str, most_features: int) -> list[Instance]:
+    return [
+        Instance(f"{name}-k{k}", "prism", {"features": k}, ("front",))
+        for k in range(2, most_features + 1)
+    ]
+
+
 # Rounds and nearness are such that the textbook loop takes a few seconds at most.
 _TUNING = (
     Instance("driving", "driving:bad", jobs=_ALL, quick=_ALL),
@@ -88,6 +99,8 @@ _TUNING = (
     _random(1_000_000, 10, 0.95, "suboptimal", jobs=("million",)),
     _queue(1000, None, 0.999, "suboptimal", jobs=_ALL, nearness=1e-2, quick=("exact",)),
     _queue(20_000, None, 0.99, "sampled"),
+    *(f for name in ("csn5", "rov1000", "pow100", "wlan3", "res15") for f in _fronts(name, 3)),
+    *(f for name in ("srv", "tea4", "uav750") for f in _fronts(name, 2)),
 )
 _HELD_OUT = (
     _grid(48, 36, 0.95, "suboptimal", seed=1, jobs=_ALL, rounds=150, nearness=1e-2),

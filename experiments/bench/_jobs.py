@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from experiments.bench import _checks, _lp, _ours, _planners, _textbook
+from experiments.bench import _checks, _fronts, _lp, _ours, _planners, _textbook
 from experiments.bench._case import Answer, Case, Contender, Role, Run
 
 
@@ -121,5 +121,17 @@ JOBS = {
         _PLANNERS,
         _checks.plan,
         needs=("quantecon", "mdpsolver"),
+    ),
+    "front": Job(
+        "Pareto fronts to 1e-4: pareto_front against Storm",
+        Contender("pareto_front", _fronts.ours),
+        (
+            Contender("Storm", _fronts.storm),
+            Contender(
+                "Storm, optimistic", partial(_fronts.storm, method="OPTIMISTIC_VALUE_ITERATION")
+            ),
+        ),
+        _fronts.check,
+        needs=("stormpy",),
     ),
 }

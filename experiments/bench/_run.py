@@ -76,7 +76,8 @@ def _peer_versions() -> dict[str, str]:
 class _Runner:
     def __init__(self, scratch: Path, cap: float, baselines: bool, data: Path | None) -> None:
         self.scratch, self.cap, self.baselines, self.data = scratch, cap, baselines, data
-        self.warm_up = _stored(random_game(states=120, features=3), scratch / "warm-up", 20, 1e-3)
+        small = _stored(random_game(states=120, features=3), scratch / "warm-up", 20, 1e-3)
+        self.warm_up = replace(small, front_error=0.5)
         self.winners: dict[tuple[str, str], str] = {}
 
     def outcomes(self, instance: Instance) -> Iterator[Row | str]:
@@ -85,7 +86,7 @@ class _Runner:
         for name in instance.jobs:
             try:
                 for module in JOBS[name].needs:
-                    mdp.require(module, extra="bench")
+                    mdp.require(module, extra="storm" if module == "stormpy" else "bench")
                 jobs.append(name)
             except mdp.MissingExtra as reason:
                 yield f"{name}: {reason}"

@@ -13,7 +13,9 @@ def bench(
     jobs: Annotated[
         list[str] | None,
         typer.Option(
-            "--job", metavar="JOB", help="exact, million, mwal, projection or plan. Default: all."
+            "--job",
+            metavar="JOB",
+            help="exact, million, mwal, projection, plan or front. Default: all.",
         ),
     ] = None,
     patterns: Annotated[
@@ -34,7 +36,9 @@ def bench(
     data: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", envvar="GAMESOLVERS_DATA", help="Holds icu-sepsis/dynamics.npz."
+            metavar="DIR",
+            envvar="GAMESOLVERS_DATA",
+            help="Holds icu-sepsis/dynamics.npz and prism/*.npz.",
         ),
     ] = None,
     out: Annotated[
@@ -46,7 +50,7 @@ def bench(
     ] = None,
     listing: Annotated[bool, typer.Option("--list", help="List the instances.")] = False,
 ) -> None:
-    """Time our solvers beside LP solvers, QuantEcon and mdpsolver.
+    """Time our solvers beside LP solvers, QuantEcon, mdpsolver and Storm.
 
     The full run takes about a quarter of an hour. It exits with 1 if one of our answers is wrong.
     """

@@ -16,3 +16,10 @@ def random_arrays(seed, states=4, actions=2):
     P = rng.random((states, actions, states)) * (rng.random((states, actions, states)) < 0.6)
     P[np.arange(states), :, rng.integers(states, size=states)] += 0.1
     return P / P.sum(axis=2, keepdims=True), rng.dirichlet(np.ones(states))
+
+
+def three_ways(**options):
+    """One state, whose policies' totals span (2, 0), (1.4, 1.4) and (0, 2)."""
+    model = mdp.MDP.from_arrays(np.ones((1, 3, 1)), layout="san", start=0, discount=0.5)
+    features = {"speed": [[1.0, 0.7, 0.0]], "safety": [[0.0, 0.7, 1.0]]}
+    return gs.Game(model, features, {"speed": 1.2, "safety": 0.6}, **options)

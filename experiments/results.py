@@ -71,6 +71,7 @@ class Outcome:
     @classmethod
     def of(cls, solution: Solution) -> "Outcome":
         kept = _thinned(len(solution.trace.round))
+        margins = dict(zip(solution.names, solution.margins.tolist(), strict=True))
         return cls(
             status=str(solution.status),
             lower=float(solution.lower),
@@ -87,7 +88,7 @@ class Outcome:
             method=solution.method,
             samples=int(solution.samples),
             uses_oracle=bool(solution.uses_oracle),
-            margins=dict(zip(solution.names, solution.margins.tolist(), strict=True)),
+            margins=margins if solution.meets_floors else {},
             trace={name: getattr(solution.trace, name)[kept].tolist() for name in TRACE_COLUMNS},
         )
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import gamesolvers as gs
 import mdp
 
 
@@ -20,6 +21,5 @@ def random_arrays(seed, states=4, actions=2):
 
 def three_ways(**options):
     """One state, whose policies' totals span (2, 0), (1.4, 1.4) and (0, 2)."""
-    model = mdp.MDP.from_arrays(np.ones((1, 3, 1)), layout="san", start=0, discount=0.5)
     features = {"speed": [[1.0, 0.7, 0.0]], "safety": [[0.0, 0.7, 1.0]]}
-    return gs.Game(model, features, {"speed": 1.2, "safety": 0.6}, **options)
+    return gs.Game(one_state(3), features, {"speed": 1.2, "safety": 0.6}, **options)

@@ -17,7 +17,7 @@ _TITLES = {
     "gap": "upper bound − lower bound",
     "loss": "loss from the optimum",
     "objective": "loss in its own objective",
-    "margin": "worst margin",
+    "margin": "worst weighted margin",
     "distance": "distance to the expert",
 }
 
@@ -90,7 +90,7 @@ class Measurer:
         if self._is_imitating(row):
             return optimum.distance - optimum.least_distance <= optimum.tolerance
         is_loss = self.measure in ("loss", "objective")
-        return not is_loss or optimum.upper - optimum.lower <= optimum.tolerance
+        return not is_loss or optimum.upper <= optimum.lower + optimum.tolerance
 
 
 def _optimum(rivals: list[Row]) -> _Optimum:

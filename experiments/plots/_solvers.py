@@ -76,7 +76,11 @@ def plot_gap(runs: Runs, against: Cost = "seconds", *, ax: "Axes | None" = None)
 
 def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
     """Each feature's margin over the expert on one problem, with 95% intervals over seeds."""
-    solvers = list(_solved_by_solver(_of_one_problem(runs)))
+    solvers = [
+        (style, having)
+        for style, rows in _solved_by_solver(_of_one_problem(runs))
+        if (having := [row for row in rows if row.margins])
+    ]
     names = list({name: None for _, rows in solvers for row in rows for name in row.margins})
     ax = prepared(ax, ylabel="margin")
     named = len(names) <= min(_MOST_NAMED_FEATURES, _NAMES_AN_INCH * ax.bbox.width / ax.figure.dpi)
@@ -120,7 +124,7 @@ def plot_profile(
     slack: float = 1.0,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Dolan and Moré's performance profile, over every problem and seed.
+    """Dolan and Moré's performance profile, over every problem and seed that is feasible.
 
     A solver has solved one once its `measure` is within `slack` times the tolerance. The line is
     the share solved within a factor of the cheapest solver's cost, for "objective" among those
@@ -132,6 +136,7 @@ def plot_profile(
     measurer = Measurer(rows, measure)
     ax = prepared(ax, f"{cost_name(cost)}, as a multiple of the best solver's", "share solved")
     instances = grouped(rows, lambda row: (row.problem, row.seed))
+    instances = {at: own for at, own in instances.items() if all(r.upper != -np.inf for r in own)}
     ratios: dict[str, list[float]] = {row.solver: [] for row in rows}
     measured = {row.solver for row in rows if cost == "seconds" or is_measured(row, cost)}
     for rivals in instances.values():
@@ -145,7 +150,7 @@ def plot_profile(
         if solver not in measured:
             continue
         at = np.array([1.0, *sorted(own), max(widest, 10.0)])
-        shares = np.searchsorted(sorted(own), at, side="right") / len(instances)
+        shares = np.searchsorted(sorted(own), at, side="right") / max(len(instances), 1)
         style = curve_style(index)
         ax.plot(at, shares, drawstyle="steps-post", label=plain(solver), markevery=[-1], **style)
     ax.set(xscale="log", ylim=(-0.03, 1.03))

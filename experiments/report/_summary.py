@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from experiments.intervals import cost_interval, mean_interval
 from experiments.report.page import half_width, number
 from experiments.results import COSTS, Results, Row, grouped
+from gamesolvers import Status
 from gamesolvers.text import Rows, Tabular
 
 _TITLES = {
@@ -36,7 +37,10 @@ class Tally:
 
     @property
     def unfounded(self) -> int:
-        return sum(row.claimed and not row.converged for row in self.rows)
+        return sum(
+            row.claimed and not row.converged and row.status != Status.INFEASIBLE
+            for row in self.rows
+        )
 
     @property
     def objective(self) -> str:
@@ -107,4 +111,6 @@ class Summary(Tabular):
             mean, spread = tally.cell(column)
             cells.append(f"{mean} ({spread})" if spread and column in COSTS else f"{mean} {spread}")
         verified = f"{tally.count('converged')}/{len(tally.rows)}"
+        if infeasible := dict(tally.statuses).get(Status.INFEASIBLE):
+            verified += f", {infeasible} infeasible"
         return [tally.solver, verified, *map(str.strip, cells)]

@@ -35,7 +35,7 @@ def draw(results: Results) -> Figures:
         _claims(rows, len(solvers)),
         _profiles(rows),
         list(islice(_trends(rows, results.metrics), _MOST_TRENDS)),
-        {name: _problem(own) for name, own in problems if any(r.lower is not None for r in own)},
+        {name: _problem(own) for name, own in problems if any(r.margins for r in own)},
     )
 
 

@@ -107,12 +107,14 @@ class Bench:
         """A measure that fails costs only its own cell."""
         outcome = replace(
             Outcome.of(solution),
-            distance=solution.distance if game.has_expert else None,
+            distance=solution.distance if game.has_expert and solution.meets_floors else None,
             caveat=wording(game).caveat,
             best_return=self._best_return,
             machine=self._machine,
             solution_file=as_bytes(solution) if job.keeps_policy else b"",
         )
+        if not solution.meets_floors:  # its policy is no answer, and must not enter a mean
+            return outcome
         reasons, true_return = [], None
         try:
             true_return = self._task.true_value(solution.policy) if self._task else None

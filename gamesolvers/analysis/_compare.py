@@ -106,7 +106,7 @@ class Comparison(Tabular, Sequence[Solution]):
     @property
     def meets_floors(self) -> bool:
         """Whether some solution's policy is proven to meet the game's floors, if it has any."""
-        return not self.game.has_floors or self.lower > -np.inf
+        return any(solution.meets_floors for solution in self)
 
     def shortfall(self, solution: Solution) -> float:
         """At most how far a solution's payoff is below the game's value."""

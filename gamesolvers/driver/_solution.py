@@ -152,6 +152,11 @@ class Solution:
         """Whether the proven gap is within the tolerance."""
         return self.status is Status.CONVERGED
 
+    @property
+    def meets_floors(self) -> bool:
+        """Whether the policy is proven to meet the game's floors, if it has any."""
+        return self.prices is None or self.lower > -np.inf
+
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values for JSON, with vectors by feature name."""
         result: dict[str, Any] = {"solver": self.solver, "status": self.status.value}
@@ -252,7 +257,7 @@ class Solution:
         found = f"value in {bounds}"
         if self.shortfall is not None:
             found = f"shortfall at least {at_least(self.shortfall)}"
-        elif self.prices is not None and self.lower == -np.inf:
+        elif not self.meets_floors:
             found += ", floors not met"
         return (
             f"Solution by {self.solver}: {self.status.value}, {found}, "

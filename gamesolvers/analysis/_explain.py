@@ -79,8 +79,8 @@ class Explanation:
                     f"The policy takes {percent(share)} of its discounted steps in states that the "
                     "logs never show."
                 )
-        if score.solution is not None and not score.solution.converged:
-            self.alerts.append(f"A better policy may exist. {score.solution.status.advice}")
+        if (found := score.solution) and not found.converged and found.shortfall is None:
+            self.alerts.append(f"A better policy may exist. {found.status.advice}")
         self.premises = premises(game, score.solution)
 
     def _drawn(self, who: str) -> list[tuple[float, Floats]]:
@@ -95,6 +95,7 @@ class Explanation:
         """The tables as text, in order, each with its title and remarks."""
         return [
             self.score.section(most_features, self.ranking.weights),
+            *([self.score.floors.section()] if self.game.has_floors else ()),
             self.ranking.section(self._top),
             actions_section(self.game.model, self.action_shares),
             endings_section(self._ends, self.endings),

@@ -4,7 +4,8 @@ import numpy as np
 
 from gamesolvers.analysis._section import count, figure, label
 from gamesolvers.driver import Solution
-from gamesolvers.game import Game, wording
+from gamesolvers.game import Game, for_which_weights, standardized_figures, wording
+from gamesolvers.weights import Polytope
 from mdp import Demonstrations, MixedPolicy
 from mdp.dynamics import reachable
 
@@ -19,17 +20,39 @@ def premises(game: Game, solution: Solution | None) -> list[str]:
         "The reward is taken to be a weighted sum of the features. Whatever no feature measures "
         "counts for nothing, and the policy may give it up."
     )
+    found += _of_the_rules(game)
     if game.standardized:
         pairs = zip(game.names[:_MOST_UNITS], game.units, strict=False)
         units = ", ".join(f"{label(name)} {figure(unit)}" for name, unit in pairs)
         found.append(
-            "All figures are in standardized units. In the features' own, one unit is: "
+            f"{standardized_figures(game)} In the features' own, one unit is: "
             f"{units}{', …' * (game.k > _MOST_UNITS)}."
         )
     if solution is not None:
         method = f" ({solution.method})" * (solution.method != solution.solver)
         found.append(f"The solver was {solution.solver}{method}. {solution.status.advice}")
     return found
+
+
+def _of_the_rules(game: Game) -> list[str]:
+    found, weights = [], game.weights
+    if not weights.is_simplex:
+        stated = list(dict.fromkeys(weights.labels)) if isinstance(weights, Polytope) else []
+        found.append(
+            f"A policy is measured by its margin {for_which_weights(game)}: "
+            f"{_first_of([label(text) for text in stated] or [repr(weights)])}. "
+            "Nothing is claimed for other weights."
+        )
+    if floors := [f"{label(name)} ≥ {floor:.10g}" for name, floor in game.at_least.items()]:
+        found.append(
+            f"The floors are {_first_of(floors)}, in the features' own units. They hold for "
+            "expected totals, and not for each episode."
+        )
+    return found
+
+
+def _first_of(items: list[str]) -> str:
+    return ", ".join(items[:_MOST_UNITS]) + ", …" * (len(items) > _MOST_UNITS)
 
 
 def _of_the_model(game: Game) -> list[str]:

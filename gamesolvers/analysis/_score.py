@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from gamesolvers.analysis._scored_floors import FloorCheck, holds_for
 from gamesolvers.analysis._section import Bar, Section, count, figure, label
 from gamesolvers.driver import Solution
 from gamesolvers.game import Game, read_policy, wording
@@ -59,6 +60,7 @@ def measure(
         solution = given if is_its_own else None
     trust = confidence(game, solution or stationary, delta) if has_logs(game) else None
     mixture = own if isinstance(own, MixedPolicy) else None
+    solution = solution if solution and holds_for(game, solution) else None
     vectors = map(frozen, (totals, margins, error, error + _ROUNDING * sizes))
     return Score(game, stationary, mixture, solution, trust, *vectors)
 
@@ -117,6 +119,11 @@ class Score(Tabular):
         """Whether the model was learnt from logs, so that figures in it prove nothing."""
         return bool(wording(self.game).caveat)
 
+    @property
+    def floors(self) -> FloorCheck:
+        """How the policy stands to the game's floors, in the model."""
+        return FloorCheck(self.game, self.totals_in_model, self.noise, self.solution)
+
     def worst_weights(self) -> Floats:
         """Weights under which the margin in the model is least. Among ties, a solution's own."""
         allowed, solution = self.game.weights, self.solution
@@ -129,6 +136,12 @@ class Score(Tabular):
 
     def notes(self) -> list[str]:
         """What the figures show, with the sentence that matters most first."""
+        notes = self._of_the_payoff()
+        if self.game.has_floors:
+            notes.insert(0 if self.floors.missed.size else 1, self.floors.verdict())
+        return notes
+
+    def _of_the_payoff(self) -> list[str]:
         if self.confidence is not None:
             return self.confidence.notes()
         game, weights = self.game, self.game.weights
@@ -211,5 +224,6 @@ class Score(Tabular):
                 name: None if v is None else dict(zip(self.game.names, v.tolist(), strict=True))
                 for name, v in vectors.items()
             }
+            | {"missed_floors": [self.game.names[i] for i in self.floors.missed]}
             | {"confidence": self.confidence and self.confidence.to_dict(), "notes": self.notes()}
         )

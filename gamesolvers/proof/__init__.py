@@ -8,6 +8,7 @@ from gamesolvers.proof._certificate import (
     least_distance,
     possible_gain,
     proven_shortfall,
+    proven_upper,
 )
 from gamesolvers.proof._confidence import Confidence, confidence, has_logs
 
@@ -22,4 +23,5 @@ __all__ = [
     "least_distance",
     "possible_gain",
     "proven_shortfall",
+    "proven_upper",
 ]

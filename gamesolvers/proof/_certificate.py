@@ -98,6 +98,11 @@ def floor_leeway(game: Game, expectations: Floats) -> Floats:
     return _FLOOR_ROUNDING * game.extent.rounding(expectations)
 
 
+def proven_upper(game: Game, member: Floats, prices: ArrayLike | None) -> float:
+    """The bound on the game's value from a member of its set, and prices on its floors."""
+    return _priced_payoff(game, member, _as_prices(game, prices), None, 0.0)
+
+
 def proven_shortfall(game: Game, prices: ArrayLike, values: ArrayLike | None) -> float:
     """Every policy misses some floor by at least this. It proves nothing unless it is above 0."""
     on_floors = _as_prices(game, prices)

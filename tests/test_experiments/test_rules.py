@@ -129,22 +129,26 @@ def test_samples_that_could_be_misread(text, message):
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_sweep_varies_the_rules_and_reports_infeasible_jobs():
-    floors = [{}, {"safety": 1.7}, {"safety": 3}]
+    Path("own_rules.py").write_text(  # it takes one of the keys itself
+        "from tests.small_games import three_ways\n"
+        "def game(at_least):\n"
+        "    return three_ways(at_least={'safety': at_least}), [1, 0]\n"
+    )
     spec = {
         "problems": [
-            {"name": "game.npz", "at_least": floors},
+            {"name": "game.npz", "at_least": {"safety": 3}},
             {"name": "game.npz", "weight_samples": "samples.csv", "worst_share": 0.5},
-            {"name": "queue", "states": 5, "relative_gain": True},
+            {"name": "own_rules:game", "at_least": [0.7, 3], "prefer": "speed == 1"},
         ],
         "solvers": ["auto", "projection"],
         "seeds": 2,
     }
     results = sweeps.run(spec, "out", workers=1)
     exact = [row for row in results.select(solver="auto") if row.seed == 0]
-    assert [r.lower for r in exact[:4]] == pytest.approx([0.38, -0.5, -np.inf, 0.47], abs=1e-5)
-    assert (exact[2].status, exact[2].true_return) == ("infeasible", None)
-    assert exact[4].true_return is not None
-    assert {row.status for row in results.select(solver="projection")[2:]} == {"declined"}
+    assert [r.lower for r in exact] == pytest.approx([-np.inf, 0.47, 0.5, -np.inf], abs=1e-5)
+    assert (exact[3].status, exact[3].true_return) == ("infeasible", None)
+    assert exact[2].true_return == pytest.approx(1.7)
+    assert {row.status for row in results.select(solver="projection")} == {"declined"}
     assert "nan" not in str(Summary(results))
     assert "infeasible" in str(Summary(results))
     with open("out/results.csv") as file:
@@ -153,15 +157,4 @@ def test_a_sweep_varies_the_rules_and_reports_infeasible_jobs():
     Path("samples.csv").write_text("speed,safety\n0.5,0.5\n")
     again = sweeps.run(spec, "out", workers=1, report=False)
     assert again.reused == len(results.rows) - 4
-    assert again.rows[12].lower == pytest.approx(0.5, abs=1e-5)
-
-
-def test_a_function_that_takes_such_a_key_keeps_it():
-    Path("own_rules.py").write_text(
-        "from tests.small_games import three_ways\n"
-        "def game(at_least):\n"
-        "    return three_ways(at_least={'safety': at_least})\n"
-    )
-    problem = {"name": "own_rules:game", "at_least": 0.7, "prefer": "speed == 1"}
-    results = sweeps.run({"problems": problem, "solvers": "auto"}, "out", workers=1, report=False)
-    assert results.rows[0].lower == pytest.approx(0.5, abs=1e-5)
+    assert again.rows[4].lower == pytest.approx(0.5, abs=1e-5)

@@ -31,6 +31,7 @@ from gamesolvers.driver import (
 from gamesolvers.game import (
     EstimatedGame,
     Game,
+    LearntGame,
     game_from_logs,
     game_from_tables,
     policy_table,
@@ -95,6 +96,7 @@ __all__ = [
     "InputError",
     "InteriorPoint",
     "Interrupted",
+    "LearntGame",
     "Ledger",
     "MaxEntropy",
     "MaxMargin",

@@ -42,7 +42,11 @@ def _learn(size: int, trajectories: int, seed: int) -> list[Value]:
     logs = mdp.sample(model, task.expert_policy, trajectories, STEPS, seed=seed)
     known = gs.Game(model, task.features, logs)
     unknown = gs.game_from_logs(
-        logs, task.features.by_state, discount=model.discount, n_actions=model.n_actions
+        logs,
+        task.features.by_state,
+        discount=model.discount,
+        n_actions=model.n_actions,
+        method="section6",
     )
     best, rows = task.true_value(task.expert_policy), []
     for method, game, solver in (

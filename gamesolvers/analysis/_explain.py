@@ -17,7 +17,7 @@ from gamesolvers.game import Game, visitation, without_noise
 from gamesolvers.text import printable
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
 from mdp.basics import Floats, as_count
-from mdp.logs import Estimator, behaviour_from_counts
+from mdp.logs import Estimator, behaviour_from_counts, plausible_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -144,4 +144,7 @@ def _expert_choices(game: Game) -> Floats | None:
     if isinstance(expert, Demonstrations):
         return Estimator(expert, game.features).behaviour()
     seen = visitation(game)
-    return None if seen is None else behaviour_from_counts(game.model, seen.rows.astype(float))
+    if seen is None:
+        return None
+    plausible = plausible_rows(game.features, seen.rows > 0)
+    return behaviour_from_counts(game.model, seen.rows.astype(float), plausible)

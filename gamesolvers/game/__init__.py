@@ -1,6 +1,8 @@
 """The game, its sets of weights, and games from logs and tables."""
 
-from gamesolvers.game._from_logs import EstimatedGame, Support, game_from_logs
+from gamesolvers.game._from_logs import game_from_logs
+from gamesolvers.game._learnt import LearntGame
+from gamesolvers.game._section6 import EstimatedGame, Support, support_of
 from gamesolvers.game._from_tables import game_from_tables
 from gamesolvers.game._game import Game
 from gamesolvers.game._noise import without_noise
@@ -13,7 +15,7 @@ from gamesolvers.game._rules_in_words import (
 )
 from gamesolvers.game._visitation import Basis, visitation, wording
 
-__all__ = [
+__all__ = ["LearntGame","support_of",
     "Basis",
     "EstimatedGame",
     "Game",

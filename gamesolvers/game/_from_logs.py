@@ -1,82 +1,39 @@
-"""The game when the transitions are unknown (section 6 of the paper)."""
+"""Games from logs alone, when the transitions are unknown."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypedDict, Unpack
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-import mdp
-from gamesolvers.game._game import Game, Selection
-from gamesolvers.storage import Archive, Draft, add_features, add_logs, read_features, read_logs
-from mdp import Demonstrations, Features, InLayout, InputError, MixedPolicy, Policy
-from mdp.basics import Matrix, Names, States, as_count, as_floats, as_names, is_sparse
+from gamesolvers.game._game import Game
+from gamesolvers.game._learnt import LearntGame
+from gamesolvers.game._section6 import EstimatedGame
+from gamesolvers.weights import RelativeGain
+from mdp import Demonstrations, Features, InLayout, InputError
+from mdp.basics import (
+    Bools,
+    Matrix,
+    Names,
+    States,
+    as_choice,
+    as_count,
+    as_floats,
+    as_names,
+    as_number,
+    is_sparse,
+)
 from mdp.logs import (
-    WELL_OBSERVED,
     Evidence,
-    Tail,
     Trajectories,
     logs_if_trajectories,
     placeholder_model,
 )
 from mdp.model import Axes, FeatureValues
 
+Method = Literal["follow", "section6"]
 
-class GameOptions(TypedDict, total=False):
-    """The options of `Game` that a game from logs takes too."""
-
-    unknown_sign: Selection
-    scale: float | None
-    standardize: bool
-    tail: Tail
-
-
-class Support(NamedTuple):
-    """How a policy's discounted steps divide, as shares that sum to 1.
-
-    `well_observed` is on modelled pairs that were logged at least ten times, and `thin` on the
-    other modelled pairs. `unobserved` is on the rest and after them, where the worst is assumed.
-    """
-
-    well_observed: float
-    thin: float
-    unobserved: float
-
-
-class EstimatedGame(Game, mark="min_visits"):
-    """A game on the pessimistic model that logs induce.
-
-    The first `n_states` of the model's states are the user's; the dead state follows them.
-    `evidence` holds the logs and their counts, and `estimate` the parts of the expert's features.
-    """
-
-    def __init__(
-        self, evidence: Evidence, tail: Tail = "complete", scale: float | None = None
-    ) -> None:
-        self.evidence, self.n_states = evidence, evidence.placeholder.n_states
-        self.estimate = evidence.expert(tail).estimate()
-        features = evidence.induced()
-        super().__init__(features.model, features, self.estimate.total, scale=scale, tail=tail)
-
-    def support(self, policy: Policy | MixedPolicy) -> Support:
-        """How much of the policy's occupancy rests on well-observed pairs."""
-        model, known = self.model, self.evidence.known
-        acting = mdp.row_occupancy(model, policy) * ~model.terminal[model.row_state]
-        kinds = np.full(model.n_rows, 2)
-        kinds[: len(known)][known] = self.evidence.visits[known] < WELL_OBSERVED
-        return Support(*(np.bincount(kinds, acting, 3) / (acting.sum() or 1)).tolist())
-
-    def _add_to(self, draft: Draft) -> None:
-        """The model follows from the logs, so only they and the features are kept."""
-        draft.header["min_visits"] = self.evidence.min_visits
-        add_features(draft, self.evidence.features)
-        add_logs(draft, self.evidence.logs)
-
-    @classmethod
-    def _read_from(cls, archive: Archive, tail: Tail, scale: float) -> Game:
-        if (logs := read_logs(archive)) is None:
-            raise ValueError("it has no logs")
-        evidence = Evidence(logs, read_features(archive), archive.value("min_visits", int))
-        return cls(evidence, tail, scale)
+_HELD_OUT = 0.25
+_FEWEST_TO_SPLIT = 20  # episodes; fewer would leave too few to judge by
 
 
 def game_from_logs(
@@ -84,23 +41,32 @@ def game_from_logs(
     features: FeatureValues,
     *,
     discount: float,
+    method: Method = "follow",
     min_visits: int | None = None,
+    held_out: float | None = None,
+    seed: int = 0,
     n_actions: int | None = None,
     available: Matrix | None = None,
     terminal: States | None = None,
     names: Names | None = None,
     state_names: Names | None = None,
     action_names: Names | None = None,
-    **options: Unpack[GameOptions],
-) -> EstimatedGame:
+    **options: Any,
+) -> LearntGame | EstimatedGame:
     """A game from demonstrations with actions, and features (S, k) or (S, A, k), with no model.
 
     `demos` may also be a Minari dataset or a list of trajectories.
 
-    Pairs logged at least `min_visits` times get the frequencies of their outcomes. The others lead
-    to a dead state, where every feature stays at its lower bound. By default `min_visits` is the
-    highest count up to 10 that keeps nearly all of the expert's moves. The start distribution is
-    that of the logs. `options` are those of `Game`.
+    By default the policy follows the expert on pairs logged fewer than `min_visits` times, a
+    threshold that cross-validation chooses. A share `held_out` of the episodes, drawn with `seed`,
+    is kept back for `confidence`: a quarter, or none of fewer than 20.
+
+    `method="section6"` is the paper's: all episodes are fitted, and rarer pairs lead to an added
+    dead state, where every feature stays at its lower bound. Its `min_visits` is by default the
+    highest count up to 10 that keeps nearly all of the expert's moves.
+
+    The start distribution is that of the logs. `options` are those of `Game`. Raises `InputError`
+    for logs with no actions or no moves, and for a discount of 1.
     """
     logs = logs_if_trajectories(demos)
     if not isinstance(logs, Demonstrations) or logs.step_actions is None:
@@ -122,19 +88,60 @@ def game_from_logs(
         state_names=axes.state_names,
         action_names=axes.action_names,
     )
-    return estimated_game(logs, Features(model, features, names), min_visits, **options)
+    return estimated_game(
+        logs,
+        Features(model, features, names),
+        method=method,
+        min_visits=min_visits,
+        held_out=held_out,
+        seed=seed,
+        **options,
+    )
 
 
 def estimated_game(
-    demos: Demonstrations, features: Features, min_visits: int | None, **options: Any
-) -> EstimatedGame:
+    demos: Demonstrations,
+    features: Features,
+    *,
+    method: Method | None = None,
+    min_visits: int | None = None,
+    held_out: float | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> LearntGame | EstimatedGame:
     """The game for features on a placeholder model."""
+    method = "follow" if method is None else method
+    as_choice(method, "method", get_args(Method))
     # Features are doubled first, so that the dead state is the worst for both signs.
+    weights = options.get("weights")
+    if isinstance(weights, RelativeGain) and not options.get("unknown_sign"):
+        del options["weights"]  # it is fitted to the model and the expert, which come later
     plain = Game(features.model, features, **options)
     # A move that ends an episode collects two states' features, which a default scale must cover.
-    scale = options.get("scale")
-    game = EstimatedGame(Evidence(demos, plain.features, min_visits), plain.tail, scale)
+    scale, seed = options.get("scale"), as_count(seed, "seed", 0)
+    game: LearntGame | EstimatedGame
+    if method == "follow":
+        split = _split(demos.n_episodes, held_out, seed)
+        game = LearntGame(
+            demos, plain.features, split, min_visits, tail=plain.tail, scale=scale, seed=seed
+        )
+    elif held_out:
+        raise InputError("section 6 fits its model to every episode: leave `held_out` out")
+    else:
+        game = EstimatedGame(Evidence(demos, plain.features, min_visits), plain.tail, scale)
+    game.under_rules_of(plain)
+    if isinstance(weights, RelativeGain):
+        vars(game)["weights"] = weights.fitted(game.features, game.expert_expectations)
     return game._standardized_by(plain.units if plain.standardized else None)
+
+
+def _split(episodes: int, held_out: float | None, seed: int) -> Bools:
+    """The episodes to hold out, drawn at random."""
+    default = _HELD_OUT * (episodes >= _FEWEST_TO_SPLIT)
+    share = default if held_out is None else as_number(held_out, "held_out")
+    if not 0 <= share < 1:
+        raise InputError(f"`held_out` must be a share from 0 to below 1, not {held_out!r}")
+    return np.random.default_rng(seed).permutation(episodes) < int(share * episodes)
 
 
 def _leading_shape(features: Any) -> tuple[int, ...]:

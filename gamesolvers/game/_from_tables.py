@@ -8,14 +8,16 @@ from gamesolvers.game._game import Game
 from mdp import InputError
 from mdp.basics import check_polars_can_run
 
+_LEARNING = ("method", "min_visits", "held_out", "seed")
 
-def game_from_tables(*, min_visits: int | None = None, **options: Any) -> Game:
+
+def game_from_tables(**options: Any) -> Game:
     """A game from tables, each a data frame or the path of a file.
 
     `options` are the keywords of `mdp.tables.read`, which give the tables (`transitions`,
     `features`, `start`, `demos`, `expert_policy`) and how to read them, and those of `Game`. With
-    no `transitions`, the model is learnt from `demos` with `min_visits`, as in `game_from_logs`.
-    The game's `reading` says which columns and episodes were read.
+    no `transitions`, the model is learnt from `demos` as in `game_from_logs`, with its `method`,
+    `min_visits`, `held_out` and `seed`. The game's `reading` says what was read.
 
     Raises `InputError`, with the table, row and column, for what is wrong or could be misread.
     """
@@ -26,8 +28,9 @@ def game_from_tables(*, min_visits: int | None = None, **options: Any) -> Game:
     given = {name: options.pop(name) for name in for_tables if name in options}
     if given.get("demos") is not None and given.get("expert_policy") is not None:
         raise InputError("give the expert as demonstrations or as a policy, not both")
-    if given.get("transitions") is not None and min_visits is not None:
-        raise InputError("the least number of visits applies only when there are no transitions")
+    learning = {name: v for name in _LEARNING if (v := options.pop(name, None)) is not None}
+    if given.get("transitions") is not None and learning:
+        raise InputError(f"`{next(iter(learning))}` applies only when there are no transitions")
     read = tables.read(**given)
     if read.features is None:
         raise InputError(
@@ -36,7 +39,7 @@ def game_from_tables(*, min_visits: int | None = None, **options: Any) -> Game:
     game: Game
     with read.naming_rows():
         if read.demos is not None and not read.has_model:
-            game = estimated_game(read.demos, read.features, min_visits, **options)
+            game = estimated_game(read.demos, read.features, **learning, **options)
         else:
             expert = read.expert_policy if read.demos is None else read.demos
             game = Game(read.model, read.features, expert, **options)

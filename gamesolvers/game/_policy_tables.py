@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesolvers.game._from_logs import EstimatedGame
 from gamesolvers.game._game import Game
 from gamesolvers.game._noise import without_noise
+from gamesolvers.game._section6 import EstimatedGame
 from gamesolvers.game._visitation import visitation, wording
 from mdp import InputError, Policy
 from mdp.basics import FilePath, check_polars_can_run

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gamesolvers.game._from_logs import EstimatedGame
 from gamesolvers.game._game import Game
+from gamesolvers.game._learnt import LearntGame
+from gamesolvers.game._section6 import EstimatedGame
 from mdp import Demonstrations
 from mdp.basics import Ints
 
@@ -37,8 +38,23 @@ class Wording(NamedTuple):
 
 
 def visitation(game: Game) -> Visitation | None:
-    """The visits behind a game, or None if it has no logs. A given model leaves every pair free."""
+    """The visits behind a game, or None if it has no logs.
+
+    Held-out episodes do not count. A given model leaves every pair free.
+    """
     model = game.model
+    if isinstance(game, LearntGame):
+        rows = np.round(game.learnt.tally.visits).astype(np.int64)
+        states = np.add.reduceat(rows, model.state_ptr[:-1])
+        has_choice = np.add.reduceat(game.free, model.state_ptr[:-1], dtype=np.int64) > 1
+        by_row, by_state = (
+            np.where(free, Basis.FREE, np.where(visits > 0, Basis.FOLLOWS, Basis.NO_EVIDENCE))
+            for free, visits in (
+                (game.free & has_choice[model.row_state], rows),
+                (has_choice, states),
+            )
+        )
+        return Visitation(rows, states, by_row, by_state)
     if isinstance(game, EstimatedGame):
         added = 0, model.n_rows - len(game.evidence.visits)
         rows, free = np.pad(game.evidence.visits, added), np.pad(game.evidence.known, added)
@@ -59,7 +75,7 @@ def visitation(game: Game) -> Visitation | None:
 
 def wording(game: Game) -> Wording:
     """How to speak of a solution's bounds on this game."""
-    if isinstance(game, EstimatedGame):
+    if isinstance(game, EstimatedGame | LearntGame):
         return Wording(
             "the logs' estimate of the expert",
             "The solver's figures hold only in the model that was fitted to the logs, which "

@@ -10,16 +10,19 @@ from gamesolvers.proof._certificate import (
     proven_shortfall,
     proven_upper,
 )
-from gamesolvers.proof._confidence import Confidence, confidence, has_logs
+from gamesolvers.proof._confidence import confidence, has_logs, judge
+from gamesolvers.proof._statement import Confidence, Totals
 
 __all__ = [
     "Certificate",
     "Confidence",
+    "Totals",
     "as_member",
     "certify",
     "confidence",
     "floor_leeway",
     "has_logs",
+    "judge",
     "least_distance",
     "possible_gain",
     "proven_shortfall",

@@ -1,23 +1,30 @@
 """How far a policy's margin over logged episodes carries over to the true expert.
 
 This is about the data, and has nothing to do with the solver's gap. It assumes that episodes are
-independent, that they start as the model does, and that a model which was given is right.
+independent, and that the state holds all that matters for the next move.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
+import scipy.sparse as sp
 
-import mdp
-from gamesolvers.game import EstimatedGame, Game, Support
-from gamesolvers.text import at_least
-from mdp import Demonstrations, InputError, MixedPolicy, Policy
-from mdp.basics import Floats, as_chance, as_count
-from mdp.logs import WELL_OBSERVED, Estimator, upper_bound
+from gamesolvers.game import EstimatedGame, Game, LearntGame
+from gamesolvers.proof._no_model import held_out_statement, pessimistic_statement
+from gamesolvers.proof._statement import Confidence
+from gamesolvers.proof._with_model import add_interval, model_statement
+from mdp import Demonstrations, Features, InputError, MixedPolicy, Policy
+from mdp.basics import as_chance, as_count
+from mdp.logs import Moves, Trajectories, logs_if_trajectories
 
-_MOST_RESAMPLES, _FEWEST_RESAMPLES = 100, 20
-_BOOTSTRAP_WORK = 50_000_000  # logged steps and transitions, over all resamples
+_ALL_FITTED = "every episode was used to fit the model, so none is left to judge a policy on"
+_FOREIGN = (
+    "it did not come from solving this game, so it may have been fitted to the held-out episodes; "
+    "if it has seen none of the logs, use gs.score"
+)
 
 
 class HasPolicy(Protocol):
@@ -27,88 +34,9 @@ class HasPolicy(Protocol):
     def policy(self) -> Policy: ...
 
 
-@dataclass(frozen=True, eq=False)
-class Confidence:
-    """With probability 1 − `delta`, the margins over the true expert are at least `margins`.
-
-    They are the `estimates` less three allowances: for `sampling`, for the best that the expert
-    could have done in the unlogged `tail`, and for the error of an estimated `model`.
-    `interval` is an approximate one for the worst margin, from the bootstrap.
-    `completed` is the part of the expert's estimate that lies after the cut, and `tail_share` the
-    part of its discounted steps. `support` is there when the model was estimated.
-    """
-
-    delta: float
-    episodes: int
-    names: tuple[str, ...]
-    margins: Floats
-    estimates: Floats
-    sampling: Floats
-    tail: Floats
-    model: Floats
-    interval: tuple[float, float] | None
-    completed: Floats
-    tail_share: float
-    support: Support | None
-    standardized: bool = False
-
-    @property
-    def margin(self) -> float:
-        """The proven worst margin: whatever the true weights, the policy gains at least this."""
-        return float(self.margins.min())
-
-    def notes(self) -> list[str]:
-        """The statement, a sentence or two an item."""
-        worst, level = int(self.margins.argmin()), f"{100 * (1 - self.delta):.10g}%"
-        parts = {"sampling": self.sampling, "the cut-off tail": self.tail, "the model": self.model}
-        costs = [f"{part[worst]:.3g} for {name}" for name, part in parts.items() if part[worst]]
-        verdict = "prove" if self.margin >= 0 else "do not prove"
-        notes = [
-            f"With probability {level}, the worst margin over the true expert is at least "
-            f"{at_least(self.margin, 4)}: these logs ({self.episodes:,} episodes) "
-            f"{verdict} that the policy is as good as the expert."
-        ]
-        if costs:
-            notes.append(
-                f"That is the estimate for {self.names[worst]!r}, {self.estimates[worst]:.4g}, "
-                f"less {', '.join(costs)}."
-            )
-        if self.interval is not None:
-            low, high = self.interval
-            notes.append(f"Approximate {level} interval, by bootstrap: {low:.4g} to {high:.4g}.")
-        if self.tail_share:
-            notes.append(
-                f"{self.tail_share:.1%} of the expert's discounted steps lie after the logs were "
-                "cut off, and are completed from the behaviour seen."
-            )
-        if self.support is not None:
-            notes.append(
-                f"The model was learnt from the logs. The policy spends "
-                f"{self.support.well_observed:.1%} of its time on pairs seen at least "
-                f"{WELL_OBSERVED} times, {self.support.thin:.1%} on rarer ones, and "
-                f"{self.support.unobserved:.1%} outside the model, where the worst is assumed."
-            )
-        return notes + ["These figures are in standardized units."] * self.standardized
-
-    def to_dict(self) -> dict[str, Any]:
-        """The figures as plain values for JSON, with vectors by feature name."""
-        vectors = ("margins", "estimates", "sampling", "tail", "model", "completed")
-        return {
-            "delta": self.delta,
-            "episodes": self.episodes,
-            "margin": self.margin,
-            "approximate_interval": None if self.interval is None else list(self.interval),
-            "tail_share": self.tail_share,
-            "support": None if self.support is None else self.support._asdict(),
-        } | {v: dict(zip(self.names, getattr(self, v).tolist(), strict=True)) for v in vectors}
-
-    def __str__(self) -> str:
-        return "\n".join(self.notes())
-
-
 def has_logs(game: Game) -> bool:
     """Whether the game's expert is a sample, so that `confidence` applies."""
-    return isinstance(game, EstimatedGame) or isinstance(game.expert, Demonstrations)
+    return isinstance(game, EstimatedGame | LearntGame) or isinstance(game.expert, Demonstrations)
 
 
 def confidence(
@@ -119,83 +47,143 @@ def confidence(
     resamples: int | None = None,
     seed: int = 0,
 ) -> Confidence:
-    """The margin over the true expert that holds with probability 1 − `delta`.
+    """What the logs show of a policy's margin over the true expert, but for a chance `delta`.
 
-    The bound holds for all policies at once, so it may be used on one fitted to the same logs.
-    `resamples` is 100, or down to 20 for large logs; 0 leaves the bootstrap out.
+    The proven bound holds for all policies at once, so the policy may be fitted to the same logs.
+    With a model, so does the interval: `resamples` is 100, or down to 20 for large logs, and 0
+    leaves it out. With no model the interval comes from the held-out episodes, and is given only
+    for a policy that came from solving this game.
+
+    Raises `InputError` if the game has no logs, or the policy does not fit its model.
     """
-    delta = as_chance(delta, "delta")
-    policy: Any = getattr(solution, "policy", solution)
-    occupancy = mdp.row_occupancy(game.model, policy)
-    own = game.features.expectations(occupancy)
+    delta, policy = as_chance(delta, "delta"), _policy_of(solution)
+    resamples = None if resamples is None else as_count(resamples, "resamples", 0)
     if isinstance(game, EstimatedGame):
-        estimator, support = game.evidence.expert("complete"), game.support(policy)
-        model_error = _model_error(game, occupancy, own, delta / 2)
-    elif isinstance(game.expert, Demonstrations):
-        estimator, support = Estimator(game.expert, game.features), None
-        model_error = np.zeros(game.k)
-    else:
+        said = _without_model(game, policy, game.evidence.logs, delta)
+        return replace(said, reason=_ALL_FITTED)
+    if isinstance(game, LearntGame):
+        said = replace(_without_model(game, policy, game.logs, delta), fitting=_fitting(game))
+        if not game.held_out.any():
+            return replace(said, reason=_ALL_FITTED)
+        if not game.produced(policy, getattr(solution, "feature_expectations", None)):
+            return replace(said, reason=_FOREIGN)
+        return held_out_statement(said, game, policy, game.moves, game.held_out, game.learnt)
+    if not isinstance(game.expert, Demonstrations):
         raise InputError("a statement of confidence needs a game whose expert is demonstrations")
-    expert = estimator.estimate()
-    bound = upper_bound(estimator, delta if support is None else delta / 2)
+    return _with_model(game, policy, game.expert, delta, resamples, as_count(seed, "seed", 0))
 
-    if resamples is None:
-        work = estimator.logs.n_steps + 10 * game.model.transitions.nnz
-        resamples = max(min(_BOOTSTRAP_WORK // work, _MOST_RESAMPLES), _FEWEST_RESAMPLES)
-    interval = None
-    if min(as_count(resamples, "resamples", 0), estimator.logs.n_episodes) > 1:
-        rng = np.random.default_rng(as_count(seed, "seed", 0))
-        draws = np.array([_resample(game, estimator, policy, own, rng) for _ in range(resamples)])
-        interval = _interval(own - expert.total, draws, estimator.logs.n_episodes, delta)
-    allowance = bound.value - expert.total
-    sampling = np.minimum(bound.sampling, allowance)  # less, if no policy could do so well
-    tail = allowance - sampling
-    return Confidence(
-        delta=delta,
-        episodes=estimator.logs.n_episodes,
-        names=game.names,
-        margins=own - model_error - bound.value,
-        estimates=own - expert.total,
-        sampling=sampling,
-        tail=np.where(np.abs(tail) > 1e-12 * np.abs(bound.value), tail, 0.0),
-        model=model_error,
-        interval=interval,
-        completed=expert.tail,
-        tail_share=expert.tail_share,
-        support=support,
-        standardized=game.standardized,
+
+def judge(
+    game: Game,
+    solution: HasPolicy | Policy | MixedPolicy,
+    logs: Demonstrations | Trajectories,
+    delta: float = 0.05,
+) -> Confidence:
+    """A policy against the expert of `logs`, none of which it was fitted to.
+
+    The game gives the features, the weights and any model. Raises `InputError` if the logs do not
+    fit it, or are the very ones from which it learnt this policy.
+    """
+    delta, policy, fresh = (
+        as_chance(delta, "delta"),
+        _policy_of(solution),
+        logs_if_trajectories(logs),
+    )
+    if not isinstance(fresh, Demonstrations):
+        raise InputError("the logs must be mdp.Demonstrations, or trajectories")
+    if not isinstance(game, EstimatedGame | LearntGame):
+        return _with_model(game, policy, fresh, delta, None, 0)
+    fitted, moves = None, Moves(fresh, _given(game).model)
+    if isinstance(game, EstimatedGame):
+        is_own = getattr(policy, "n_states", None) != game.n_states  # it has the dead state
+        is_reused = _shares_episodes(game.evidence.logs, fresh)
+    else:
+        is_own = game.produced(policy, getattr(solution, "feature_expectations", None))
+        is_reused = _shares_episodes(game.logs.select(~game.held_out), fresh)
+        fitted = None if is_reused else game.learnt
+    if is_own and is_reused:
+        raise InputError(
+            "the policy was fitted to these episodes, so they cannot judge it: give fresh ones, "
+            "or use gs.confidence"
+        )
+    said = _without_model(game, policy, fresh, delta)
+    return held_out_statement(said, game, policy, moves, np.ones(len(fresh), bool), fitted)
+
+
+def _policy_of(solution: Any) -> Policy | MixedPolicy:
+    policy = getattr(solution, "policy", solution)
+    if not isinstance(policy, Policy | MixedPolicy):
+        raise InputError(f"give a solution or an mdp.Policy, not {type(policy).__name__}")
+    return policy
+
+
+def _given(game: EstimatedGame | LearntGame) -> Features:
+    return game.evidence.features if isinstance(game, EstimatedGame) else game.learnt.given
+
+
+def _with_model(
+    game: Game,
+    policy: Policy | MixedPolicy,
+    logs: Demonstrations,
+    delta: float,
+    resamples: int | None,
+    seed: int,
+) -> Confidence:
+    said = _both_ways(game, game.features, partial(model_statement, policy, logs), delta)
+    return add_interval(said, logs, game.features, resamples, seed)
+
+
+def _without_model(
+    game: EstimatedGame | LearntGame,
+    policy: Policy | MixedPolicy,
+    logs: Demonstrations,
+    delta: float,
+) -> Confidence:
+    state = partial(pessimistic_statement, game, policy, logs)
+    return _both_ways(game, _given(game), state, delta)
+
+
+def _both_ways(
+    game: Game, features: Features, state: Callable[[Features, float], Confidence], delta: float
+) -> Confidence:
+    """The proven margins, with bounds from above too if a weight may be negative."""
+    is_signed = not game.weights.is_monotone
+    said, ceilings = state(features, delta / (1 + is_signed)), None
+    if is_signed:
+        ceilings = -state(features.transformed(-sp.eye_array(game.k)), delta / 2).margins
+    return replace(
+        said, delta=delta, ceilings=ceilings, weights=game.weights, standardized=game.standardized
     )
 
 
-def _model_error(game: EstimatedGame, occupancy: Floats, own: Floats, delta: float) -> Floats:
-    """The simulation lemma: each row's error counts as often as the policy takes that row."""
-    evidence, horizon = game.evidence, game.horizon
-    rows, start = evidence.row_errors(delta)
-    moved = (game.model.discount * occupancy[: len(rows)] @ rows + start) / 2
-    span = (evidence.ceiling - evidence.floor) * horizon
-    return np.minimum(moved * span, np.maximum(own - evidence.floor * horizon, 0))
+def _fitting(game: LearntGame) -> str:
+    fitted = f"The model was learnt from {np.count_nonzero(~game.held_out):,} episodes."
+    how = "chosen by cross-validation" if game.is_validated else "not validated"
+    if not game.free.any():
+        why = f"no pair has {game.min_visits:,} or more visits"
+        why = "no departure gained in cross-validation" if game.is_validated else why
+        return f"{fitted} A solution follows the expert everywhere, since {why}."
+    return (
+        f"{fitted} A solution may depart from the expert only on pairs with {game.min_visits:,} or "
+        f"more visits in them, a threshold that was {how}."
+    )
 
 
-def _resample(
-    game: Game,
-    estimator: Estimator,
-    policy: Policy | MixedPolicy,
-    own: Floats,
-    rng: np.random.Generator,
-) -> Floats:
-    """The margins under Rubin's random weights, which never empty a rarely seen pair."""
-    weights = rng.exponential(size=estimator.logs.n_episodes)
-    if isinstance(game, EstimatedGame):
-        features = game.evidence.induced(weights)
-        own = mdp.feature_expectations(features.model, policy, features)
-        estimator = game.evidence.expert("complete", weights)
-    return own - estimator.estimate(weights).total
+def _shares_episodes(fitted: Demonstrations, fresh: Demonstrations) -> bool:
+    """Whether `fresh` holds all the fitted episodes, or only such. Short ones recur by chance."""
+    old, new = _signatures(fitted), _signatures(fresh)
+    if np.array_equal(np.sort(old), np.sort(new)):
+        return True
+    kinds, counts = np.unique(old, return_counts=True)
+    found = np.searchsorted(np.sort(new), kinds, "right") - np.searchsorted(np.sort(new), kinds)
+    is_varied = len(kinds) > len(old) / 2
+    holds_all = (found >= counts).all() and (is_varied or len(new) < 1.5 * len(old))
+    return bool(holds_all or (is_varied and np.isin(new, kinds).all()))
 
 
-def _interval(margins: Floats, draws: Floats, episodes: int, delta: float) -> tuple[float, float]:
-    """Student intervals for all margins at once, since at an optimum several tie for worst."""
-    from scipy.special import stdtrit
-
-    quantile = -stdtrit(min(len(draws), episodes) - 1, delta / (2 * len(margins)))
-    width = quantile * draws.std(axis=0, ddof=1) * np.sqrt((episodes + 1) / (episodes - 1))
-    return float((margins - width).min()), float((margins + width).min())
+def _signatures(logs: Demonstrations) -> Any:
+    """A hash of each episode's steps."""
+    assert logs.step_actions is not None
+    steps = (logs.step_states.astype(np.uint64) << 32) + (logs.step_actions + 2).astype(np.uint64)
+    factors = np.random.default_rng(0).integers(2**63, size=logs.lengths.max(), dtype=np.uint64)
+    return np.add.reduceat(steps * (2 * factors + 1)[logs.times], logs.ptr[:-1])

@@ -1,14 +1,19 @@
 """Logged episodes: holding them, sampling them, and estimating from them."""
 
-from mdp.logs._behaviour import behaviour_from_counts
+from mdp.logs._behaviour import behaviour_from_counts, plausible_rows
 from mdp.logs._bins import Bins
 from mdp.logs._demonstrations import Demonstrations, logs_if_trajectories
 from mdp.logs._estimate import Estimate, Estimator, Tail
+from mdp.logs._fit import misfit, replayed
+from mdp.logs._following import Following, Learnt
+from mdp.logs._held_out import HeldOut
+from mdp.logs._moves import Moves
 from mdp.logs._sampling import sample
 from mdp.logs._step_log import NO_ACTION, BadStep
+from mdp.logs._threshold import validated_threshold
 from mdp.logs._trajectories import Trajectories
 from mdp.logs._unknown import WELL_OBSERVED, Evidence, placeholder_model
-from mdp.logs._upper_bound import upper_bound
+from mdp.logs._upper_bound import UpperBound, upper_bound
 
 __all__ = [
     "NO_ACTION",
@@ -19,11 +24,20 @@ __all__ = [
     "Estimate",
     "Estimator",
     "Evidence",
+    "Following",
+    "HeldOut",
+    "Learnt",
+    "Moves",
     "Tail",
     "Trajectories",
+    "UpperBound",
     "behaviour_from_counts",
     "logs_if_trajectories",
+    "misfit",
     "placeholder_model",
+    "plausible_rows",
+    "replayed",
     "sample",
     "upper_bound",
+    "validated_threshold",
 ]

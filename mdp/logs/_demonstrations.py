@@ -5,6 +5,7 @@ from typing import Any
 
 from mdp.basics import Floats
 from mdp.logs._estimate import Estimate, Estimator, Tail
+from mdp.logs._fit import misfit, replayed
 from mdp.logs._step_log import StepLog
 from mdp.logs._trajectories import is_trajectory
 from mdp.model import MDP, Features, FeatureValues, as_features
@@ -34,10 +35,14 @@ class Demonstrations(StepLog):
     ) -> Floats:
         """The expert's feature expectations.
 
-        Cut-off episodes are completed with the behaviour seen in the logs. `tail="drop"` gives
-        the paper's plain average, which leaves their remainder out.
+        Cut-off episodes are completed with the behaviour seen in the logs. If the logs contradict
+        the model, their sums cannot be compared with a policy's, so that behaviour is replayed in
+        the model instead. `tail="drop"` always gives the paper's plain average.
         """
-        return self.estimate(model, features, tail).total
+        estimator = Estimator(self, as_features(model, features), tail)
+        if tail == "complete" and misfit(estimator):
+            return replayed(estimator)
+        return estimator.estimate().total
 
 
 def logs_if_trajectories(given: Any) -> Any:

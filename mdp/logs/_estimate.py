@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from mdp.basics import Bools, Floats, Ints, Sparse
 from mdp.dynamics import Chain
 from mdp.errors import InputError
-from mdp.logs._behaviour import HiddenActions, behaviour_from_counts
+from mdp.logs._behaviour import HiddenActions, behaviour_from_counts, plausible_rows
 from mdp.logs._step_log import StepLog
 from mdp.logs._steps import ARRIVED, CUT, LEFT, match
 from mdp.model import Features
@@ -53,13 +53,13 @@ class Estimator:
         by_state = features.by_state
         if by_state is None and logs.step_actions is None:
             by_state = _same_for_all_actions(features)
-        self._on_states = by_state is not None
-        self.table: Sparse = by_state if self._on_states else features.matrix()
+        self.on_states = by_state is not None
+        self.table: Sparse = by_state if self.on_states else features.matrix()
         self._counted = steps.lengths.copy()
         if features.by_state is None:
             # A row's features include those of its endings, and need the action to be known.
             arrived = (steps.fates == ARRIVED) & (steps.rows[self._last] < 0)
-            self._counted -= arrived if self._on_states else steps.rows[self._last] < 0
+            self._counted -= arrived if self.on_states else steps.rows[self._last] < 0
         self._visits = self._discounted_visits(self._counted)
 
     def estimate(self, weights: Floats | None = None) -> Estimate:
@@ -91,7 +91,21 @@ class Estimator:
         else:
             counts = np.bincount(self.steps.rows + 1, each, model.n_rows + 1)[1:].astype(np.float64)
             counts[model.state_ptr[:-1][model.terminal]] = 0
-        return behaviour_from_counts(model, counts)
+        return behaviour_from_counts(model, counts, self.plausible)
+
+    @cached_property
+    def logged_rows(self) -> Bools:
+        """The rows that were taken, or with no actions those of the states that were seen."""
+        model = self.model
+        if self.logs.step_actions is None:
+            seen = np.bincount(self.logs.step_states, minlength=model.n_states)
+            return np.asarray(seen[model.row_state] > 0)
+        return np.bincount(self.steps.rows + 1, minlength=model.n_rows + 1)[1:] > 0
+
+    @cached_property
+    def plausible(self) -> Bools:
+        """The rows that the expert may be supposed to take where the logs are silent."""
+        return plausible_rows(self.features, self.logged_rows)
 
     def episode_sums(self, most_steps: int | None = None) -> tuple[Sparse, Floats, Floats]:
         """Each episode's discounted feature sums, and the discount on what they leave out.
@@ -114,13 +128,13 @@ class Estimator:
         stays = np.where(stops & ~model.terminal, model.horizon, 1.0)
         if model.endings is not None and self.features.by_state is not None:
             stops[model.endings.indices] = True
-        factors = stops * stays if self._on_states else (stops * stays)[model.row_state]
+        factors = stops * stays if self.on_states else (stops * stays)[model.row_state]
         return value_range(sp.diags_array(factors) @ self.table, True)[1]
 
     def _discounted_visits(self, counted: Ints) -> Sparse:
         """An (episodes, lines) matrix with γ^t for each of the first `counted` steps."""
         logs = self.logs
-        lines, times = logs.step_states if self._on_states else self.steps.rows, logs.times
+        lines, times = logs.step_states if self.on_states else self.steps.rows, logs.times
         if (counted != logs.lengths).any():
             kept = times < np.repeat(counted.astype(np.int32), logs.lengths)
             lines, times = lines[kept], times[kept]
@@ -156,7 +170,7 @@ class Estimator:
         scale = source.sum()  # solved at a total of 1, since a far tail can underflow
         states = scale * chain.visits(source=source / scale) if scale > 1e-300 else 0 * source
         rows = states[model.row_state] * behaviour
-        if not self._on_states:
+        if not self.on_states:
             return np.asarray(rows + guessed)
         if model.endings is not None and self.features.by_state is not None:
             states += model.discount * ((rows + ending) @ model.endings)
@@ -199,7 +213,9 @@ class Estimator:
         count = steps.lengths - ~((steps.fates == LEFT) | self._survived)
         moves = np.flatnonzero(logs.times < np.repeat(count, logs.lengths))
         sources = logs.step_states[moves]
-        return moves, HiddenActions(self.model, sources, targets[moves], steps.stopping)
+        return moves, HiddenActions(
+            self.model, sources, targets[moves], steps.stopping, self.plausible
+        )
 
 
 def value_range(table: Sparse, may_end: bool) -> tuple[Floats, Floats]:

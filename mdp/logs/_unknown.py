@@ -15,8 +15,7 @@ from mdp.basics import Bools, Floats, Frozen, Ints, Names, Sparse, States, as_co
 from mdp.errors import InputError
 from mdp.logs._demonstrations import Demonstrations
 from mdp.logs._estimate import Estimator, Tail, value_range
-from mdp.logs._step_log import NO_ACTION, BadStep
-from mdp.logs._steps import check_ranges
+from mdp.logs._moves import Moves
 from mdp.model import MDP, Features, check_size
 
 WELL_OBSERVED = 10  # visits
@@ -67,8 +66,8 @@ class Evidence(Frozen):
 
     def __init__(self, logs: Demonstrations, features: Features, min_visits: int | None) -> None:
         self.logs, self.features, self.placeholder = logs, features, features.model
-        self._read_moves()
-        self.visits: Ints = np.bincount(self._row[self._kind], minlength=self.placeholder.n_rows)
+        self._moves = Moves(logs, self.placeholder)
+        self.visits: Ints = self._moves.visits
         least = self._threshold() if min_visits is None else min_visits
         self.min_visits = as_count(least, "min_visits")
         self.known: Bools = self.visits >= self.min_visits
@@ -87,48 +86,15 @@ class Evidence(Frozen):
         lost = np.cumsum(np.bincount(rare, rare, WELL_OBSERVED))  # at a threshold of 1, 2, ...
         return int(np.sum(lost * self.placeholder.horizon <= _MOST_LEFT_OUT * self.visits.sum()))
 
-    def _read_moves(self) -> None:
-        """Sort the moves into kinds by row and outcome: the next state, or it plus `_size`."""
-        logs, model = self.logs, self.placeholder
-        states, actions, last = logs.step_states, logs.step_actions, logs.ptr[1:] - 1
-        if actions is None:
-            raise InputError("with no model, the logs must have actions")
-        check_ranges(logs, model)
-        live = ~model.terminal[states]
-        acted = live & (actions != NO_ACTION)
-        rows = model.rows(states, np.maximum(actions, 0))
-        if (wrong := acted & (rows < 0)).any():
-            i = int(wrong.argmax())
-            raise BadStep(logs, i, f"{model.describe(states[i], actions[i])} is unavailable")
-        unseen_end = logs.terminated & acted[last]
-        seen_end = logs.terminated & live[last] & ~acted[last]
-        if (wrong := seen_end & (logs.lengths == 1)).any():
-            raise BadStep(logs, int(last[wrong.argmax()]), "it ends before any action is taken")
-        # The sink follows the user's states, and then a state for ends whose place is unknown.
-        self._size = model.n_states + 1 + bool(unseen_end.any())
-        outcomes = np.roll(states, -1).astype(np.int64)
-        outcomes[last[seen_end] - 1] += self._size
-        outcomes[last] = self._size - 1
-        # Logs that flag such ends tell that the other last moves went on, though not where to.
-        self._survivors = np.flatnonzero(~logs.terminated & acted[last] & unseen_end.any())
-        self._survivor_rows = rows[last[self._survivors]]
-        acted[last] = unseen_end
-        self._moves = np.flatnonzero(acted)
-        keys = rows[acted].astype(np.int64) * (2 * self._size) + outcomes[acted]
-        kinds, self._kind = np.unique(keys, return_inverse=True)
-        self._row, self._outcome = np.divmod(kinds, 2 * self._size)
-
-    def induced(self, weights: Floats | None = None) -> Features:
-        """The features on the pessimistic model, if episodes have these positive `weights`."""
-        counts, _, start = self._counts(weights)
-        sink = sp.csr_array(([1.0], ([0], [self.placeholder.n_states])), (1, 2 * self._size))
+    def induced(self) -> Features:
+        """The features on the pessimistic model."""
+        counts, _, start = self._moves.counts()
+        sink = sp.csr_array(([1.0], ([0], [self.placeholder.n_states])), (1, 2 * self._moves.size))
         return self._model(counts, self.known, start, sink, self.floor)
 
-    def expert(self, tail: Tail, weights: Floats | None = None) -> Estimator:
+    def expert(self, tail: Tail) -> Estimator:
         """An estimator of the expert's features, whose tail follows every logged move."""
-        counts, totals, start = self._counts(weights)
-        if not totals.any():
-            raise InputError("the logs hold no move from one state to the next")
+        counts, totals, start = self._moves.counts()
         shares = totals / totals.sum()
         lines = (
             shares
@@ -145,7 +111,7 @@ class Evidence(Frozen):
         They are Weissman's inequality, over every row and every count that it might have had.
         """
         model = self.placeholder
-        lost = np.bincount(self._survivor_rows, minlength=model.n_rows)
+        lost = np.bincount(self._moves.survivor_rows, minlength=model.n_rows)
         n = np.maximum(self.visits + lost, 1.0)
         outcomes = 2 * model.n_states + 1 if self.may_end else model.n_states
         surprise = outcomes * np.log(2) + np.log(2 * model.n_rows * n * (n + 1) / delta)
@@ -153,31 +119,10 @@ class Evidence(Frozen):
         surprise = model.n_states * np.log(2) + np.log(2 / delta)
         return rows, min(float(np.sqrt(2 * surprise / self.logs.n_episodes)), 2)
 
-    def _counts(self, weights: Floats | None) -> tuple[Sparse, Floats, Floats]:
-        """The counts by row and outcome, their sums by row, and the start distribution."""
-        logs, n_rows = self.logs, self.placeholder.n_rows
-        each = None if weights is None else np.repeat(weights, logs.lengths)[self._moves]
-        seen = np.bincount(self._kind, each, len(self._row)).astype(np.float64)
-        rows, outcomes = self._row, self._outcome
-        if len(self._survivors):
-            # They go where the row's other survivors went, or else to the sink.
-            extra = np.bincount(
-                self._survivor_rows, None if weights is None else weights[self._survivors], n_rows
-            )
-            going = outcomes < self.placeholder.n_states
-            others = np.bincount(rows, seen * going, n_rows)
-            seen *= 1 + going * (extra / np.where(others > 0, others, np.inf))[rows]
-            stranded = np.flatnonzero((others == 0) & (extra > 0))
-            rows, seen = np.append(rows, stranded), np.append(seen, extra[stranded])
-            outcomes = np.append(outcomes, np.full(len(stranded), self.placeholder.n_states))
-        counts = sp.csr_array((seen, (rows, outcomes)), (n_rows, 2 * self._size))
-        start = np.bincount(logs.step_states[logs.ptr[:-1]], weights, self._size)
-        return counts, counts.sum(axis=1), start / start.sum()
-
     def _model(
         self, counts: Sparse, kept: Bools, start: Floats, sink: Sparse, sink_features: Floats
     ) -> Features:
-        base, size = self.placeholder, self._size
+        base, size = self.placeholder, self._moves.size
         S, added = base.n_states, size - base.n_states
         others = np.flatnonzero(~kept)
         to_sink = sp.csr_array(

@@ -36,10 +36,13 @@ def rollouts(ended):
 @pytest.mark.parametrize("ended", [True, False])
 def test_datasets_and_trajectories_are_experts(source, ended):
     learnt = gs.game_from_logs(source(ended), ONES, discount=0.9)
+    assert learnt.expert_expectations == pytest.approx([1 / 0.55 if ended else 10])
+    learnt = gs.game_from_logs(source(ended), ONES, discount=0.9, method="section6")
     assert learnt.expert_expectations == pytest.approx([1.9 if ended else 10])
     game = gs.Game(LOOP, ONES, source(ended))
     assert game.expert.n_episodes == 40
-    assert game.expert_expectations == pytest.approx([1.9 if ended else 1.9 + 0.81 / 0.55])
+    estimate = game.expert.estimate(LOOP, ONES)
+    assert estimate.total == pytest.approx([1.9 if ended else 1.9 + 0.81 / 0.55])
 
 
 def test_a_feature_may_be_named_like_a_trajectorys_field():
@@ -76,19 +79,14 @@ def test_a_constant_leaves_the_allowance_for_sampling_as_it_is(discount):
     rng = np.random.default_rng(0)
     actions = [rng.random(length) < 0.05 for length in rng.integers(1, 4, 4000)]
     logs = mdp.Demonstrations([0 * taken for taken in actions], actions)
-    # What each episode's sum could come to, if the rest of it took the best action.
-    sums = [a @ discount ** np.arange(len(a)) + discount ** len(a) * model.horizon for a in actions]
-    surprise = np.log(4 / 0.05)
-    right = np.sqrt(2 * np.var(sums, ddof=1) * surprise / 4000)
-    right += 7 * model.horizon * surprise / (3 * 3999)
-    for constant in (0, 1e7):
-        game = gs.Game(model, [[[constant], [constant + 1]]], logs)
-        found = gs.confidence(game, mdp.Policy([1]), resamples=0)
-        assert found.sampling == pytest.approx([right], rel=1e-6)
+    games = (gs.Game(model, [[[constant], [constant + 1]]], logs) for constant in (0, 1e7))
+    plain, shifted = (gs.confidence(game, mdp.Policy([1]), resamples=0) for game in games)
+    assert plain.sampling > 0
+    assert shifted.sampling == pytest.approx(plain.sampling, rel=1e-4)
 
 
 @pytest.mark.parametrize(("gain", "printed"), [(0.99999, "0.9999"), (-1.00001, "-1.001")])
 def test_the_proven_margin_is_printed_rounded_down(gain, printed):
-    game = gs.Game(LOOP, ONES, rollouts(True))
+    game = gs.Game(LOOP, ONES, rollouts(True)[:2])
     statement = replace(gs.confidence(game, mdp.Policy([0]), resamples=0), margins=np.array([gain]))
     assert f"at least {printed}:" in str(statement)

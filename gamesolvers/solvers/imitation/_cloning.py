@@ -8,28 +8,28 @@ import numpy as np
 from gamesolvers.driver import Candidate, Declined, Ledger, Solver
 from gamesolvers.game import EstimatedGame, Game
 from mdp import Demonstrations, MixedPolicy, Policy
-from mdp.logs import Estimator, behaviour_from_counts
+from mdp.logs import Estimator, behaviour_from_counts, plausible_rows
 
 
 @dataclass(frozen=True)
 class BehaviourCloning(Solver):
     """In each state, takes each action as often as the logs do.
 
-    In a state that the logs lack, it uses the actions' overall shares. Actions that were not
-    logged are inferred from the moves. An expert that is given as a policy is copied exactly.
+    In a state that the logs lack, it uses the actions' overall shares, and avoids penalties.
+    Actions that were not logged are inferred from the moves. An expert's policy is copied exactly.
     """
 
     name = "cloning"
     summary = "the likelihood of the logs; a baseline that ignores the features"
     objective = "distance"
+    uses_oracle = False
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         expert, model = game.expert, game.model
         if isinstance(game, EstimatedGame):
             visits = game.evidence.visits  # the model's further rows are those of the dead state
-            rows = behaviour_from_counts(
-                model, np.append(visits, np.zeros(model.n_rows - len(visits)))
-            )
+            counts = np.pad(visits, (0, model.n_rows - len(visits))).astype(np.float64)
+            rows = behaviour_from_counts(model, counts, plausible_rows(game.features, counts > 0))
         elif isinstance(expert, Demonstrations):
             rows = Estimator(expert, game.features).behaviour()
         elif isinstance(expert, MixedPolicy):

@@ -1,0 +1,124 @@
+"""The game on a model learnt from logs, in which the policy follows the expert on thin pairs."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+import mdp
+from gamesolvers.game._game import Game
+from gamesolvers.storage import Archive, Draft, add_features, add_logs, read_features, read_logs
+from mdp import Demonstrations, Features, MixedPolicy, Policy
+from mdp.basics import Bools, Floats, as_count, frozen
+from mdp.logs import WELL_OBSERVED, Evidence, Following, Learnt, Moves, Tail, validated_threshold
+
+_SAME = 1e-6  # of a feature's absolute sum: expectations this close are those of one policy
+
+
+class LearntGame(Game, mark="is_threshold_validated"):
+    """A game on the frequencies in some of the `logs`, with the user's own states and actions.
+
+    The episodes marked `held_out` are kept back for `confidence`. Solvers may move probability only
+    among the `free` rows, which the other episodes took at least `min_visits` times; the rest keep
+    the frequencies of `expert`. `is_validated` says whether cross-validation chose that threshold.
+    """
+
+    def __init__(
+        self,
+        logs: Demonstrations,
+        features: Features,
+        held_out: Bools,
+        min_visits: int | None,
+        *,
+        tail: Tail = "complete",
+        scale: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.logs, self.moves = logs, Moves(logs, features.model)
+        if not self.moves.tally(~held_out).visits.any():
+            held_out = np.zeros_like(held_out)
+        self.held_out: Bools = frozen(held_out)
+        validated = None
+        if min_visits is None:
+            validated = validated_threshold(features, self.moves, ~held_out, seed)
+        self.is_validated = validated is not None
+        least = (validated or WELL_OBSERVED) if min_visits is None else min_visits
+        self.min_visits = as_count(least, "min_visits")
+        self.learnt = learnt = Learnt(features, self.moves.tally(~held_out))
+        self.free: Bools = frozen(learnt.tally.visits >= self.min_visits)
+        self.n_states = learnt.model.n_states
+        self._returned: list[Floats] = []  # the expectations of the policies that were solved for
+        expert = Policy.from_rows(learnt.model, learnt.behaviour)
+        given: Policy | Floats = expert
+        if tail == "drop":
+            given = Evidence(logs.select(~held_out), features, 1).expert(tail).estimate().total
+        super().__init__(learnt.model, learnt.features, given, scale=scale, tail=tail)
+        vars(self)["expert"] = expert
+
+    @cached_property
+    def _choices(self) -> Following:
+        return Following(self.learnt, self.free)
+
+    @cached_property
+    def played(self) -> Game:
+        """The game with a row for each free pair, mixed with the expert's thin ones."""
+        choices = self._choices
+        game = Game(choices.model, choices.features, self.expert_expectations, scale=self.scale)
+        vars(game)["expert"] = Policy.from_rows(choices.model, choices.behaviour)
+        return game.under_rules_of(self)
+
+    def lift(self, policy: Policy) -> Policy:
+        """A policy of `played`, as one on the user's own actions."""
+        lifted = _lifted(self._choices, self, policy)
+        self._returned.append(mdp.feature_expectations(self.model, lifted, self.features))
+        return lifted
+
+    def lift_mixture(self, mixture: MixedPolicy) -> MixedPolicy:
+        """A mixture of `played`, whose components are lifted on demand."""
+        return MixedPolicy(_Lifted(self, mixture.policies), mixture.weights)
+
+    def produced(self, policy: Policy | MixedPolicy, claimed: Floats | None = None) -> bool:
+        """Whether the policy came from solving this game, and so has seen no held-out episode.
+
+        It did if its expectations here are those of a policy that `solve` returned, or those that
+        its solution `claimed`: a model fitted to other episodes would have given others.
+        """
+        occupancy = mdp.row_occupancy(self.model, policy)
+        own = self.features.expectations(occupancy)
+        slack = _SAME * self.features.expectations(occupancy, absolute=True) + 1e-12 * self.scale
+        known = self._returned + ([] if claimed is None else [claimed])
+        return any(len(one) == self.k and (np.abs(one - own) <= slack).all() for one in known)
+
+    def _add_to(self, draft: Draft) -> None:
+        """The model follows from the logs, so only they, their split and the features are kept."""
+        draft.header |= {"is_threshold_validated": self.is_validated, "threshold": self.min_visits}
+        draft.arrays["held_out"] = self.held_out
+        add_features(draft, self.learnt.given)
+        add_logs(draft, self.logs)
+
+    @classmethod
+    def _read_from(cls, archive: Archive, tail: Tail, scale: float) -> Game:
+        if (logs := read_logs(archive)) is None:
+            raise ValueError("it has no logs")
+        split = archive.array("held_out", "b", logs.n_episodes), archive.value("threshold", int)
+        game = cls(logs, read_features(archive), *split, tail=tail, scale=scale)
+        vars(game)["is_validated"] = archive.value("is_threshold_validated", bool)
+        return game
+
+
+def _lifted(choices: Following, game: Game, policy: Policy) -> Policy:
+    return Policy.from_rows(game.model, choices.lift(policy.row_probabilities(choices.model)))
+
+
+class _Lifted(Sequence[Policy]):
+    def __init__(self, game: LearntGame, policies: Sequence[Policy]) -> None:
+        self._game, self._policies = game, policies
+
+    def __len__(self) -> int:
+        return len(self._policies)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return _Lifted(self._game, self._policies[index])
+        return _lifted(self._game._choices, self._game, self._policies[index])

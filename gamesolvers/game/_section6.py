@@ -1,0 +1,65 @@
+"""The game on the pessimistic model of the paper's section 6."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import mdp
+from gamesolvers.game._game import Game
+from gamesolvers.storage import Archive, Draft, add_features, add_logs, read_features, read_logs
+from mdp import MDP, MixedPolicy, Policy
+from mdp.basics import Floats
+from mdp.logs import WELL_OBSERVED, Evidence, Tail
+
+
+class Support(NamedTuple):
+    """How a policy's discounted steps divide, as shares that sum to 1.
+
+    `well_observed` is on modelled pairs that were logged at least ten times, and `thin` on the
+    other modelled pairs. `unobserved` is on the rest and after them, where the worst is assumed.
+    """
+
+    well_observed: float
+    thin: float
+    unobserved: float
+
+
+class EstimatedGame(Game, mark="min_visits"):
+    """A game on the pessimistic model that logs induce.
+
+    The first `n_states` of the model's states are the user's; the dead state follows them.
+    `evidence` holds the logs and their counts, and `estimate` the parts of the expert's features.
+    """
+
+    def __init__(
+        self, evidence: Evidence, tail: Tail = "complete", scale: float | None = None
+    ) -> None:
+        self.evidence, self.n_states = evidence, evidence.placeholder.n_states
+        self.estimate = evidence.expert(tail).estimate()
+        features = evidence.induced()
+        super().__init__(features.model, features, self.estimate.total, scale=scale, tail=tail)
+
+    def support(self, policy: Policy | MixedPolicy) -> Support:
+        """How much of the policy's occupancy rests on well-observed pairs."""
+        return support_of(self.evidence, self.model, mdp.row_occupancy(self.model, policy))
+
+    def _add_to(self, draft: Draft) -> None:
+        """The model follows from the logs, so only they and the features are kept."""
+        draft.header["min_visits"] = self.evidence.min_visits
+        add_features(draft, self.evidence.features)
+        add_logs(draft, self.evidence.logs)
+
+    @classmethod
+    def _read_from(cls, archive: Archive, tail: Tail, scale: float) -> Game:
+        if (logs := read_logs(archive)) is None:
+            raise ValueError("it has no logs")
+        evidence = Evidence(logs, read_features(archive), archive.value("min_visits", int))
+        return cls(evidence, tail, scale)
+
+
+def support_of(evidence: Evidence, model: MDP, occupancy: Floats) -> Support:
+    """How an occupancy of the `model` that the evidence induces divides."""
+    known, kinds = evidence.known, np.full(model.n_rows, 2)
+    acting = occupancy * ~model.terminal[model.row_state]
+    kinds[: len(known)][known] = evidence.visits[known] < WELL_OBSERVED
+    return Support(*(np.bincount(kinds, acting, 3) / (acting.sum() or 1)).tolist())

@@ -1,0 +1,111 @@
+"""A policy against logs, when the transitions are known only from logs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+import mdp
+from gamesolvers.game import EstimatedGame, LearntGame, support_of
+from gamesolvers.proof._statement import Confidence, Totals
+from gamesolvers.proof._with_model import statement, student
+from mdp import MDP, Demonstrations, Features, MixedPolicy, Policy
+from mdp.basics import Bools, Floats
+from mdp.logs import Evidence, HeldOut, Learnt, Moves, upper_bound
+
+_FEWEST_EPISODES, _FEWEST_REPEATS = 5, 20
+_MOST_FEATURES = 2_000  # each takes two solves
+_MOST_BLIND = 0.1  # steps an episode on pairs that were logged nowhere
+_MOST_UNCHECKED = 0.1  # of the policy's steps
+
+
+def pessimistic_statement(
+    game: EstimatedGame | LearntGame,
+    policy: Policy | MixedPolicy,
+    logs: Demonstrations,
+    features: Features,
+    delta: float,
+) -> Confidence:
+    """The margins that section 6's model proves of all policies at once.
+
+    By the simulation lemma, each row's error counts as often as the policy takes that row.
+    """
+    least = game.evidence.min_visits if isinstance(game, EstimatedGame) else 1
+    evidence = Evidence(logs, features, least)
+    induced, horizon = evidence.induced(), game.horizon
+    rows = _own_rows(game, policy, features.model)
+    acting = Policy.from_rows(induced.model, np.pad(rows, (0, induced.model.n_rows - len(rows))))
+    occupancy = mdp.row_occupancy(induced.model, acting)
+    own, estimator = induced.expectations(occupancy), evidence.expert("complete")
+    said = statement(estimator, own, upper_bound(estimator, delta / 2, is_model_given=False), delta)
+    row_errors, start_error = evidence.row_errors(delta / 2)
+    moved = (game.model.discount * occupancy[: len(rows)] @ row_errors + start_error) / 2
+    span = (evidence.ceiling - evidence.floor) * horizon
+    error = np.minimum(moved * span, np.maximum(own - evidence.floor * horizon, 0))
+    return replace(
+        said,
+        margins=said.margins - error,
+        model=error,
+        policy=Totals(own, None),
+        support=support_of(evidence, induced.model, occupancy),
+    )
+
+
+def held_out_statement(
+    said: Confidence,
+    game: EstimatedGame | LearntGame,
+    policy: Policy | MixedPolicy,
+    moves: Moves,
+    episodes: Bools,
+    fitted: Learnt | None,
+) -> Confidence:
+    """With the estimates of these `episodes`, and their errors if they can support any."""
+    count, fresh, base = int(np.count_nonzero(episodes)), moves.tally(episodes), moves.placeholder
+    repeats = fresh.visits.sum() - np.count_nonzero(base.sum_by_state(fresh.visits))
+    if count < _FEWEST_EPISODES:
+        return replace(said, reason=f"it takes at least {_FEWEST_EPISODES} held-out episodes")
+    if repeats < _FEWEST_REPEATS:
+        return replace(said, reason="the held-out episodes hardly ever meet a state twice")
+    if isinstance(game, LearntGame):
+        given, thin = game.learnt.given, ~game.free
+    else:
+        given, thin = game.evidence.features, np.zeros(base.n_rows, bool)
+    test = HeldOut(given, fresh, fitted)
+    trial = test.trial(_own_rows(game, policy, base), thin)
+    said = replace(
+        said,
+        held_out=count,
+        estimates=trial.expectations - test.expert,
+        expert=Totals(test.expert, None),
+        policy=Totals(trial.expectations, None),
+    )
+    if trial.blind > _MOST_BLIND:
+        return replace(
+            said,
+            reason=f"it takes about {trial.blind:.2g} discounted steps an episode by actions that "
+            "were never logged in their state, and nothing shows where those lead",
+        )
+    if (unchecked := trial.unchecked / trial.visits.sum()) > _MOST_UNCHECKED:
+        return replace(
+            said,
+            reason=f"in {unchecked:.0%} of its steps it departs from the expert by actions that "
+            "the held-out episodes never took there",
+        )
+    if game.k > _MOST_FEATURES:
+        return replace(said, reason=f"an interval is limited to {_MOST_FEATURES:,} features")
+    spread = test.spread(trial, thin)
+    width = student(count, said.delta, game.k)
+    return replace(
+        said,
+        errors=width * spread.margin + spread.charge,
+        expert=Totals(test.expert, width * spread.expert),
+        policy=Totals(trial.expectations, width * spread.policy + spread.charge),
+    )
+
+
+def _own_rows(game: EstimatedGame | LearntGame, policy: Policy | MixedPolicy, base: MDP) -> Floats:
+    """The policy's probabilities on the user's own rows. A mixture is made stationary."""
+    first = policy.policies[0] if isinstance(policy, MixedPolicy) else policy
+    if isinstance(game, EstimatedGame) and first is policy and first.n_states == base.n_states:
+        return first.row_probabilities(base)
+    stationary = policy.stationary(game.model) if isinstance(policy, MixedPolicy) else policy
+    return stationary.row_probabilities(game.model)[: base.n_rows]

@@ -1,0 +1,208 @@
+"""What logs show of a policy's margin over the true expert, in figures and in words."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gamesolvers.game import Support
+from gamesolvers.text import at_least, at_most
+from gamesolvers.weights import SIMPLEX, WeightSet
+from mdp.basics import Floats
+from mdp.logs import WELL_OBSERVED
+
+_GROWTHS = 2 ** (np.arange(1, 161) / 8)  # of the number of episodes
+
+
+class Totals(NamedTuple):
+    """Feature expectations, and the half-widths of their intervals if there are any."""
+
+    value: Floats
+    error: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Confidence:
+    """A policy's margins over the true expert: estimated, within an interval, and proven.
+
+    `estimates` are the totals of the `policy` less those of the `expert`, and `errors` their
+    approximate half-widths. If the logs support none, `reason` says why. With no model they come
+    from `held_out` episodes alone, if there are any.
+
+    With probability 1 − `delta` the true margins are at least `margins`, and at most `ceilings`,
+    which are worked out only if a weight may be negative. The margins allow for `sampling`, for
+    the best that the expert could have done in the unlogged `tail`, and for a learnt `model`.
+
+    `completed` is the part of the expert's estimate that lies after the cut, and `tail_share` the
+    part of its discounted steps. `misfit` says how the logs contradict a given model. `support` and
+    `fitting` describe a learnt one.
+    """
+
+    delta: float
+    episodes: int
+    names: tuple[str, ...]
+    margins: Floats
+    estimates: Floats
+    sampling: Floats
+    tail: Floats
+    model: Floats
+    completed: Floats
+    tail_share: float
+    expert: Totals
+    policy: Totals
+    errors: Floats | None = None
+    reason: str = ""
+    held_out: int = 0
+    misfit: tuple[str, ...] = ()
+    support: Support | None = None
+    fitting: str = ""
+    ceilings: Floats | None = None
+    weights: WeightSet = SIMPLEX
+    standardized: bool = False
+
+    @property
+    def margin(self) -> float:
+        """The proven worst margin: whatever the true weights, the policy gains at least this."""
+        return self._least(self.margins, self.ceilings)
+
+    @property
+    def estimate(self) -> float:
+        """The estimate of the worst margin."""
+        return self.weights.payoff(self.estimates)
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """An approximate interval for the worst margin, or None if the logs cannot support one."""
+        if self.errors is None:
+            return None
+        low = self.weights.payoff(self.estimates, self.errors)
+        if self.ceilings is None:
+            return low, self.weights.payoff(self.estimates + self.errors)
+        return low, 2 * self.estimate - low  # a payoff is concave, so it rises less than it falls
+
+    @property
+    def episodes_needed(self) -> int | None:
+        """About how many episodes would show a gain that these do not, if the estimates hold.
+
+        With a model that is for the proof, and with none for the interval.
+        """
+        if self.support is None and not self.misfit and self.margin < 0:
+            centre, width = self.estimates - self.tail, self.sampling
+        elif (
+            self.held_out
+            and self.errors is not None
+            and self.weights.payoff(self.estimates, self.errors) <= 0
+        ):
+            centre, width = self.estimates, self.errors
+        else:
+            return None
+        if self.weights.payoff(centre) <= 0:
+            return None
+        enough = (g for g in _GROWTHS if self.weights.payoff(centre, width / np.sqrt(g)) > 0)
+        growth = next(enough, None)
+        return None if growth is None else int(np.ceil(float(at_most(growth * self.episodes, 2))))
+
+    def notes(self) -> list[str]:
+        """The statement, a sentence or two an item. The first is the one to lead with."""
+        if self.misfit:
+            notes = [
+                "The logs contradict the model, so nothing is claimed about the true expert.",
+                *self.misfit,
+                "In the model, the policy's worst margin over the logged frequencies of actions "
+                f"is {self.estimate:.4g}.",
+            ]
+        else:
+            notes = self._with_model() if self.support is None else self._with_no_model()
+        if (needed := self.episodes_needed) is not None:
+            notes.append(f"If the estimate holds, about {needed:,} episodes would show a gain.")
+        return notes + ["These figures are in standardized units."] * self.standardized
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values for JSON, with vectors by feature name."""
+
+        def by_name(vector: Floats | None) -> dict[str, float] | None:
+            return None if vector is None else dict(zip(self.names, vector.tolist(), strict=True))
+
+        plain = "delta episodes held_out estimate reason margin episodes_needed tail_share fitting"
+        vectors = ("margins", "estimates", "errors", "sampling", "tail", "model", "completed")
+        return {
+            **{name: getattr(self, name) for name in plain.split()},
+            "approximate_interval": None if (interval := self.interval) is None else list(interval),
+            "misfit": list(self.misfit),
+            "support": None if self.support is None else self.support._asdict(),
+            **{name: by_name(getattr(self, name)) for name in vectors},
+            **{
+                name: {"value": by_name(totals.value), "error": by_name(totals.error)}
+                for name, totals in (("expert", self.expert), ("policy", self.policy))
+            },
+        }
+
+    def __str__(self) -> str:
+        return "\n".join(self.notes())
+
+    def _least(self, low: Floats, high: Floats | None) -> float:
+        if high is None:
+            return self.weights.payoff(low)
+        return self.weights.payoff((low + high) / 2, np.abs(high - low) / 2)
+
+    @property
+    def _level(self) -> str:
+        return f"{100 * (1 - self.delta):.10g}%"
+
+    def _proof(self) -> str:
+        return (
+            f"With probability {self._level}, the worst margin over the true expert is at least "
+            f"{at_least(self.margin, 4)}"
+        )
+
+    def _span(self, interval: tuple[float, float]) -> str:
+        return f"{at_least(interval[0], 4)} to {at_most(interval[1], 4)}"
+
+    def _with_model(self) -> list[str]:
+        worst, interval = int(self.margins.argmin()), self.interval
+        parts = {"sampling": self.sampling, "the cut-off tail": self.tail}
+        costs = [f"{part[worst]:.3g} for {name}" for name, part in parts.items() if part[worst]]
+        verdict = "prove" if self.margin >= 0 else "do not prove"
+        notes = [
+            f"{self._proof()}: these logs ({self.episodes:,} episodes) {verdict} that the policy "
+            "is as good as the expert."
+        ]
+        if costs and self.margin == self.margins[worst]:
+            notes.append(
+                f"That is the estimate for {self.names[worst]!r}, {self.estimates[worst]:.4g}, "
+                f"less {', '.join(costs)}."
+            )
+        if interval is None:
+            notes.append(f"There is no interval: {self.reason}.")
+        else:
+            notes.append(
+                f"Approximate {self._level} interval, by bootstrap: {self._span(interval)}."
+            )
+        if self.tail_share:
+            notes.append(
+                f"{self.tail_share:.1%} of the expert's discounted steps lie after the logs were "
+                "cut off, and are completed from the behaviour seen."
+            )
+        return notes
+
+    def _with_no_model(self) -> list[str]:
+        assert self.support is not None
+        if (interval := self.interval) is None:
+            lead = f"These logs cannot show how the policy compares with the expert: {self.reason}."
+        else:
+            verdict = "They do not show which of the two is better."
+            if interval[0] > 0 or interval[1] < 0:
+                verdict = f"That points to a {'gain' if interval[0] > 0 else 'loss'}."
+            lead = (
+                f"On {self.held_out:,} held-out episodes, the policy's worst margin over the "
+                f"expert is about {self.estimate:.4g} (approximate {self._level} interval: "
+                f"{self._span(interval)}). {verdict}"
+            )
+        return [
+            lead,
+            *[self.fitting] * bool(self.fitting),
+            f"The policy spends {self.support.well_observed:.1%} of its time on pairs seen at "
+            f"least {WELL_OBSERVED} times, {self.support.thin:.1%} on rarer ones, and "
+            f"{self.support.unobserved:.1%} on or after those of which nothing is known.",
+            f"{self._proof()}; this proof allows for the worst model that fits the logs.",
+        ]

@@ -1,0 +1,106 @@
+"""Games from logs alone: following the expert where they are thin, and judging on held-out ones."""
+
+import json
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import gamesolvers as gs
+import mdp
+from experiments.measure_coverage import CASES, Case, clinic, sparse, trial
+from gamesolvers.game import visitation
+from gamesolvers.proof import judge
+
+WORLD = sparse(20, 1.0, k=2)(0)
+
+
+def logs(seed, episodes=400):
+    return mdp.sample(WORLD.model, WORLD.expert, episodes, 40, seed=seed)
+
+
+def learnt(**options):
+    return gs.game_from_logs(logs(0), WORLD.features, discount=0.9, **options)
+
+
+def true_margins(policy):
+    own, theirs = (mdp.feature_expectations(WORLD.model, p, WORLD.features) for p in (policy, WORLD.expert))
+    return own - theirs
+
+
+def test_thin_pairs_keep_their_frequencies_and_the_rest_move():
+    actions = [[0] * 6 + [1] * 3 + [2]]
+    seen = mdp.Demonstrations([[0] * 11], actions)
+    features = np.tile([[0.0], [1], [5]], (2, 1, 1))
+    game = gs.game_from_logs(seen, features, discount=0.5, min_visits=3)
+    solution = gs.solve(game)
+    assert solution.policy.probabilities.shape == (2, 3)
+    assert solution.policy.probabilities[0] == pytest.approx([0, 0.9, 0.1])
+    assert solution.margins == pytest.approx([1.2])
+    assert visitation(game).row_basis[1:4].tolist() == ["free", "follows expert", "no evidence"]
+    assert gs.confidence(game, solution).interval is None
+
+
+@pytest.mark.parametrize("solver", ["auto", "mwal:rounds=20", "projection", "cloning"])
+def test_any_solvers_policy_is_judged_on_the_held_out_episodes(solver):
+    game = learnt(min_visits=150)
+    solution = gs.solve(game, solver)
+    for policy in (solution, solution.policy, solution.mixture or solution):
+        said = gs.confidence(game, policy)
+        assert said.held_out == 100
+        assert (np.abs(said.estimates - true_margins(solution.policy)) < said.errors).all()
+    assert said.notes()[0].startswith("On 100 held-out episodes")
+    assert json.loads(json.dumps(said.to_dict()))["approximate_interval"] == list(said.interval)
+
+
+def test_a_policy_that_saw_every_episode_gets_no_interval():
+    game, whole, paper = learnt(), learnt(held_out=0), learnt(method="section6")
+    for one, solution in ((game, gs.solve(whole)), (whole, gs.solve(whole)), (paper, gs.solve(paper))):
+        said = gs.confidence(one, solution)
+        assert said.interval is None
+        assert said.reason in said.notes()[0]
+    with pytest.raises(gs.InputError, match="fitted to these episodes"):
+        judge(game, gs.solve(game), logs(0))
+
+
+def test_fresh_logs_judge_any_policy_with_or_without_a_model():
+    game, by_hand = learnt(), mdp.Policy(np.arange(20) % 4)
+    given = gs.Game(WORLD.model, WORLD.features)
+    for one, policy in ((game, by_hand), (game, gs.solve(game).policy), (given, by_hand)):
+        low, high = judge(one, policy, logs(1)).interval
+        assert low < true_margins(policy).min() < high < low + 0.5
+
+
+def test_actions_that_were_never_logged_give_no_interval():
+    seen = mdp.sample(WORLD.model, mdp.Policy([0] * 20), 100, 40, seed=0)
+    game = gs.game_from_logs(seen, WORLD.features, discount=0.9, n_actions=4)
+    assert "never logged" in judge(game, mdp.Policy([1] * 20), seen).reason
+
+
+def test_a_saved_game_keeps_its_split_and_its_weights(tmp_path):
+    game = learnt(weights=gs.Box([-1, 0.5], [1, 1]))
+    solution = gs.solve(game)
+    said = gs.confidence(game, solution)
+    assert said.margin < said.interval[0] < game.weights.payoff(true_margins(solution.policy))
+    game.save(tmp_path / "game.npz")
+    for copy in (gs.Game.load(tmp_path / "game.npz"), pickle.loads(pickle.dumps(game))):
+        assert str(gs.confidence(copy, solution)) == str(said)
+
+
+@pytest.mark.parametrize("name", ["100 states, good expert", "the same coin, few episodes"])
+def test_the_interval_covers_where_the_fitted_margin_is_noise(name):
+    trials = [trial(replace(CASES[name], horizon=20), seed, 0.05) for seed in range(4)]
+    assert all(said.interval[0] <= truth <= said.interval[1] for truth, said in trials)
+
+
+def test_sepsis_from_logs_alone_gains_and_shows_it(data):
+    world = clinic(data / "icu-sepsis/dynamics.npz", 0.99)
+    truth, said = trial(Case(world, 20_000, 10_000), 0, 0.05)
+    assert 0 < said.interval[0] < 0.025 < truth < said.interval[1]
+
+
+@pytest.mark.parametrize("options", [{"held_out": 1}, {"method": "best"}, {"min_visits": 0}])
+def test_bad_options_are_named(options):
+    with pytest.raises(gs.InputError, match=next(iter(options))):
+        learnt(**options)

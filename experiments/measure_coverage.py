@@ -38,7 +38,9 @@ def small(discount: float = 0.8) -> Maker:
         rng, ends = np.random.default_rng(seed), discount == 1
         P = rng.dirichlet(np.full(6, 0.5), (6, 2))
         P = 0.8 * P + 0.2 * (np.arange(6) == 5) if ends else P
-        model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=discount, terminal=[5] * ends)
+        model = mdp.MDP.from_arrays(
+            P, layout="san", start=0, discount=discount, terminal=[5] * ends
+        )
         return World(model, rng.random((6, 3)), mdp.Policy(rng.dirichlet(np.ones(2), 6)))
 
     return make

@@ -67,6 +67,7 @@ def compare(
         for label, solution in zip(comparison.labels, comparison, strict=True)
     ]
     proven, held_out = [], []
+    misfit: tuple[str, ...] = ()
     judge = partial(gs.confidence, delta=delta, resamples=None if as_json else 0)
     for solution, entry in zip(comparison, objects, strict=True):
         if (
@@ -75,6 +76,7 @@ def compare(
             and (trust := failures.attempt(judge, game, solution))
         ):
             entry["confidence"] = trust.to_dict()
+            misfit = trust.misfit
             held_out.append(f"{entry['label']}: {trust.notes()[0]}")
             proven.append(f"{at_least(trust.margin, 4)} for {entry['label']}")
     if as_json:
@@ -86,7 +88,9 @@ def compare(
         print_comparison(comparison)
     else:
         print_comparison(comparison)
-        if proven:
+        if misfit:
+            say("\n".join(["\nThe logs contradict the model, so nothing is claimed.", *misfit]))
+        elif proven:
             say(
                 f"\nWith probability {100 * (1 - delta):.10g}%, the worst margin over the true "
                 f"expert is at least {', '.join(proven)}."

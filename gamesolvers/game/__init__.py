@@ -1,10 +1,9 @@
 """The game, its sets of weights, and games from logs and tables."""
 
 from gamesolvers.game._from_logs import game_from_logs
-from gamesolvers.game._learnt import LearntGame
-from gamesolvers.game._section6 import EstimatedGame, Support, support_of
 from gamesolvers.game._from_tables import game_from_tables
 from gamesolvers.game._game import Game
+from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._noise import without_noise
 from gamesolvers.game._policy_tables import policy_table, read_policy, save_policy
 from gamesolvers.game._rules_in_words import (
@@ -13,12 +12,14 @@ from gamesolvers.game._rules_in_words import (
     payoff_name,
     standardized_figures,
 )
+from gamesolvers.game._section6 import EstimatedGame, Support, support_of
 from gamesolvers.game._visitation import Basis, visitation, wording
 
-__all__ = ["LearntGame","support_of",
+__all__ = [
     "Basis",
     "EstimatedGame",
     "Game",
+    "LearntGame",
     "Support",
     "check_simplex",
     "for_which_weights",
@@ -29,6 +30,7 @@ __all__ = ["LearntGame","support_of",
     "read_policy",
     "save_policy",
     "standardized_figures",
+    "support_of",
     "visitation",
     "without_noise",
     "wording",

@@ -21,7 +21,6 @@ from mdp.logs._following import Learnt
 from mdp.logs._moves import Tally
 from mdp.model import Features
 
-
 _SMOOTHING = 4  # moves
 
 

@@ -9,12 +9,12 @@ from mdp.logs._held_out import HeldOut
 from mdp.logs._moves import Moves
 from mdp.model import Features, feature_ranges
 
-_THRESHOLDS = (1, 2, 4, 8, 12, 16, 24, 32, 64, 128, 256)
+_THRESHOLDS = tuple(2**power for power in range(9))
 _FOLDS = 4
 _FEWEST_EPISODES = 2 * _FOLDS
 _MOST_AIMS = 4  # features, or sums of them, for which a policy is planned
 _ROUGH = 1e-4  # of the most that an aim can add up to
-_MOST_UNCHECKED = 0.03  # of a policy's steps; past that, the test says too little of it
+_MOST_UNCHECKED = 0.005  # of a policy's steps; past that, the test says too little of it
 _TIE = 1e-9
 
 

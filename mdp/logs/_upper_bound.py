@@ -75,7 +75,9 @@ def upper_bound(estimator: Estimator, delta: float, is_model_given: bool) -> Upp
         if planner is not None:
             reward = features.reward(unit)
             planner.values[:] = 0
-            planner.run(reward, _PLANNING_ERROR * np.abs(reward[estimator.logged_rows]).max(initial=0))
+            planner.run(
+                reward, _PLANNING_ERROR * np.abs(reward[estimator.logged_rows]).max(initial=0)
+            )
             slack = max(planner.high, 0) + planner.rounding
             best, onward = model.start @ planner.values + slack, planner.values.max() + slack
             if length is not None:

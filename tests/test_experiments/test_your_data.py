@@ -61,7 +61,7 @@ def test_rusts_buses_go_from_logs_to_a_policy_in_one_command(data):
     pl.DataFrame({"state": state, "action": action} | features).write_csv("bus-features.csv")
     Path("decisions.csv").symlink_to(data / "rust-bus/decisions.csv")
     (command,) = re.findall(r"^    gamesolvers (.*)\\\n(.*)", PAGE, re.MULTILINE)
-    result = json.loads(run(" ".join([*command, "--json"])).stdout)
+    result = json.loads(run(" ".join([*command, "--method section6 --json"])).stdout)
     assert result["converged"]
     assert result["confidence"]["margin"] < 0 < result["lower"]
     assert result["confidence"]["support"]["well_observed"] > 0.99
@@ -71,7 +71,7 @@ def test_rusts_buses_go_from_logs_to_a_policy_in_one_command(data):
 
 def test_confidence_is_stated_apart_from_the_gap():
     text = run(f"solve {MODEL} --demos demos.csv --delta 0.1").stdout
-    assert re.search(r"converged.*With probability 90%.*do not prove.*Approximate", text, re.DOTALL)
+    assert re.search(r"converged.*With probability 90%.*2 episodes.*Approximate", text, re.DOTALL)
     compared = run(f"compare {MODEL} --demos demos.csv --solver lp --solver auto --json").stdout
     assert [entry["confidence"]["episodes"] for entry in json.loads(compared)] == [2, 2]
     assert "confidence" not in json.loads(run(f"solve {MODEL} --start-state good --json").stdout)

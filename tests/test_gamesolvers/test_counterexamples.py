@@ -77,7 +77,11 @@ def test_section_6_cannot_reach_the_true_value_however_long_the_logs(episodes):
     game = fork((0, 0), (1, 1), expert=mdp.Policy([0, 0, 0]))
     logs = mdp.sample(game.model, game.expert, episodes, 5, seed=0)
     induced = gs.game_from_logs(
-        logs, game.features.by_state.toarray(), discount=0.5, available=game.model.available, method="section6"
+        logs,
+        game.features.by_state.toarray(),
+        discount=0.5,
+        available=game.model.available,
+        method="section6",
     )
     assert Reference.of(game).value == 1
     assert gs.solve(induced).upper == pytest.approx(0, abs=1e-9)

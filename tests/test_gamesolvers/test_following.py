@@ -25,7 +25,9 @@ def learnt(**options):
 
 
 def true_margins(policy):
-    own, theirs = (mdp.feature_expectations(WORLD.model, p, WORLD.features) for p in (policy, WORLD.expert))
+    own, theirs = (
+        mdp.feature_expectations(WORLD.model, p, WORLD.features) for p in (policy, WORLD.expert)
+    )
     return own - theirs
 
 
@@ -56,7 +58,11 @@ def test_any_solvers_policy_is_judged_on_the_held_out_episodes(solver):
 
 def test_a_policy_that_saw_every_episode_gets_no_interval():
     game, whole, paper = learnt(), learnt(held_out=0), learnt(method="section6")
-    for one, solution in ((game, gs.solve(whole)), (whole, gs.solve(whole)), (paper, gs.solve(paper))):
+    for one, solution in (
+        (game, gs.solve(whole)),
+        (whole, gs.solve(whole)),
+        (paper, gs.solve(paper)),
+    ):
         said = gs.confidence(one, solution)
         assert said.interval is None
         assert said.reason in said.notes()[0]

@@ -159,7 +159,12 @@ def test_section_6s_model_never_flatters_a_policy_by_more_than_its_bound(game, m
     table[model.available] = game.features.matrix().toarray()
     logs = mdp.sample(model, game.expert, 20, 20, seed=0)
     induced = gs.game_from_logs(
-        logs, table, discount=model.discount, available=model.available, min_visits=min_visits, method="section6"
+        logs,
+        table,
+        discount=model.discount,
+        available=model.available,
+        min_visits=min_visits,
+        method="section6",
     )
     real, estimated = Reference.of(game), Reference.of(induced)
     real.start = estimated.start[:S]

@@ -112,7 +112,7 @@ def test_impossible_steps_are_named(states, actions, terminated, message):
 @pytest.mark.parametrize("actions", [None, [[1]]])
 def test_impossible_moves_may_be_allowed(actions):
     logs = Demonstrations([[0, 2]], actions, strict=False)
-    assert logs.feature_expectations(line(), np.eye(3)) == pytest.approx([1, 0, 0.5])
+    assert logs.estimate(line(), np.eye(3)).total == pytest.approx([1, 0, 0.5])
 
 
 def test_long_rows_are_searched_in_full():

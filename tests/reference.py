@@ -11,49 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-
-def exact(values):
-    """An object array of fractions."""
-    return np.vectorize(Fraction, otypes=[object])(np.asarray(values).astype(object))
-
-
-def rounded(values):
-    return np.asarray(values, dtype=object).astype(float)
-
-
-def pivot(table, row, column):
-    table[row] = table[row] / table[row, column]
-    for other in np.flatnonzero(table[:, column]):
-        if other != row:
-            table[other] = table[other] - table[other, column] * table[row]
-
-
-def solve_linear(matrix, right):
-    """Gauss-Jordan elimination on a non-singular matrix."""
-    table = exact(np.column_stack([matrix, right]))
-    for column in range(len(table)):
-        row = column + np.flatnonzero(table[column:, column])[0]
-        table[[column, row]] = table[[row, column]]
-        pivot(table, column, column)
-    return table[:, -1]
-
-
-def solve_matrix_game(payoff):
-    """max over mixtures of the rows of the smallest column, and the columns' optimal weights."""
-    shift = 1 - payoff.min()
-    n, k = payoff.shape
-    # The simplex method with Bland's rule, on the dual of: min Σx with (payoff + shift)ᵀx ≥ 1.
-    table = np.zeros((k + 1, n + k + 1), object)
-    table[:k, :n], table[:k, n:-1], table[:k, -1] = -(payoff + shift).T, np.eye(k, dtype=int), -1
-    table[k, :n] = 1
-    table, basis = exact(table), list(range(n, n + k))
-    while infeasible := [row for row in range(k) if table[row, -1] < 0]:
-        row = min(infeasible, key=basis.__getitem__)
-        entering = np.flatnonzero(table[row, :-1] < 0)
-        basis[row] = min(entering, key=lambda column: table[k, column] / -table[row, column])
-        pivot(table, row, basis[row])
-    total = -table[k, -1]
-    return 1 / total - shift, table[k, n:-1] / total
+from tests.exact_algebra import exact, rounded, solve_linear, solve_matrix_game
+from tests.reference_sets import corners
 
 
 def nearest_to_origin(points):
@@ -93,6 +52,7 @@ class Reference:
         on_states = features.ndim == 2
         self.features = np.repeat(features[:, None], self.A, axis=1) if on_states else features
         self.expert = exact(np.zeros(self.k) if expert is None else expert)
+        self.corners, self.floors = np.eye(self.k, dtype=int), np.full(self.k, -np.inf)
         self.available = np.ones((self.S, self.A), bool)
         if available is not None:
             self.available[:] = available
@@ -109,9 +69,11 @@ class Reference:
         P, features = np.zeros((S, A, S)), np.zeros((S, A, game.k))
         P[model.available] = model.transitions.toarray()
         features[model.available] = game.features.matrix().toarray()
-        return cls(
+        reference = cls(
             P, features, model.start, model.discount, game.expert_expectations, model.available
         )
+        reference.corners, reference.floors = corners(game.weights, game.k), game.floors
+        return reference
 
     def _table(self, policy):
         policy = np.asarray(policy)
@@ -171,7 +133,9 @@ class Reference:
 
     @cached_property
     def _solution(self):
-        return solve_matrix_game(self._points - self.expert)
+        floored = self.floors > -np.inf
+        kept = self._points[:, floored] - exact(self.floors[floored])
+        return solve_matrix_game((self._points - self.expert) @ self.corners.T, kept)
 
     @property
     def value(self):

@@ -18,6 +18,8 @@ class ExactYardstick(Yardstick):
 
     @cached_property
     def value(self):
+        if self.reference.corners is None:
+            return super().value
         return self.reference.value, self.reference.value
 
     @cached_property

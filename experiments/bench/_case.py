@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,19 +27,27 @@ class Case:
     time_limit: float | None = None  # of our solvers
     front_error: float = 1e-4
 
-    def store(self, game: gs.Game, weights: Floats) -> None:
-        """The expert goes as a vector, and `weights` give the reward to plan for."""
+    def store(self, game: gs.Game, weights: Floats, rules: dict[str, Any]) -> None:
+        """`weights` give the reward to plan for, and `rules` are further options of `Game`."""
         model, expert = game.model, game.expert_expectations if game.has_expert else None
         reward = np.zeros((model.n_states, model.n_actions))
         reward[model.available] = game.features.reward(weights)
-        parts = {"game": (model, game.features, expert), "planning": (model, reward)}
+        parts = {
+            "game": (model, game.features, expert),
+            "planning": (model, reward),
+            "rules": rules,
+        }
         self.folder.mkdir(exist_ok=True)
         for name, part in parts.items():
             with (self.folder / name).open("wb") as file:
                 pickle.dump(part, file, protocol=5)
 
     def game(self) -> gs.Game:
-        return gs.Game(*self._read("game"))
+        return self.unbuilt()()
+
+    def unbuilt(self, *, plain: bool = False) -> Callable[[], gs.Game]:
+        """What builds the game, which fits its set of weights. A `plain` one has the simplex."""
+        return partial(gs.Game, *self._read("game"), **({} if plain else self._read("rules")))
 
     def planning(self) -> tuple[mdp.MDP, Floats]:
         """The model and an (S, A) reward."""

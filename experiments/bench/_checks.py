@@ -27,6 +27,11 @@ def exact(case: Case, ours: Answer | None, answer: Answer) -> str | None:
     return None if error <= _slack(case, ours.value) else f"off by {error:.1e}"
 
 
+def own_gap(case: Case, ours: Answer | None, answer: Answer) -> str | None:
+    """Each contender plays a game of its own, and closes its gap."""
+    return exact(case, answer, answer)
+
+
 def mwal(case: Case, ours: Answer | None, answer: Answer) -> str | None:
     """Ties part the two runs for good, so ours is replayed, and the bounds must overlap."""
     if ours is None or ours.upper is None or answer.upper is None:

@@ -8,12 +8,13 @@ from typing import Any
 
 import gamesolvers as gs
 from experiments.bench._prism import prism_game
+from experiments.bench import _weights
 from experiments.environments import sepsis
 from experiments.problems import load_problem
 from mdp import InputError, suggestion
 from mdp.basics import as_choice
 
-JOB_NAMES = ("exact", "million", "mwal", "projection", "plan", "front")
+JOB_NAMES = ("exact", "million", "weights", "overhead", "mwal", "projection", "plan", "front")
 _PLAIN = ("exact", "plan")
 _ALL = ("exact", "mwal", "projection", "plan")
 
@@ -37,6 +38,7 @@ class Instance:
     nearness: float = 1e-3
     held_out: bool = False
     quick: tuple[str, ...] = ()
+    rules: _weights.Rules | None = None
 
     @property
     def family(self) -> str:
@@ -111,7 +113,33 @@ _HELD_OUT = (
     _inventory(300, None, 0.99, "suboptimal", seed=6, jobs=_ALL, nearness=1e-2),
     _inventory(3000, None, 0.999, "optimal", seed=7, jobs=_PLAIN),
 )
-INSTANCES = (*_TUNING, *(replace(instance, held_out=True) for instance in _HELD_OUT))
+_RULES = {
+    "prefer": _weights.preferences(20),
+    "box": _weights.box,
+    "ball": _weights.ball,
+    "cvar": _weights.cvar,
+    "gain": _weights.relative_gain,
+    "floors": _weights.floors,
+}
+
+
+def _ruled(base: Instance, **rules: _weights.Rules) -> list[Instance]:
+    return [
+        replace(base, name=f"{base.name}-{name}", jobs=("weights", "overhead"), rules=rule)
+        for name, rule in (rules or _RULES).items()
+    ]
+
+
+INSTANCES = (
+    *_TUNING,
+    *(replace(instance, held_out=True) for instance in _HELD_OUT),
+    *_ruled(_random(2000, 10, 0.95, "suboptimal")),
+    *_ruled(_smooth(64, 8, 0.95, "suboptimal")),
+    *_ruled(_grid(64, 16, 0.99, "suboptimal")),
+    *_ruled(_random(5000, 50, 0.95, "suboptimal"), prefer=_weights.preferences(1000)),
+    *_ruled(_grid(70, 49, 0.95, "suboptimal"), prefer=_weights.preferences(1000)),
+    *_ruled(_grid(60, 100, 0.95, "suboptimal"), box=_weights.box),
+)
 
 
 def select(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from experiments.bench import _checks, _fronts, _lp, _ours, _planners, _textbook
+from experiments.bench import _checks, _fronts, _lp, _ours, _planners, _textbook, _weights
 from experiments.bench._case import Answer, Case, Contender, Role, Run
 
 
@@ -102,6 +102,23 @@ JOBS = {
         (_quantecon_mpi(8), _quantecon_mpi(20)),
         _checks.million,
         stretch=3,
+    ),
+    "weights": Job(
+        "Other sets of weights, and floors: solve(game) against the same problem in cvxpy",
+        Contender("solve", _ours.with_rules),
+        tuple(
+            Contender(f"cvxpy, {name}", partial(_weights.cvxpy, solver=name.upper()))
+            for name in ("Clarabel", "HiGHS")
+        ),
+        _checks.exact,
+        needs=("cvxpy",),
+    ),
+    "overhead": Job(
+        "Other sets of weights, and floors: solve(game) against the simplex on the same model",
+        Contender("solve", _ours.with_rules),
+        (Contender("the simplex game", partial(_ours.with_rules, plain=True)),),
+        _checks.own_gap,
+        needs=(),
     ),
     "mwal": Job(
         "MWAL against the textbook loop, for the same rounds",

@@ -22,6 +22,17 @@ def exact(case: Case) -> Run:
     return run
 
 
+def with_rules(case: Case, plain: bool = False) -> Run:
+    """Fitting the set of weights to the game is timed too."""
+    build = case.unbuilt(plain=plain)
+
+    def run() -> Answer:
+        solution = gs.solve(build(), tol=TOLERANCE, time_limit=case.time_limit, progress=False)
+        return _answer(solution, solution.lower, solution.converged)
+
+    return run
+
+
 def mwal(case: Case) -> Run:
     game = case.game()
 

@@ -183,7 +183,7 @@ def _write_report(results: Results, out: Path) -> None:
     write_csv(out / "bench.csv", header, map(astuple, results.rows))
     with atomic_write(out / "bench.md") as file:
         file.write(markdown(results).encode())
-    if jobs := [job for job in results.jobs if job != "million"]:
+    if jobs := [job for job in results.jobs if job not in ("million", "overhead")]:
         figure, axes = new_figure(2.2 + 2.9 * len(jobs), 3.4, len(jobs))
         for job, ax in zip(jobs, axes, strict=True):
             plot_times(results, job, ax)

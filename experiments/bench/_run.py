@@ -98,7 +98,8 @@ class _Runner:
             yield f"{instance.name}: {reason}"
             return
         nearness = instance.nearness if "projection" in jobs else 0
-        case = _stored(game, self.scratch / "case", instance.rounds, nearness)
+        rules = instance.rules(game, np.random.default_rng(0)) if instance.rules else {}
+        case = _stored(game, self.scratch / "case", instance.rounds, nearness, **rules)
         facts = instance.name, instance.family, instance.held_out
         sizes = game.model.n_states, game.k, game.model.discount
         del game
@@ -149,13 +150,13 @@ class _Runner:
             yield rival, measured, status, detail
 
 
-def _stored(game: gs.Game, folder: Path, rounds: int, nearness: float) -> Case:
+def _stored(game: gs.Game, folder: Path, rounds: int, nearness: float, **rules: object) -> Case:
     distance = 0.0
     if nearness:
         first = gs.Oracle(game).best_response(np.full(game.k, 1 / game.k))
         distance = nearness * float(np.linalg.norm(first.margins))
     case = Case(folder, rounds, distance)
-    case.store(game, np.random.default_rng(0).dirichlet(np.ones(game.k)))
+    case.store(game, np.random.default_rng(0).dirichlet(np.ones(game.k)), rules)
     return case
 
 

@@ -13,7 +13,7 @@ from gamesolvers.testing import _algorithms, _general
 from gamesolvers.testing._check import Check, CheckFailed
 from gamesolvers.testing._fork import fork
 from gamesolvers.testing._mid_sized import mid_sized_games
-from gamesolvers.testing.strategies import games
+from gamesolvers.testing.strategies import SETS, games
 from mdp import MDP, InputError, Policy, require, suggestion
 
 
@@ -63,6 +63,12 @@ CHECKS: Mapping[str, Check] = MappingProxyType(
             _check(_general.repeatable, _always),
             _wide(_general.exact, lambda solver: solver.exact),
             _wide(_general.efficient, lambda solver: solver.efficient),
+            Check(
+                _general.weight_sets,
+                lambda solver: solver.takes_any_weights or solver.takes_floors,
+                games(sets=SETS) | games(sets=SETS, floors=True),
+                _known_games,
+            ),
             _check(_algorithms.best_responses, _is(MWAL, Projection)),
             _check(_algorithms.mwal_weights, _is(MWAL)),
             _check(_algorithms.mwal_mixture, _is(MWAL)),

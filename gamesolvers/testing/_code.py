@@ -26,6 +26,11 @@ def as_code(game: Game) -> str:
         arguments.append(f"scale={game.scale!r}")
     if game.tail != "complete":
         arguments.append(f"tail={game.tail!r}")
+    if not game.weights.is_simplex:
+        lines.append(_call(f"weights = gs.{type(game.weights).__name__}", game.weights.stored()))
+        arguments.append("weights=weights")
+    if game.has_floors:
+        arguments.append(f"at_least={game.floors.tolist()}".replace("-inf", 'float("-inf")'))
     return "\n".join([*lines, f"game = gs.Game({', '.join(arguments)})"])
 
 

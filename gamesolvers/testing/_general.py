@@ -120,6 +120,24 @@ def exact(solver: Solver, game: Game, truth: Yardstick) -> None:
     )
 
 
+def weight_sets(solver: Solver, game: Game, truth: Yardstick) -> None:
+    """On other sets of weights and with floors, the bounds hold and an exact solver closes them."""
+    solution, (low, high) = play(solver, game), truth.value
+    margins = truth.feature_expectations(solution.policy) - game.expert_expectations
+    if high > -np.inf:  # otherwise the floors may still be met to within rounding
+        expect(
+            solution.lower <= high + truth.noise and low <= solution.upper + truth.noise,
+            f"the bounds [{solution.lower!r}, {solution.upper!r}] miss the value {low!r}",
+        )
+    paid = game.adversary().payoff(margins, 0 * margins, truth.noise)
+    expect(
+        solution.lower <= paid + truth.noise,
+        f"its policy is paid {paid:.9g}, below the bound {solution.lower:.9g}",
+    )
+    if solver.exact and solution.status is not Status.INFEASIBLE:
+        exact(solver, game, truth)
+
+
 def efficient(solver: Solver, game: Game, truth: Yardstick) -> None:
     """A solver that claims to be efficient leaves no feature that could rise for free."""
     solution = play(solver, game)

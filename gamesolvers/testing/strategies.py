@@ -14,10 +14,13 @@ from hypothesis import strategies as st
 import mdp
 from gamesolvers.game import Game
 from gamesolvers.testing._code import as_code
+from gamesolvers.weights import Ball, Box, CVaR, Polytope, RelativeGain, Simplex, WeightSet
 from mdp.basics import Bools, Floats
 
 Expert = Literal["none", "policy", "mixture", "vector", "demonstrations"]
+SetKind = Literal["simplex", "polytope", "box", "ball", "cvar", "relative gain"]
 
+SETS: tuple[SetKind, ...] = get_args(SetKind)
 EXPERTS: tuple[Expert, ...] = get_args(Expert)
 TRUE_EXPERTS: tuple[Expert, ...] = ("policy", "mixture")
 DISCOUNTS = (0.5, 0.9, 0.0, 0.01, 0.99, 1.0)
@@ -114,6 +117,23 @@ def features(
 
 
 @st.composite
+def weight_sets(draw: st.DrawFn, k: int, kinds: Sequence[SetKind] = SETS) -> WeightSet:
+    """Sets of weights on k features. None is empty, some are flat, and some have any sign."""
+    kind = draw(st.sampled_from(kinds))
+    if kind in ("simplex", "relative gain"):
+        return Simplex() if kind == "simplex" else RelativeGain()
+    points = draw(_quarters((2 if kind == "box" else draw(_sizes(4)), k)))
+    if kind == "polytope":  # eighths keep it exact that the statements meet
+        inside = np.bincount([draw(st.integers(0, k - 1)) for _ in range(8)], minlength=k) / 8
+        return Polytope(points, points @ inside + np.abs(draw(_quarters((len(points),)))) / 4)
+    points = points + draw(st.sampled_from((1, 0)))
+    if kind == "box":
+        return Box(points.min(axis=0), points.max(axis=0))
+    size = draw(st.sampled_from((0.5, 1.0, 0.125)))
+    return Ball(points[0], size) if kind == "ball" else CVaR(points, size)
+
+
+@st.composite
 def games(
     draw: st.DrawFn,
     *,
@@ -125,11 +145,14 @@ def games(
     discounts: Sequence[float] | None = None,
     ending: bool = True,
     extreme: bool = False,
+    sets: Sequence[SetKind] = (),
+    floors: bool = False,
 ) -> Game:
     """Games on `mdps`, whose options these include. A failing test prints its game as code.
 
     A "vector" expert is any point within ±scale·h, so it is often unreachable. All features
     are multiplied by one of `units`; `extreme` also gives each its own, from 1e-9 to 1e9.
+    `sets` are kinds of `weight_sets`. `floors` adds some, which often bind and may be out of reach.
     """
     sizes = {"max_states": max_states, "max_actions": max_actions}
     model = draw(mdps(**sizes, discounts=discounts, ending=ending, extreme=extreme))
@@ -146,7 +169,13 @@ def games(
         case "demonstrations":
             episodes, horizon, seed = (draw(st.integers(1, 5)) for _ in range(3))
             expert = mdp.sample(model, draw(policies(model)), episodes, horizon, seed=seed)
-    game = Game(model, table, expert)
+    weights = draw(weight_sets(table.k, sets)) if sets else Simplex()
+    at_least = None
+    if floors:
+        met = mdp.feature_expectations(model, draw(policies(model)), table)
+        at_least = met + draw(_quarters((table.k,))) * table.magnitudes / 4
+        at_least[1:][[draw(st.booleans()) for _ in range(table.k - 1)]] = -np.inf
+    game = Game(model, table, expert, weights=weights, at_least=at_least)
     note(_Code(game))
     return game
 

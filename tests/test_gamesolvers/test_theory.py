@@ -12,7 +12,7 @@ import mdp
 from gamesolvers import theory
 from gamesolvers.testing import fork
 from gamesolvers.testing.strategies import features, games
-from tests.reference import exact, solve_matrix_game
+from tests.exact_algebra import exact, solve_matrix_game
 
 ERRORS = {"planning_error": 0.01, "evaluation_error": 0.02, "representation_error": 0.003}
 ETA = math.log(1 + math.sqrt(2 * math.log(3) / 500))

@@ -69,6 +69,12 @@ def test_imports_run_down_the_layers_that_the_architecture_page_draws():
 def test_nothing_private_is_imported_from_another_folder():
     across = [edge for edge in EDGES if folder_of(edge[0]) != folder_of(edge[1])]
     assert not [edge for edge in across if "._" in edge[2]]
+    by_attribute = re.compile(r"\b(?:mdp|gs|gamesolvers)(?:\.\w+)*\._[a-z]")
+    for module, path in FILES.items():
+        nodes = [n for n in ast.walk(ast.parse(path.read_bytes())) if isinstance(n, ast.Attribute)]
+        assert not any(by_attribute.match(ast.unparse(n)) for n in nodes if n.attr[0] == "_"), (
+            module
+        )
 
 
 @pytest.mark.parametrize(
@@ -92,7 +98,9 @@ def test_mdp_knows_neither_the_adversary_nor_the_command_line():
     sources = {
         name: path.read_text("utf-8") for name, path in FILES.items() if name.startswith("mdp")
     }
-    assert not [name for name, text in sources.items() if re.search(r"simplex|\s--[a-z]", text)]
+    assert not [
+        name for name, text in sources.items() if re.search(r"(?i)simplex|(?<![-\w])--[a-z]", text)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -103,8 +111,10 @@ def test_mdp_knows_neither_the_adversary_nor_the_command_line():
     ],
 )
 def test_start_up_leaves_heavy_libraries_alone(arguments, unwanted):
-    command = [sys.executable, "-X", "importtime", "-m", "experiments", *arguments]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    program = "import atexit, runpy, sys; atexit.register(lambda: print(*sys.modules)); "
+    program += "runpy.run_module('experiments', run_name='__main__')"
+    command = [sys.executable, "-c", program, *arguments]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    imported = set(printed.splitlines()[-1].split())
     assert "typer" in imported
     assert not imported & unwanted

@@ -116,14 +116,15 @@ class Ledger:
         By default both errors are a small part of the tolerance, or of `gap` for a solver that is
         still that far from its goal.
         """
-        w = as_vector(weights, "the weights", self.game.k, finite=False)
+        w = frozen(as_vector(weights, "the weights", self.game.k, finite=False).copy())
         response = self._oracle.best_response(
             w, *self._errors(w, planning_error, evaluation_error, gap)
         )
         if not isinstance(response, Response) or response.store.game is not self.game:
             raise InputError("the oracle must return a Response for the game that is being solved")
         self.calls += 1
-        if response is not response.store.latest_exact:
+        is_as_asked = response.weights.tobytes() == w.tobytes()
+        if response is not response.store.latest_exact or not is_as_asked:
             return self._checked(response, w)
         self.note(Dual(response.weights, response.planned_values), response.bound)
         return response
@@ -133,12 +134,10 @@ class Ledger:
         self.is_trusted = False
         self.samples += as_count(response.samples, "the oracle's samples", least=0)
         mu = as_vector(response.feature_expectations, "the oracle's expectations", self.game.k)
-        if not np.array_equal(response.weights, weights):
-            response = replace(response, weights=frozen(weights.copy()))
-        dual = Dual(response.weights, response.values)
+        dual = Dual(weights, response.values)
         bound = bound_value(self.game.features, dual.weights, np.asarray(dual.values), np.inf)
         self.note(dual, bound)
-        return replace(response, bound=bound, feature_expectations=mu)
+        return replace(response, weights=weights, bound=bound, feature_expectations=mu)
 
     def batch(
         self,
@@ -182,7 +181,7 @@ class Ledger:
         self, weights: Floats, planning: float | None, evaluation: float | None, gap: float
     ) -> tuple[float, float]:
         if planning is None:
-            per_weight = budget.PLANNING / budget.EVALUATION * self.evaluation_error(gap)
+            per_weight = budget.planning_error(self.game.model, self.tolerance, gap)
             planning = per_weight * float(np.abs(weights).sum())
         return planning, self.evaluation_error(gap) if evaluation is None else evaluation
 

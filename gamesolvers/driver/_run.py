@@ -83,7 +83,7 @@ class Run:
         self._best = self.last
         if record.rounds >= (record.total_rounds or np.inf):
             return Status.ROUND_LIMIT
-        return Status.STALLED if solver.exact else Status.FINISHED
+        return Status.STALLED if solver.exact and self.ledger.is_trusted else Status.FINISHED
 
     def outcome(self, status: Status) -> Outcome:
         """The certified answer."""

@@ -13,7 +13,7 @@ from gamesolvers.driver._run import Run
 from gamesolvers.driver._solution import Interrupted, Solution, Status, Trace
 from gamesolvers.driver._solver import Declined, Solver
 from gamesolvers.game import Game
-from gamesolvers.oracle import Exact, OracleChoice, get_oracle
+from gamesolvers.oracle import Exact, Oracle, OracleChoice, get_oracle
 from mdp import InputError
 from mdp.basics import as_number, as_positive, as_vector, frozen
 
@@ -54,7 +54,7 @@ def solve(
     if game.has_floors and not chosen.takes_floors:
         raise Declined("it cannot keep to floors: use 'auto'")
     # Any other planner is under study itself, so it meets the game as the user wrote it.
-    may_reduce = chosen.assisted and isinstance(recipe, Exact)
+    may_reduce = chosen.assisted and (isinstance(recipe, Exact) or type(oracle) is Oracle)
     with ExitStack() as stack:
         show = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
         bar = stack.enter_context(ProgressBar()) if show else None
@@ -62,7 +62,8 @@ def solve(
         runs: list[Run] = []
         try:
             for reduction in reductions(game) if may_reduce else [Reduction(game)]:
-                runs.append(Run(reduction, recipe, tol, record))
+                is_own = reduction.game is game or isinstance(recipe, Exact)
+                runs.append(Run(reduction, recipe if is_own else Exact(), tol, record))
                 status = runs[-1].follow(limit)
                 if status in _CUT_SHORT or runs[-1].outcome(status).is_closed:
                     break

@@ -36,6 +36,7 @@ class Tolerance:
         self._varies = self.spans > 0
         self._least_span = float(self.spans[self._varies].min()) if self._varies.any() else 0.0
         expert = game.expert_expectations
+        self._of_membership = adversary.rounding * (np.abs(self._marks).max(axis=0) + abs(expert))
         # An expert that no policy comes near says nothing about the policies' scale.
         slack = found.rounding(expert)
         is_possible = (self._marks[0] - slack <= expert) & (expert <= self._marks[1] + slack)
@@ -68,11 +69,11 @@ class Tolerance:
             return np.full(self._game.k, self._tol)
         own = self._extent.rounding(expectations if usage is None else usage)
         own += _FINEST / _ABOVE_ROUNDING * np.abs(self._game.expert_expectations)
-        shares = np.abs(weights) / (np.abs(weights).sum() or 1.0)
-        rounding = _ABOVE_ROUNDING * np.maximum(own, shares @ own)
+        own += self._of_membership
+        rounding = _ABOVE_ROUNDING * np.maximum(own, self._adversary.spread(weights, own))
         rounding += _FINEST * self._least_span
         # Rounding in the weighted features blurs the bound for all, but never excuses a real loss.
-        blurred = _COARSEST * np.maximum(self.spans, shares @ self.spans)
+        blurred = _COARSEST * np.maximum(self.spans, self._adversary.spread(weights, self.spans))
         rounding = np.where(self._varies, np.minimum(rounding, blurred), rounding)
         wanted = np.maximum(_RELATIVE * self.sizes(expectations), rounding)
         if settling:

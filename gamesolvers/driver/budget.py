@@ -6,6 +6,7 @@
     the certificate's two sides                               CERTIFICATE     0.075 each
 
 These add up to 1. They only decide how hard each part tries. The verdict is the certificate's.
+The default tolerance follows the features' sizes, so the driver works it out again as they emerge.
 """
 
 from mdp import MDP
@@ -19,6 +20,7 @@ CERTIFICATE = 0.075
 EVALUATION = 0.1
 PLANNING = 0.2
 METHOD_GAP = SOLVER_GAP - PLANNING
+CUTS = 0.05  # by which a small program may overrate the payoff of a set that takes cuts
 NEGLIGIBLE = 0.01  # too little to count
 
 # The gain at no loss that an exact solver may leave unclaimed, as a share of each feature's size.
@@ -41,3 +43,8 @@ def evaluation_error(model: MDP, tolerance: float, gap: float = 0.0) -> float:
         return 0.0
     is_cheap = model.transitions.nnz < _CHEAP
     return EVALUATION * max(tolerance, 0.0 if is_cheap else _OPEN_GAP * gap)
+
+
+def planning_error(model: MDP, tolerance: float, gap: float = 0.0) -> float:
+    """The same for its value under weights that sum to 1."""
+    return PLANNING / EVALUATION * evaluation_error(model, tolerance, gap)

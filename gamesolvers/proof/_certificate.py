@@ -22,7 +22,6 @@ from mdp.basics import EPS, Floats, as_distribution, as_vector, frozen
 from mdp.dynamics import Planner
 from mdp.planning import bound_expectations, bound_value
 
-_MEMBER_ROUNDING = 256 * EPS
 _FLOOR_ROUNDING = 4  # times the rounding of one evaluation
 
 
@@ -79,9 +78,9 @@ def certify(
         policy = Policy(policy)
     guess = None if visits is None else as_vector(visits, "the visits", game.model.n_states)
     upper = _priced_payoff(game, w, _as_prices(game, prices), values, slack)
-    if not within.is_simplex:  # w is a member only up to its rounding
+    if within.rounding:
         reach = game.horizon * np.maximum(game.extent.high, -game.extent.low)
-        upper += _MEMBER_ROUNDING * float(np.abs(w) @ (reach + np.abs(game.expert_expectations)))
+        upper += within.rounding * float(np.abs(w) @ (reach + np.abs(game.expert_expectations)))
     finest = slack if evaluation_slack is None else evaluation_slack
     return _evaluated(game, policy, guess, finest * (not game.has_floors), upper, w, within)
 

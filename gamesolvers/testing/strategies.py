@@ -22,7 +22,6 @@ SetKind = Literal["simplex", "polytope", "box", "ball", "cvar", "relative gain"]
 
 SETS: tuple[SetKind, ...] = get_args(SetKind)
 EXPERTS: tuple[Expert, ...] = get_args(Expert)
-TRUE_EXPERTS: tuple[Expert, ...] = ("policy", "mixture")
 DISCOUNTS = (0.5, 0.9, 0.0, 0.01, 0.99, 1.0)
 EXTREME_DISCOUNTS = (*DISCOUNTS, 1e-9, 0.9999, 0.999999)
 

@@ -1,7 +1,7 @@
 """The adversary is a set of weights W, and a policy's payoff is `min w·g` over W for its margins g.
 
 The paper's set is the simplex, whose payoff is the worst margin. Projection's is the unit ball,
-whose payoff is minus the distance to the expert. Other code asks the set, and never which it is.
+whose payoff is minus the distance to the expert. Other code asks the set what it needs to know.
 """
 
 import math
@@ -44,7 +44,14 @@ class WeightSet(ABC):
     is_simplex = False  # it is the paper's set
     is_polyhedral = False  # `whole_form` describes it exactly
     ceiling = np.inf  # on every payoff; it is 0 if the set holds the zero weights
+    rounding = 256 * EPS  # of a member's weights, by which they may lie outside
     _members: list[Floats] | None = None  # found so far, in a copy that serves one solve
+
+    def __init_subclass__(cls) -> None:
+        """A subclass of a built-in set would contradict that set's own proof and program."""
+        built_in = [base for base in cls.__mro__[1:] if base.__module__.startswith(__package__)]
+        if built_in != [WeightSet] and not cls.__module__.startswith(__package__):
+            raise TypeError(f"subclass WeightSet, not {built_in[0].__name__}")
 
     @abstractmethod
     def worst_weights(self, margins: Floats) -> Floats:
@@ -81,7 +88,7 @@ class WeightSet(ABC):
     def fitted(self, features: Features, expert: Floats) -> "WeightSet":
         """The set for these features, once it is known to fit them."""
         self._worst(np.ones(features.k))
-        return self
+        return copy(self)
 
     def stored(self) -> dict[str, Any]:
         """The arguments from which a saved game builds the set again."""
@@ -110,6 +117,10 @@ class WeightSet(ABC):
     def unit(self, amounts: Floats) -> float:
         """A typical change of the payoff, when the margins change by these positive amounts."""
         return float(np.abs(self._worst(amounts)) @ amounts) or self._cost_of(amounts) or 1.0
+
+    def spread(self, weights: Floats, errors: Floats) -> Floats | float:
+        """The error in each feature that would matter as much as these do under `weights`."""
+        return float(np.abs(weights) @ errors / (np.abs(weights).sum() or 1.0))
 
     def in_question(self, least_margins: Floats, upper: float) -> Bools:
         """The features that may bear on a payoff of at most `upper`, given their least margins."""
@@ -175,6 +186,7 @@ class Simplex(WeightSet):
     """Weights from 0 up that sum to 1: nothing is known but that more of each feature is better."""
 
     is_monotone = is_polyhedral = True
+    rounding = 0.0  # beyond that of one division, for which every bound allows
 
     def __init__(self, scales: ArrayLike | None = None) -> None:
         """With `scales`, each margin is first divided by its own."""
@@ -221,6 +233,9 @@ class Simplex(WeightSet):
 
     def unit(self, amounts: Floats) -> float:
         return self.payoff(amounts)
+
+    def spread(self, weights: Floats, errors: Floats) -> Floats | float:
+        return self._scales * float(np.abs(weights) @ errors)  # type: ignore[no-any-return]
 
     def in_question(self, least_margins: Floats, upper: float) -> Bools:
         return least_margins <= upper * self._scales  # type: ignore[no-any-return]

@@ -153,7 +153,7 @@ class Ball(WeightSet):
 class _UnitBall(Ball):
     """The adversary of solvers that match the expert. Any direction can be scaled into it."""
 
-    ceiling = 0.0
+    ceiling = rounding = 0.0
 
     def likely_payoff(self, margins: Floats, doubt: Floats) -> float:
         return -_length(margins) - float(doubt.max())  # the errors have one cause

@@ -119,4 +119,4 @@ def _balance(restricted: RestrictedGame, switches: Switches) -> Iterator[Candida
 
 def _accuracy(restricted: RestrictedGame, fall: float = 0.0) -> float:
     """How exactly a set that takes cuts must be followed, while steps are this long."""
-    return max(_CUTS_SHARE * min(fall, 1e300), budget.EVALUATION / 2 * restricted.tolerance)
+    return max(_CUTS_SHARE * min(fall, 1e300), budget.CUTS * restricted.tolerance)

@@ -114,7 +114,7 @@ class ParetoStage:
             restricted.held(restricted.best),
         )
         program = restricted.program(floor, self.costs)
-        accuracy = budget.EVALUATION / 2 * restricted.tolerance
+        accuracy = budget.CUTS * restricted.tolerance
         for _ in restricted.while_shrinking(lambda: self.gain):
             while (solved := program.solve(accuracy)) and restricted.refine(
                 program, solved[0], self._error()

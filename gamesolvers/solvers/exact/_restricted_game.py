@@ -14,6 +14,7 @@ from mdp.linalg import Stall
 _FIRST_GAP = 1e-3  # of the smallest feature's reach: this far out, a rough answer does as well
 _ERROR_MATTERS = 0.3  # of the open gap, from which the columns are evaluated again
 _LEAST_PROGRESS = 1e-3  # of the open gap, that a new column must gain at the mixture's weights
+_RETREAT = 0.3  # by which the smoothing falls when it finds no better column
 _PATIENCE, _PATIENCE_PER_FEATURE = 100, 3  # rounds in which a gap may stand still
 _LARGE_UNITS = 1e4  # times the smallest feature; such a margin is kept clear of the worst by
 _LP_PRECISION = 1e-9  # this share of its span, which is as finely as HiGHS resolves it
@@ -126,8 +127,8 @@ class RestrictedGame:
 
     def respond(self, weights: Floats, prices: Floats | None = None, gap: float = 0.0) -> Response:
         """A best response to weights of the adversary's, as exact as the open `gap` requires."""
-        planning = budget.evaluation_error(self.game.model, self.tolerance, gap)
-        planning *= budget.PLANNING / budget.EVALUATION * (self.floor_room.min() >= 0)
+        planning = budget.planning_error(self.game.model, self.tolerance, gap)
+        planning *= self.floor_room.min() >= 0
         response = self.oracle.best_response(weights, planning, self.evaluation_error(gap))
         dual = Dual(response.weights, response.planned_values, prices)
         payoff = response.bound - float(weights @ (self.game.expert_expectations + self.origin))
@@ -163,9 +164,7 @@ class RestrictedGame:
         program = self.program()
         smoothing, exact, left = 0.0, False, self.gap
         for _ in self.while_shrinking(lambda: self.gap):
-            accuracy = budget.EVALUATION * max(
-                min(left, self.gap), budget.EVALUATION * self.tolerance
-            )
+            accuracy = budget.CUTS * max(min(left, self.gap), budget.CUTS * self.tolerance)
             if self.is_closed or (solved := program.solve(accuracy)) is None:
                 return
             shares, target, prices = solved
@@ -193,8 +192,8 @@ class RestrictedGame:
                 slope -= self.adversary.charge(solved.prices) - self.adversary.charge(its_prices)
                 smoothing = _next_smoothing(smoothing, float(slope) < 0)
             elif smoothing:
-                smoothing = 0.0 if smoothing < 0.6 else smoothing - 0.3
-            elif program.takes_cuts and accuracy > max(left, self.tolerance / 10):
+                smoothing = 0.0 if smoothing < 2 * _RETREAT else smoothing - _RETREAT
+            elif program.takes_cuts and accuracy > max(left, budget.CUTS * self.tolerance):
                 continue  # only the cuts were too few
             elif not exact:
                 # Centred on the best mixture, the program resolves more digits.

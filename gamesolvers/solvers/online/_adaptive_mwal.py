@@ -21,6 +21,8 @@ from gamesolvers.oracle import Blend, Response, as_blend
 from gamesolvers.weights import MixtureProgram
 from mdp.basics import Floats, as_count, as_flag, check_settings
 
+_SECONDS, _MOST_ROUNDS = 2.0, 5_000  # when `rounds` is not given
+
 
 @dataclass(frozen=True)
 class AdaptiveMWAL(Solver):
@@ -42,7 +44,7 @@ class AdaptiveMWAL(Solver):
         check_settings(self, rounds=as_count, reweight=as_flag)
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
-        most = self.rounds or affordable_rounds(game, 2.0, 5_000)
+        most = self.rounds or affordable_rounds(game, _SECONDS, _MOST_ROUNDS)
         total, delta, w_total = np.zeros(game.k), 0.0, np.zeros(game.k)
         responses: dict[int, Response] = {}
         program = MixtureProgram(oracle.adversary, oracle.scales.units(game.expert_expectations))
@@ -73,7 +75,7 @@ class AdaptiveMWAL(Solver):
             if self.reweight and t in (next_lp, most):
                 next_lp = t + max(1, t // 10)
                 if (
-                    solved := program.solve(budget.EVALUATION * (oracle.upper - lower(best)))
+                    solved := program.solve(budget.CUTS * (oracle.upper - lower(best)))
                 ) is not None:
                     mixed = Blend.of(list(responses.values()), solved[0])
                     best = max(best, mixed, key=lower)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import gamesolvers as gs
-from experiments.bench._prism import prism_game
 from experiments.bench import _weights
+from experiments.bench._prism import prism_game
 from experiments.environments import sepsis
 from experiments.problems import load_problem
 from mdp import InputError, suggestion

@@ -161,5 +161,5 @@ def test_other_sets_of_weights(weights):
     assert gs.solve(game, "mirror-descent:rounds=300").lower == pytest.approx(value, abs=0.1)
     found = gs.solve(game, "adaptive-mwal:rounds=20", oracle="noisy:error=0.3")
     assert max(found.trace.lower) - 1e-5 <= value <= min(found.trace.upper)
-    with pytest.raises(gs.InputError, match="default weights"):
+    with pytest.raises(gs.InputError, match="about the simplex"):
         gs.verify(game)

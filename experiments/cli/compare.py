@@ -41,7 +41,7 @@ def compare(
     """
     import gamesolvers as gs
     from gamesolvers.analysis import labelled
-    from gamesolvers.game import wording
+    from gamesolvers.game import payoff_name, wording
     from gamesolvers.proof import has_logs
     from gamesolvers.text import at_least
     from mdp.basics import as_chance
@@ -72,6 +72,7 @@ def compare(
     for solution, entry in zip(comparison, objects, strict=True):
         if (
             has_logs(game)
+            and solution.meets_floors
             and not failures.interruption
             and (trust := failures.attempt(judge, game, solution))
         ):
@@ -92,8 +93,8 @@ def compare(
             say("\n".join(["\nThe logs contradict the model, so nothing is claimed.", *misfit]))
         elif proven:
             say(
-                f"\nWith probability {100 * (1 - delta):.10g}%, the worst margin over the true "
-                f"expert is at least {', '.join(proven)}."
+                f"\nWith probability {100 * (1 - delta):.10g}%, the {payoff_name(game)} over the "
+                f"true expert is at least {', '.join(proven)}."
             )
     failures.report()
     exit_if_floors_unmet(comparison)

@@ -53,6 +53,8 @@ def front(
     if out is not None and out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise gs.InputError(f"{str(out)!r} already exists: --out takes a new or empty folder")
     game = source.game()
+    if game.has_floors:
+        note("The front is that of all policies. Only the game's answer keeps to the floors.")
     try:
         found = gs.pareto_front(game, tol, features=between or None, time_limit=time_limit)
     except gs.InputError as error:

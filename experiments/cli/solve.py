@@ -86,7 +86,7 @@ def solve(
     if explained and report:
         trust = explained.score.confidence
         failures.attempt(write_report, explained, report, source)
-    elif has_logs(game) and not failures.interruption:
+    elif has_logs(game) and solution.meets_floors and not failures.interruption:
         trust = failures.attempt(gs.confidence, game, solution, delta)
     alerts = explained.alerts if explained else ending_alerts(game, solution.policy)
     if as_json:

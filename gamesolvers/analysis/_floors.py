@@ -6,7 +6,15 @@ import numpy as np
 
 from gamesolvers.driver import Solution
 from gamesolvers.game import Game
-from gamesolvers.text import DIGITS, MOST_FEATURES_SHOWN, Rows, at_least, at_most, feature_table
+from gamesolvers.text import (
+    DIGITS,
+    MOST_FEATURES_SHOWN,
+    Rows,
+    at_least,
+    at_most,
+    feature_table,
+    quoted,
+)
 from mdp.basics import Floats, Ints
 
 
@@ -42,8 +50,9 @@ def unmet_floors(game: Game, solution: Solution, upper: float) -> str:
         missed = f"the floor of {game.names[priced[0]]!r}"
     else:
         missed = "one of those that have a price"
+    allowed = " that follows the expert where the logs are thin" * (game.played is not game)
     return (
-        f"No policy meets the floors: every policy misses {missed} by a shortfall of at least "
+        f"No policy{allowed} meets the floors: each misses {missed} by a shortfall of at least "
         f"{at_least(least, DIGITS)}."
     )
 
@@ -57,6 +66,8 @@ def floor_remarks(game: Game, solution: Solution | None) -> list[str]:
         remarks.append(
             "A price is what the game's value loses for each unit that its floor rises, at first."
         )
+    elif solution is not None:
+        remarks.append("The gap is still open, so the prices are not final.")
     rounding = game.extent.rounding(game.expert_expectations)
     below = np.flatnonzero(game.expert_expectations + rounding < game.floors)
     if game.has_expert and below.size:
@@ -66,6 +77,4 @@ def floor_remarks(game: Game, solution: Solution | None) -> list[str]:
 
 def listed(game: Game, features: Ints) -> str:
     """The first few of some features' names."""
-    names = ", ".join(repr(game.names[i]) for i in features[:MOST_FEATURES_SHOWN])
-    more = len(features) - MOST_FEATURES_SHOWN
-    return f"{names} and {more:,} more" if more > 0 else names
+    return quoted([game.names[i] for i in features])

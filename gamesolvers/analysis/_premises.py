@@ -45,8 +45,8 @@ def _of_the_rules(game: Game) -> list[str]:
         )
     if floors := [f"{label(name)} ≥ {floor:.10g}" for name, floor in game.at_least.items()]:
         found.append(
-            f"The floors are {_first_of(floors)}, in the features' own units. They hold for "
-            "expected totals, and not for each episode."
+            f"The floors are {_first_of(floors)}, in the features' own units. They are on "
+            "expected totals, and not on each episode."
         )
     return found
 

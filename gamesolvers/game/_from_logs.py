@@ -130,8 +130,8 @@ def estimated_game(
     else:
         game = EstimatedGame(Evidence(demos, plain.features, min_visits), plain.tail, scale)
     game.under_rules_of(plain)
-    if isinstance(weights, RelativeGain):
-        vars(game)["weights"] = weights.fitted(game.features, game.expert_expectations)
+    if weights is not None:
+        game = game.with_rules(weights)
     return game._standardized_by(plain.units if plain.standardized else None)
 
 

@@ -158,7 +158,8 @@ class Game(Frozen):
         game = copy(self)
         vars(game).pop("played", None)  # it carries the old rules
         if weights is not None:
-            vars(game)["weights"] = _as_set(weights).fitted(self.features, self.expert_expectations)
+            features = self.played.features  # relative gains count only the choices that are left
+            vars(game)["weights"] = _as_set(weights).fitted(features, self.expert_expectations)
         if at_least is not None:
             vars(game)["floors"] = frozen(_floors(at_least, self.names, self.units))
         return game

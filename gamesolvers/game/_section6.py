@@ -1,13 +1,14 @@
 """The game on the pessimistic model of the paper's section 6."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 import mdp
 from gamesolvers.game._game import Game
 from gamesolvers.storage import Archive, Draft, add_features, add_logs, read_features, read_logs
-from mdp import MDP, MixedPolicy, Policy
+from gamesolvers.weights import ByFeature, WeightSet
+from mdp import MDP, InputError, MixedPolicy, Policy
 from mdp.basics import Floats
 from mdp.logs import WELL_OBSERVED, Evidence, Tail
 
@@ -38,6 +39,18 @@ class EstimatedGame(Game, mark="min_visits"):
         self.estimate = evidence.expert(tail).estimate()
         features = evidence.induced()
         super().__init__(features.model, features, self.estimate.total, scale=scale, tail=tail)
+
+    def with_rules(
+        self, weights: WeightSet | None = None, at_least: ByFeature | None = None
+    ) -> Self:
+        """As for any game, but a set with negative weights raises `InputError`."""
+        game = super().with_rules(weights, at_least)
+        if not game.weights.is_monotone:
+            raise InputError(
+                "section 6 needs weights from 0 up, or its dead state is not the worst: "
+                "use the default `method`"
+            )
+        return game
 
     def support(self, policy: Policy | MixedPolicy) -> Support:
         """How much of the policy's occupancy rests on well-observed pairs."""

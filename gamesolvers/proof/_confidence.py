@@ -13,6 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gamesolvers.game import EstimatedGame, Game, LearntGame
+from gamesolvers.proof._certificate import floor_leeway
 from gamesolvers.proof._no_model import held_out_statement, pessimistic_statement
 from gamesolvers.proof._statement import Confidence
 from gamesolvers.proof._with_model import add_interval, model_statement
@@ -20,6 +21,7 @@ from mdp import Demonstrations, Features, InputError, MixedPolicy, Policy
 from mdp.basics import as_chance, as_count
 from mdp.logs import Moves, Trajectories, logs_if_trajectories
 
+_ROUNDING = 1e-12  # of a total
 _ALL_FITTED = "every episode was used to fit the model, so none is left to judge a policy on"
 _FOREIGN = (
     "it did not come from solving this game, so it may have been fitted to the held-out episodes; "
@@ -146,11 +148,20 @@ def _without_model(
 def _both_ways(
     game: Game, features: Features, state: Callable[[Features, float], Confidence], delta: float
 ) -> Confidence:
-    """The proven margins, with bounds from above too if a weight may be negative."""
+    """The proven margins and floors, with bounds from above too if a weight may be negative."""
     is_signed = not game.weights.is_monotone
     said, ceilings = state(features, delta / (1 + is_signed)), None
     if is_signed:
         ceilings = -state(features.transformed(-sp.eye_array(game.k)), delta / 2).margins
+    if game.has_floors:
+        totals = said.policy.value
+        least = totals - said.model + floor_leeway(game, totals) + _ROUNDING * np.abs(totals)
+        short = np.flatnonzero(
+            (least < game.floors) | (bool(said.misfit) & (game.floors > -np.inf))
+        )
+        said = replace(
+            said, floors=game.floors, unproven_floors=tuple(game.names[i] for i in short)
+        )
     return replace(
         said, delta=delta, ceilings=ceilings, weights=game.weights, standardized=game.standardized
     )

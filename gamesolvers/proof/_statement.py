@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamesolvers.game import Support
-from gamesolvers.text import at_least, at_most
+from gamesolvers.text import at_least, at_most, quoted
 from gamesolvers.weights import SIMPLEX, WeightSet
 from mdp.basics import Floats
 from mdp.logs import WELL_OBSERVED
@@ -36,6 +36,9 @@ class Confidence:
     `completed` is the part of the expert's estimate that lies after the cut, and `tail_share` the
     part of its discounted steps. `misfit` says how the logs contradict a given model. `support` and
     `fitting` describe a learnt one.
+
+    `floors` are the game's, if it has any. All but the `unproven_floors` hold with that same
+    probability.
     """
 
     delta: float
@@ -59,10 +62,12 @@ class Confidence:
     ceilings: Floats | None = None
     weights: WeightSet = SIMPLEX
     standardized: bool = False
+    floors: Floats | None = None
+    unproven_floors: tuple[str, ...] = ()
 
     @property
     def margin(self) -> float:
-        """The proven worst margin: whatever the true weights, the policy gains at least this."""
+        """The proven payoff: on the simplex, the worst margin."""
         return self._least(self.margins, self.ceilings)
 
     @property
@@ -108,11 +113,14 @@ class Confidence:
             notes = [
                 "The logs contradict the model, so nothing is claimed about the true expert.",
                 *self.misfit,
-                "In the model, the policy's worst margin over the logged frequencies of actions "
+                f"In the model, the policy's {self._payoff} over the logged frequencies of actions "
                 f"is {self.estimate:.4g}.",
             ]
         else:
             notes = self._with_model() if self.support is None else self._with_no_model()
+            notes += self._of_the_floors()
+        if not self.weights.is_simplex:
+            notes.append(f"The payoff is the margin {self.weights.describe()}.")
         if (needed := self.episodes_needed) is not None:
             notes.append(f"If the estimate holds, about {needed:,} episodes would show a gain.")
         return notes + ["These figures are in standardized units."] * self.standardized
@@ -129,6 +137,7 @@ class Confidence:
             **{name: getattr(self, name) for name in plain.split()},
             "approximate_interval": None if (interval := self.interval) is None else list(interval),
             "misfit": list(self.misfit),
+            "unproven_floors": list(self.unproven_floors),
             "support": None if self.support is None else self.support._asdict(),
             **{name: by_name(getattr(self, name)) for name in vectors},
             **{
@@ -149,9 +158,33 @@ class Confidence:
     def _level(self) -> str:
         return f"{100 * (1 - self.delta):.10g}%"
 
+    @property
+    def _payoff(self) -> str:
+        return "worst margin" if self.weights.is_simplex else "payoff"
+
+    def _of_the_floors(self) -> list[str]:
+        if self.floors is None:
+            return []
+        unproven = quoted(self.unproven_floors)
+        if self.support is None:
+            found = f"misses that of {unproven}" if unproven else "meets them"
+            return [f"The floors depend on the model alone, in which the policy {found}."]
+        if not unproven:
+            return ["With the same probability, the policy meets the floors."]
+        note = f"The logs do not prove that the policy meets the floor of {unproven}."
+        if (error := self.policy.error) is None:
+            return [note]
+        if (below := np.flatnonzero(self.policy.value + error < self.floors)).size:
+            found = f"point to a miss for {quoted([self.names[i] for i in below])}"
+        elif (self.policy.value - error >= self.floors).all():
+            found = "are above every floor"
+        else:
+            found = "leave that open"
+        return [f"{note} The approximate intervals of its held-out totals {found}."]
+
     def _proof(self) -> str:
         return (
-            f"With probability {self._level}, the worst margin over the true expert is at least "
+            f"With probability {self._level}, the {self._payoff} over the true expert is at least "
             f"{at_least(self.margin, 4)}"
         )
 
@@ -167,7 +200,7 @@ class Confidence:
             f"{self._proof()}: these logs ({self.episodes:,} episodes) {verdict} that the policy "
             "is as good as the expert."
         ]
-        if costs and self.margin == self.margins[worst]:
+        if costs and self.weights.is_simplex:
             notes.append(
                 f"That is the estimate for {self.names[worst]!r}, {self.estimates[worst]:.4g}, "
                 f"less {', '.join(costs)}."
@@ -194,7 +227,7 @@ class Confidence:
             if interval[0] > 0 or interval[1] < 0:
                 verdict = f"That points to a {'gain' if interval[0] > 0 else 'loss'}."
             lead = (
-                f"On {self.held_out:,} held-out episodes, the policy's worst margin over the "
+                f"On {self.held_out:,} held-out episodes, the policy's {self._payoff} over the "
                 f"expert is about {self.estimate:.4g} (approximate {self._level} interval: "
                 f"{self._span(interval)}). {verdict}"
             )

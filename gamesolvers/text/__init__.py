@@ -3,7 +3,14 @@
 from gamesolvers.text._display import Tabular
 from gamesolvers.text._figures import DIGITS, at_least, at_most
 from gamesolvers.text._named import configured, read_named, read_settings
-from gamesolvers.text._tables import MOST_FEATURES_SHOWN, Rows, as_html, feature_table, printable
+from gamesolvers.text._tables import (
+    MOST_FEATURES_SHOWN,
+    Rows,
+    as_html,
+    feature_table,
+    printable,
+    quoted,
+)
 
 __all__ = [
     "DIGITS",
@@ -16,6 +23,7 @@ __all__ = [
     "configured",
     "feature_table",
     "printable",
+    "quoted",
     "read_named",
     "read_settings",
 ]

@@ -26,6 +26,12 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def quoted(names: Sequence[str]) -> str:
+    """The first few names, and a count of the rest."""
+    first, more = ", ".join(map(repr, names[:MOST_FEATURES_SHOWN])), names[MOST_FEATURES_SHOWN:]
+    return f"{first} and {len(more):,} more" if more else first
+
+
 def feature_table(
     names: Sequence[str],
     columns: Mapping[str, Floats],

@@ -96,3 +96,61 @@ def test_a_copy_with_other_rules_leaves_the_game_alone():
     assert (repr(other.weights), other.at_least) == ("Box(0.25, [1, 2])", {"speed": 1})
     assert game.weights.is_simplex
     assert not game.with_rules(at_least={}).has_floors
+
+
+def logged(episodes=400):
+    """An expert that drives fast half of the time, and whose totals are (1, 1)."""
+    return mdp.sample(one_state(3), mdp.Policy([[0.5, 0, 0.5]]), episodes, 12, seed=0)
+
+
+FEATURES = np.array([[[1.0, 0], [0.7, 0.7], [0, 1]]])
+NAMES = ["speed", "safety"]
+
+
+def test_a_negative_weight_counts_the_other_end_of_a_margin():
+    def trust(weights, delta):
+        game = gs.Game(one_state(3), FEATURES, logged(), names=NAMES, weights=weights)
+        return gs.confidence(game, FAST, delta, resamples=0)
+
+    signed = trust(gs.Box([0, -1], [0, -1]), 0.1)  # the true payoff is 1
+    assert signed.margin == pytest.approx(-signed.ceilings[1])
+    assert 0.8 < signed.margin < min(1, signed.estimate)
+    assert signed.margins == pytest.approx(trust(gs.Simplex(), 0.05).margins)
+    assert "worst margin" not in str(signed)
+    assert "in the box" in str(signed)
+
+
+def test_confidence_says_whether_the_floors_hold():
+    game = gs.Game(one_state(3), FEATURES, logged(), names=NAMES, at_least={"safety": 1.5})
+    assert "the policy meets them" in str(gs.confidence(game, gs.solve(game), resamples=0))
+    assert gs.confidence(game, FAST, resamples=0).unproven_floors == ("safety",)
+    learnt = gs.game_from_logs(logged(), FEATURES, discount=0.5, names=NAMES, min_visits=5)
+    for floor, unproven in ((1.99, ("safety",)), (0.0, ())):
+        game = learnt.with_rules(at_least={"safety": floor})
+        solution = gs.solve(game)
+        trust = gs.confidence(game, solution)
+        assert (solution.converged, trust.unproven_floors) == (True, unproven)
+        assert ("do not prove that the policy meets" in str(trust)) == bool(unproven)
+
+
+@pytest.mark.parametrize("method", ["follow", "section6"])
+@pytest.mark.parametrize("weights", [gs.Preferences("speed == 1"), gs.RelativeGain()])
+def test_games_from_logs_keep_their_rules(method, weights, tmp_path):
+    options = {"weights": weights, "at_least": {"safety": 15}, "standardize": True}
+    game = gs.game_from_logs(
+        logged(), 10 * FEATURES, discount=0.5, names=NAMES, method=method, min_visits=5, **options
+    )
+    game.save(tmp_path / "game.npz")
+    # Speed gets what the floor leaves, and could at most have had 2.
+    expert = game.expert_expectations[0]
+    value = (0.5 - expert) / (2 - expert if isinstance(weights, gs.RelativeGain) else 1)
+    for same in (game, gs.Game.load(tmp_path / "game.npz"), pickle.loads(pickle.dumps(game))):
+        assert same.at_least == pytest.approx({"safety": 15})
+        assert gs.solve(same).lower == pytest.approx(value, abs=1e-5)
+
+
+def test_section_6_refuses_negative_weights():
+    with pytest.raises(gs.InputError, match="dead state"):
+        gs.game_from_logs(
+            logged(), FEATURES, discount=0.5, method="section6", weights=gs.Ball(0, 1)
+        )

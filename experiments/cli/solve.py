@@ -96,7 +96,7 @@ def solve(
         if trust:
             say(f"{trust}\n" if is_fitted else f"\n{trust}")
         if is_fitted:
-            say(f"{wording(game).caveat}\n")
+            say("In the fitted model only:")
             print_comparison(comparison, [solver])
         for alert in alerts:
             say(f"\n{alert}")

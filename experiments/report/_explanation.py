@@ -120,7 +120,7 @@ def _curves(explanation: Explanation) -> dict[str, object] | None:
     endings = explanation.endings
     if not any(e.ended[-1] > 0.01 for e in endings.values()):
         return None
-    settled = (int(np.searchsorted(e.ended, 0.99 * e.ended[-1])) for e in endings.values())
+    settled = (int(np.searchsorted(e.ended, 0.95 * e.ended[-1])) for e in endings.values())
     last = max(*settled, 1) + 1
     lines = {}
     for who, e in endings.items():

@@ -22,7 +22,7 @@ def choice(model: MDP, chances: Floats, state: int) -> str:
     if len(rows) == 1:
         return names[0]
     listed = [f"{name} ({percent(chances[row])})" for name, row in zip(names, rows, strict=False)]
-    return ", ".join(listed + [f"{len(rows) - len(names):,} more"] * (len(rows) > len(names)))
+    return ", ".join(listed + ["…"] * (len(rows) > len(names)))
 
 
 def action_shares(model: MDP, chances: Floats, visits: Floats, over: Bools) -> Floats:
@@ -44,5 +44,6 @@ def actions_section(model: MDP, shares: dict[str, Floats]) -> Section:
     remarks = ["Each action's share of the discounted steps."]
     if len(dropped := [action_label(model, a) for a in used if not shares["policy"][a]]):
         more = f" and {len(dropped) - 5:,} more" * (len(dropped) > 5)
-        remarks.append(f"Unlike the expert, the policy never takes {', '.join(dropped[:5])}{more}.")
+        listed = ", ".join(dropped[:5])
+        remarks.append(f"The expert takes actions that the policy never does: {listed}{more}.")
     return Section("actions", "Actions", rows, remarks)

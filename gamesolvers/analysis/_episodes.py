@@ -3,8 +3,8 @@
 import numpy as np
 
 from gamesolvers.analysis._endings import Endings, Ends
-from gamesolvers.analysis._section import Section, count, figure, label, percent
-from gamesolvers.game import Game, without_noise
+from gamesolvers.analysis._section import VISIBLE, Section, count, figure, label, percent
+from gamesolvers.game import Game, without_noise, wording
 from gamesolvers.text import at_least
 from mdp import Policy
 
@@ -18,11 +18,11 @@ def ending_alerts(game: Game, policy: Policy) -> list[str]:
     """Say if a policy quits at once or never ends. This looks no further than the first step."""
     if not (ends := Ends(game.model)).exist:
         return []
-    chances = without_noise(game, policy).row_probabilities(game.model)
-    return alerts(ends, ends.follow([(1.0, chances)], work=0), None)
+    chances = without_noise(game, policy, VISIBLE).row_probabilities(game.model)
+    return alerts(game, ends, ends.follow([(1.0, chances)], work=0), None)
 
 
-def alerts(ends: Ends, policy: Endings, expert: Endings | None) -> list[str]:
+def alerts(game: Game, ends: Ends, policy: Endings, expert: Endings | None) -> list[str]:
     """What is surprising in the way that the policy's episodes end."""
     found, median = [], policy.quantile(0.5)
     usual = None if expert is None else expert.quantile(0.5)
@@ -46,14 +46,16 @@ def alerts(ends: Ends, policy: Endings, expert: Endings | None) -> list[str]:
         )
     elif policy.endless > _NEGLIGIBLE:
         found.append(
-            f"In {_share(policy.endless, policy)} of episodes the policy goes on for "
-            "ever: it comes to states from which it reaches no end."
+            f"The policy goes on for ever in {_share(policy.endless, policy)} of episodes: "
+            "it comes to states from which it reaches no end."
         )
     elif policy.undecided >= 0.5 and policy.steps >= _LONG * ends.model.horizon:
         found.append(
             f"The policy hardly ever ends an episode: {percent(policy.undecided)} are still under "
             f"way after {count(policy.steps, 'action')}."
         )
+    if wording(game).caveat:
+        return [f"In the learnt model, {alert[0].lower()}{alert[1:]}" for alert in found]
     return found
 
 
@@ -64,7 +66,7 @@ def _share(share: float, endings: Endings) -> str:
     return f"at least {at_least(100 * share, 3)}%"
 
 
-def endings_section(ends: Ends, players: dict[str, Endings]) -> Section:
+def endings_section(game: Game, ends: Ends, players: dict[str, Endings]) -> Section:
     """Lengths and last states side by side."""
     title, model = "How episodes end", ends.model
     if not players:
@@ -97,5 +99,6 @@ def endings_section(ends: Ends, players: dict[str, Endings]) -> Section:
         steps = (e.quantile(share) for e in both)
         rows.append([name, *("" if n is None else f"{n:,}" for n in steps)])
     rows = [row for row in rows if any(row[1:])]
-    remark = "These are shares of all episodes in the model, with no discount."
+    where = "learnt model, which may flatter the policy" if wording(game).caveat else "model"
+    remark = f"These figures have no discount, and are those of the {where}."
     return Section("endings", title, rows, [remark])

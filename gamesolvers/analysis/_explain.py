@@ -12,7 +12,7 @@ from gamesolvers.analysis._episodes import alerts, endings_section
 from gamesolvers.analysis._premises import premises
 from gamesolvers.analysis._ranking import Ranking
 from gamesolvers.analysis._score import MOST_FEATURES, GivenPolicy, Score, measure
-from gamesolvers.analysis._section import Section, percent
+from gamesolvers.analysis._section import VISIBLE, Section, percent
 from gamesolvers.game import Game, visitation, without_noise
 from gamesolvers.text import printable
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
@@ -58,10 +58,10 @@ class Explanation:
     def __init__(self, score: Score, by: str | None, top: int) -> None:
         self.game, self.score, self._top = score.game, score, top
         game, model = self.game, self.game.model
-        own = without_noise(game, score.policy).row_probabilities(model)
+        own = without_noise(game, score.policy, VISIBLE).row_probabilities(model)
         expert = _expert_choices(game)
         self.choices = {"policy": own} if expert is None else {"expert": expert, "policy": own}
-        self.ranking = ranking = Ranking(score, own, expert, by)
+        self.ranking = ranking = Ranking(score, self.choices, by)
         self._ends = ends = Ends(model)
         self.action_shares = {
             who: action_shares(model, chances, ranking.visits[who], ends.stops)
@@ -71,13 +71,13 @@ class Explanation:
         self.alerts: list[str] = []
         if ends.exist:
             self.endings = {who: ends.follow(self._drawn(who)) for who in self.choices}
-            self.alerts += alerts(ends, self.endings["policy"], self.endings.get("expert"))
+            self.alerts += alerts(game, ends, self.endings["policy"], self.endings.get("expert"))
         if (seen := ranking.seen) is not None:
             acting = ranking.visits["policy"] * ~ends.stops
             if (share := acting @ (seen.states == 0) / (acting.sum() or 1)) >= _UNSEEN:
                 self.alerts.append(
                     f"The policy takes {percent(share)} of its discounted steps in states that the "
-                    "logs never show."
+                    f"{'fitted episodes' if score.is_fitted else 'logs'} never show."
                 )
         if (found := score.solution) and not found.converged and found.shortfall is None:
             self.alerts.append(f"A better policy may exist. {found.status.advice}")
@@ -98,7 +98,7 @@ class Explanation:
             *([self.score.floors.section()] if self.game.has_floors else ()),
             self.ranking.section(self._top),
             actions_section(self.game.model, self.action_shares),
-            endings_section(self._ends, self.endings),
+            endings_section(self.game, self._ends, self.endings),
             Section("premises", "What was read and assumed", [], self.premises),
         ]
 

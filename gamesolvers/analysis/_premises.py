@@ -4,7 +4,14 @@ import numpy as np
 
 from gamesolvers.analysis._section import count, figure, label
 from gamesolvers.driver import Solution
-from gamesolvers.game import Game, for_which_weights, standardized_figures, wording
+from gamesolvers.game import (
+    EstimatedGame,
+    Game,
+    LearntGame,
+    for_which_weights,
+    standardized_figures,
+    wording,
+)
 from gamesolvers.weights import Polytope
 from mdp import Demonstrations, MixedPolicy
 from mdp.dynamics import reachable
@@ -79,8 +86,9 @@ def _of_the_model(game: Game) -> list[str]:
 
 
 def _of_the_expert(game: Game) -> str:
-    logs = game.expert if isinstance(game.expert, Demonstrations) else getattr(game, "logs", None)
-    if logs is not None:
+    logs = game.logs if isinstance(game, LearntGame) else game.expert
+    logs = game.evidence.logs if isinstance(game, EstimatedGame) else logs
+    if isinstance(logs, Demonstrations):
         cut = logs.n_episodes - int(logs.terminated.sum())
         rest = "completed from the behaviour seen" if game.tail == "complete" else "left out"
         return (

@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 _SAME = 1e-12  # probabilities that differ by no larger a share than this
 _MOST_FEATURES = 4  # whose gains are split out, at the cost of a solve each
 _NOISE = 1e3  # times the noise in a total: a remainder also has the error of the expert's values
+_THIN = {
+    Basis.FOLLOWS: "the logs are too thin to improve on the expert",
+    Basis.NO_EVIDENCE: "there is no evidence for any action",
+}
 
 
 class Ranking:
@@ -33,9 +37,11 @@ class Ranking:
     state earns, and the order is that of the `visits`.
     """
 
-    def __init__(self, score: Score, policy: Floats, expert: Floats | None, by: str | None) -> None:
+    def __init__(self, score: Score, choices: dict[str, Floats], by: str | None) -> None:
         game, model = score.game, score.game.model
-        self._score, self._policy, self._expert, self._by = score, policy, expert, by
+        # The figures are those of the policy itself; `choices` lack what is too small to show.
+        policy, expert = score.policy.row_probabilities(model), choices.get("expert")
+        self._score, self._choices, self._expert, self._by = score, choices, expert, by
         self.seen = visitation(game)
         self.weights = score.worst_weights()
         if by is not None and by not in game.names:
@@ -51,9 +57,7 @@ class Ranking:
             if chances is not None:
                 chain.use(chances)
                 self.visits[who] = np.maximum(chain.visits(), 0) * reachable(model, chances > 0)
-        change, visits = policy, self.visits["policy"]
-        if expert is not None:
-            change = np.where(np.abs(policy - expert) > _SAME * expert, policy - expert, 0.0)
+        change, visits = _change(policy, expert), self.visits["policy"]
         self.gains = np.empty((model.n_states, len(weightings)))
         for column, weights in enumerate(weightings):
             worth = game.features.reward(weights)
@@ -64,8 +68,9 @@ class Ranking:
         self.margins: Floats = weightings @ score.in_model
         self.remainder: Floats = self.margins - self.gains.sum(axis=0)
 
-        self.reached = reachable(model, policy > 0)
-        listed = self.reached & (model.sum_by_state(np.abs(change)) > 0)
+        self.reached = reachable(model, choices["policy"] > 0)
+        shows = np.minimum(np.abs(change), np.abs(_change(choices["policy"], expert)))
+        listed = self.reached & (model.sum_by_state(shows) > 0)
         states = np.flatnonzero(listed & (~model.terminal | self.gains.any(axis=1)))
         # Weights often rest on features in which nothing is gained; the others then set the order.
         sizes = np.abs(self.gains[states])
@@ -73,6 +78,9 @@ class Ranking:
         others = (sizes[:, 1:] / np.maximum(sizes[:, 1:].sum(axis=0), 1e-300)).sum(axis=1)
         keys = [-visits[states]] + [-others, -sizes[:, 0]] * (expert is not None)
         self.order: Ints = states[np.lexsort(keys)]
+
+    def _elsewhere(self, shown: Ints) -> Floats:
+        return np.asarray(np.delete(self.gains, shown, axis=0).sum(axis=0))
 
     def _columns(self, states: Ints) -> dict[str, Any]:
         columns: dict[str, Any] = {"gain": self.gains[states, 0]}
@@ -92,15 +100,11 @@ class Ranking:
 
         model = self._score.game.model
         columns = {"state": state_labels(model).gather(self.order)}
-        for who, chances in self._players().items():
+        for who, chances in self._choices.items():
             rows = np.lexsort((-chances, model.row_state))[model.state_ptr[self.order]]
             columns[f"{who}_action"] = action_labels(model).gather(model.row_action[rows])
             columns[f"{who}_probability"] = pl.Series(chances[rows])
         return pl.DataFrame(columns | self._columns(self.order))
-
-    def _players(self) -> dict[str, Floats]:
-        expert = {} if self._expert is None else {"expert": self._expert}
-        return expert | {"policy": self._policy}
 
     def to_dict(self, top: int) -> dict[str, Any]:
         """The `top` states as plain values, with what the other states and the remainder add."""
@@ -110,18 +114,18 @@ class Ranking:
             "weights": dict(zip(game.names, self.weights.tolist(), strict=True)),
             "states": [
                 {"state": game.model.state_label(state)}
-                | {who: choice(game.model, p, state) for who, p in self._players().items()}
+                | {who: choice(game.model, p, state) for who, p in self._choices.items()}
                 | {name: values[i] for name, values in columns.items()}
                 for i, state in enumerate(shown)
             ],
-            "gain_elsewhere": float(self.gains[self.order[top:], 0].sum()),
+            "gain_elsewhere": float(self._elsewhere(shown)[0]),
             "remainder": float(self.remainder[0]),
         }
 
     def section(self, top: int) -> Section:
         """The `top` states, and the rows that make the columns add up."""
         game, shown, compared = self._score.game, self.order[:top], self._expert is not None
-        model, players = game.model, self._players()
+        model, players = game.model, self._choices
         title = "Where the policy differs" if compared else "Where the policy spends its time"
         if not len(shown):
             same = "The policy chooses as the expert does in every state that it reaches."
@@ -151,9 +155,7 @@ class Ranking:
         for state, *cells in zip(shown, *columns.values(), strict=True):
             rows.append(line(cells, self.gains[state]))
         if len(others := self.order[top:]):
-            rows.append(
-                line([count(len(others), "other state"), *blank], self.gains[others].sum(0))
-            )
+            rows.append(line([count(len(others), "other state"), *blank], self._elsewhere(shown)))
         if rest := (np.abs(self.remainder) > _NOISE * noise).any():
             name = "not traced to a state" if compared else "less the expert's"
             rows.append(line([name, *blank], self.remainder, _NOISE * noise))
@@ -164,15 +166,17 @@ class Ranking:
         return Section("states", title, rows, remarks, labels, len(rows) - 1 - len(shown), bars)
 
     def _evidence(self, states: Ints) -> dict[str, list[str]]:
-        """How often each state was logged, and how often with the policy's likeliest action."""
-        if (seen := self.seen) is None:
+        """How often each state was logged, and with the action that the policy adds most to."""
+        if (seen := self.seen) is None or self._expert is None:
             return {}
-        columns = {"times logged": [f"{n:,}" for n in seen.states[states]]}
-        if seen.rows.any():
-            ptr = self._score.game.model.state_ptr
-            rows = [ptr[s] + self._policy[ptr[s] : ptr[s + 1]].argmax() for s in states]
-            columns["with its action"] = [f"{n:,}" for n in seen.rows[rows]]
-        return columns
+        if not seen.rows.any():
+            return {"times logged": [f"{n:,}" for n in seen.states[states]]}
+        model, added = self._score.game.model, self._choices["policy"] - self._expert
+        ptr, acted = model.state_ptr, np.add.reduceat(seen.rows, model.state_ptr[:-1])
+        rows = (ptr[state] + added[ptr[state] : ptr[state + 1]].argmax() for state in states)
+        return {
+            "times logged": [f"{seen.rows[r]:,} of {acted[model.row_state[r]]:,}" for r in rows]
+        }
 
     def _remarks(self, has_remainder: bool) -> list[str]:
         score, reached = self._score, self.reached & ~self._score.game.model.terminal
@@ -193,12 +197,12 @@ class Ranking:
         ]
         if self.seen is None:
             return remarks
+        counted = "Times logged is how often the expert took the action that the policy moves to"
+        counted += ", in the fitted episodes. " if score.is_fitted else ". "
         remarks.append(
-            "The expert's choices are those of the logs, or their overall frequencies in a state "
-            "that was never logged. So each gain is an estimate, and a rough one where the counts "
-            "are small."
-            + " The second count is of the policy's likeliest action."
-            * bool(self.seen.rows.any())
+            f"{counted * bool(self.seen.rows.any())}The expert's choices are those of the logs, or "
+            "their overall frequencies in a state that was never logged. So each gain is an "
+            "estimate, and a rough one where the counts are small."
         )
         if has_remainder:
             remarks.append(
@@ -206,15 +210,21 @@ class Ranking:
                 "in the model, and the estimate of the expert's totals."
             )
         if score.is_fitted:
-            visits, basis = self.visits["policy"] * reached, self.seen.state_basis
-            follows, blind = (
-                f"{count(int((reached & (basis == kind)).sum()), 'state')} "
-                f"({percent(visits @ (basis == kind) / visits.sum())} of its steps)"
-                for kind in (Basis.FOLLOWS, Basis.NO_EVIDENCE)
-            )
             remarks.append(
                 "These gains are in the model that was learnt from the logs. They show where the "
-                f"policy expects to gain, and do not prove that it will. The logs are too thin to "
-                f"improve on the expert in {follows}, and hold no evidence in {blind}."
+                "policy expects to gain, and do not prove that it will."
             )
+            visits = self.visits["policy"] * reached
+            for basis, words in _THIN.items():
+                if (there := reached & (self.seen.state_basis == basis)).any():
+                    remarks.append(
+                        f"In {count(int(there.sum()), 'state')}, where the policy takes "
+                        f"{percent(visits @ there / visits.sum())} of its steps, {words}."
+                    )
         return remarks
+
+
+def _change(policy: Floats, expert: Floats | None) -> Floats:
+    if expert is None:
+        return policy
+    return np.where(np.abs(policy - expert) > _SAME * expert, policy - expert, 0.0)

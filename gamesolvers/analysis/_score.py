@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from gamesolvers.analysis._scored_floors import FloorCheck, holds_for
-from gamesolvers.analysis._section import Bar, Section, count, figure, label
-from gamesolvers.driver import Solution
-from gamesolvers.game import Game, read_policy, wording
-from gamesolvers.proof import Confidence, confidence, has_logs
+from gamesolvers.analysis._section import VISIBLE, Bar, Section, count, figure, label
+from gamesolvers.driver import Solution, solve
+from gamesolvers.game import Game, LearntGame, read_policy, wording
+from gamesolvers.proof import Confidence, confidence, has_logs, judge
 from gamesolvers.text import Tabular, at_least, at_most
-from mdp import InputError, MixedPolicy, Policy
+from mdp import Demonstrations, InputError, MixedPolicy, Policy
 from mdp.basics import EPS, Floats, as_chance, frozen
 from mdp.planning import bound_expectations
 
@@ -27,22 +27,28 @@ _ROUNDING = 1e-12  # of a feature's size
 _SAME_GAME = 1e-6  # of a feature's size: how nearly a solution's own margins must be found again
 
 
-def score(game: Game, policy: GivenPolicy, *, delta: float = 0.05) -> "Score":
-    """Measure a given policy against the game's expert.
+def score(
+    game: Game, policy: GivenPolicy, logs: Demonstrations | None = None, *, delta: float = 0.05
+) -> "Score":
+    """Measure a given policy against the game's expert, or against the expert of fresh `logs`.
 
     `policy` is a policy, a solution, the path of a saved solution, or a table of `state`, `action`
-    and optionally `probability`. `delta` is the chance that an interval is false.
+    and optionally `probability`. With no model and no `logs`, the game's own logs are the judge, so
+    the policy must not have been fitted to them. `delta` is the chance that an interval is false.
 
     Raises `InputError` if the policy or the logs do not fit the game's states and actions.
     """
-    return measure(game, policy, delta)
+    return measure(game, policy, delta, logs, is_unfitted=True)
 
 
 def measure(
     game: Game,
     policy: GivenPolicy,
     delta: float,
+    logs: Demonstrations | None = None,
+    is_unfitted: bool = False,
 ) -> "Score":
+    """`is_unfitted` is the caller's word that the policy owes nothing to the game's logs."""
     if not isinstance(game, Game):
         raise InputError(f"the first argument must be a game, not {type(game).__name__}")
     delta, given = as_chance(delta, "delta"), _opened(game, policy)
@@ -58,11 +64,41 @@ def measure(
     if isinstance(given, Solution) and given.names == game.names:
         is_its_own = (np.abs(given.margins - margins) <= error + _SAME_GAME * sizes).all()
         solution = given if is_its_own else None
-    trust = confidence(game, solution or stationary, delta) if has_logs(game) else None
+    trust = None
+    if logs is not None:
+        trust = judge(game, solution or stationary, logs, delta)
+    elif has_logs(game):
+        trust = _on_its_own_logs(game, solution or stationary, delta, is_unfitted)
     mixture = own if isinstance(own, MixedPolicy) else None
     solution = solution if solution and holds_for(game, solution) else None
     vectors = map(frozen, (totals, margins, error, error + _ROUNDING * sizes))
     return Score(game, stationary, mixture, solution, trust, *vectors)
+
+
+def _on_its_own_logs(
+    game: Game, given: Solution | Policy, delta: float, is_unfitted: bool
+) -> Confidence:
+    """With no model, judge a policy only on the episodes that it cannot have seen."""
+    if isinstance(given, Policy) and isinstance(game, LearntGame):
+        if _was_fitted(game, given):
+            if game.held_out.any() and not game.produced(given):
+                return judge(game, given, game.logs.select(game.held_out), delta)
+        elif is_unfitted:
+            return judge(game, given, game.logs, delta)
+    return confidence(game, given, delta)
+
+
+def _was_fitted(game: LearntGame, policy: Policy) -> bool:
+    """Whether a policy that was read from a file shows that it came from these very logs.
+
+    It then repeats their frequencies where they are thin, or is the game's solution.
+    """
+    logged = game.learnt.behaviour
+    telling = ~game.free & (game.learnt.tally.visits > 0) & (logged < 1)
+    repeated = np.isclose(policy.row_probabilities(game.model), logged, rtol=_SAME_GAME, atol=0)
+    if telling.any() and repeated[telling].mean() > 0.5:
+        return True
+    return game.produced(policy) or game.produced(policy, solve(game).feature_expectations)
 
 
 def _opened(game: Game, given: Any) -> Solution | Policy | MixedPolicy:
@@ -95,19 +131,30 @@ class Score(Tabular):
     noise: Floats
 
     @property
+    def is_only_fitted(self) -> bool:
+        """Whether the logs could not judge the policy, which leaves a learnt model's figures."""
+        return self.is_fitted and (self.confidence is None or self.confidence.errors is None)
+
+    @property
+    def _estimate(self) -> Confidence | None:
+        return None if self.is_only_fitted else self.confidence
+
+    @property
     def totals(self) -> Floats:
         """The policy's feature expectations."""
-        return self.totals_in_model
+        return self._estimate.policy.value if self._estimate else self.totals_in_model
 
     @property
     def expert_totals(self) -> Floats | None:
         """The expert's feature expectations, if there is an expert."""
+        if self._estimate:
+            return self._estimate.expert.value
         return self.game.expert_expectations if self.game.has_expert else None
 
     @property
     def margins(self) -> Floats:
         """The policy's totals less the expert's."""
-        return self.confidence.estimates if self.confidence else self.in_model
+        return self._estimate.estimates if self._estimate else self.in_model
 
     @property
     def margin(self) -> float:
@@ -153,11 +200,12 @@ class Score(Tabular):
         elif weights.payoff(self.in_model * (np.abs(self.in_model) > self.noise)) >= 0:
             meaning = "does at least as well as the expert, to within rounding"
         else:
-            meaning = f"trails the expert by {at_most(-lower, 4)}"
-        notes = [f"Under the weights that suit it least, the policy {meaning}."]
+            meaning = f"trails the expert by {figure(-self.margin)}"
+        who = "Under the weights that suit it least, the" if game.k > 1 else "The"
+        notes = [f"{who} policy {meaning}."]
         if (solution := self.solution) is not None and np.isfinite(solution.upper):
             room = at_most(max(solution.upper - lower, 0), 2)
-            notes.append(f"No policy improves on that figure by more than {room}.")
+            notes.append(f"By that measure, no policy is better than this one by more than {room}.")
         return notes
 
     def table(self) -> list[list[str]]:
@@ -166,7 +214,7 @@ class Score(Tabular):
 
     def section(self, most_features: int, weights: Floats) -> Section:
         """The table of totals, with its remarks."""
-        game = self.game
+        game, trust = self.game, self._estimate
         shown = np.sort(np.argsort(self.margins, kind="stable")[:most_features])
 
         def column(values: Floats, errors: Floats | None = None, sign: str = "") -> list[str]:
@@ -179,15 +227,23 @@ class Score(Tabular):
 
         columns = {"feature": [label(game.names[i]) for i in shown]}
         if game.k > 1:
-            columns["weight"] = [figure(w, 1e-9 * np.abs(weights).max(), 3) for w in weights[shown]]
+            columns["weight"] = [
+                figure(w, VISIBLE * np.abs(weights).max(), 3) for w in weights[shown]
+            ]
         if (theirs := self.expert_totals) is not None:
-            columns["expert"] = column(theirs)
-        columns["policy"] = column(self.totals)
-        bars, errors = [], None
+            columns["expert"] = column(theirs, trust.expert.error if trust else None)
+        columns["policy"] = column(self.totals, trust.policy.error if trust else None)
+        bars, errors = [], trust.errors if trust else None
+        if self.is_only_fitted:
+            columns = {
+                f"fitted {n}" if n in ("expert", "policy") else n: c for n, c in columns.items()
+            }
         if self.is_fitted:
             columns["fitted margin"] = column(self.in_model, sign="+")
-        if theirs is not None:
-            columns["margin"] = column(self.margins, errors, "+")
+        if theirs is not None and not self.is_only_fitted:
+            columns["held-out margin" if self.is_fitted else "margin"] = column(
+                self.margins, errors, "+"
+            )
             bars = [
                 Bar(m * (abs(m) > self.noise[i]), None if errors is None else errors[i])
                 for i, m in zip(shown, self.margins[shown], strict=True)
@@ -206,11 +262,13 @@ class Score(Tabular):
         if trust is None:
             bound = at_most(self.error.max(), 1)
             remarks.append(f"The policy's totals are exact in the model, to within {bound}.")
+        elif trust.errors is None:
+            remarks.append("These figures rest on the logs, and their error is unknown.")
         else:
-            remarks.append("The margins are estimates from the logs, with an unknown error.")
+            remarks.append(f"± gives approximate {100 * (1 - trust.delta):.10g}% intervals.")
         if self.is_fitted:
             remarks.append(
-                "The fitted margin is that in the model learnt from the logs. It is no guarantee, "
+                "A fitted figure holds only in the model learnt from the logs. It is no guarantee, "
                 "and flatters a policy that was chosen in that model."
             )
         return remarks
@@ -219,7 +277,7 @@ class Score(Tabular):
         """The figures as plain values for JSON, with vectors by feature name."""
         vectors = {name: getattr(self, name) for name in ("margins", "totals", "expert_totals")}
         return (
-            {"margin": self.margin}
+            {"margin": self.margin, "is_only_fitted": self.is_only_fitted}
             | {
                 name: None if v is None else dict(zip(self.game.names, v.tolist(), strict=True))
                 for name, v in vectors.items()

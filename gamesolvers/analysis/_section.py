@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from gamesolvers.text import Tabular, printable
 
+VISIBLE = 1e-6  # of a figure's size: less does not show in the digits that are printed
 _LONGEST_LABEL = 60
 
 

@@ -11,13 +11,13 @@ from mdp import Policy
 from mdp.basics import Floats
 from mdp.planning import bound_expectations
 
-_THRESHOLDS = (1e-9, 1e-12, 1e-15, 1e-20, 1e-40)
+_THRESHOLDS = (1e-6, 1e-9, 1e-12, 1e-15, 1e-20, 1e-40)
 _ROUNDING = 1e-12  # of a feature's size
 _MOST_ROUNDING = 1e-9  # more is never put down to the error of evaluation
 
 
-def without_noise(game: Game, policy: Policy) -> Policy:
-    """The policy less as many of its tiny probabilities as make no difference."""
+def without_noise(game: Game, policy: Policy, resolution: float = _ROUNDING) -> Policy:
+    """The policy less the tiny probabilities that move no total by `resolution` of its size."""
     model, features = game.model, game.features
     chances = policy.row_probabilities(model)
     tiny = chances[(chances > 0) & (chances < _THRESHOLDS[0])]
@@ -31,7 +31,9 @@ def without_noise(game: Game, policy: Policy) -> Policy:
         cleaned = Policy.from_rows(model, chances * (chances >= threshold))
         after = bound_expectations(features, cleaned.row_probabilities(model), None, 0.0)
         sizes = _sizes(game, after.usage)
-        allowed = _ROUNDING * sizes + np.minimum(before.error + after.error, _MOST_ROUNDING * sizes)
+        allowed = resolution * sizes + np.minimum(
+            before.error + after.error, _MOST_ROUNDING * sizes
+        )
         if (np.abs(after.value - before.value) <= allowed).all():
             return cleaned
     return policy

@@ -68,7 +68,7 @@ def test_the_gains_add_up_to_the_margin(kind):
         assert by_feature == pytest.approx(solution.margins, abs=1e-9)
     elif kind != "vector":
         assert abs(plain["remainder"]) < 0.05
-        assert "times logged" in str(found)
+        assert "±" in str(found) and "times logged" in str(found)
     assert "What was read and assumed" in found._repr_html_()
 
 
@@ -101,7 +101,7 @@ def test_endings_are_those_of_the_mixture_and_not_of_its_average():
     found = gs.explain(corridor(1, mixture), mixture)
     for endings in found.endings.values():
         assert (endings.endless, endings.places[2], endings.mean) == (0.25, 0.75, None)
-    assert "In 25% of episodes the policy goes on for ever" in found.alerts[0]
+    assert "goes on for ever in 25% of episodes" in found.alerts[0]
 
 
 def test_lengths_are_not_discounted():
@@ -161,10 +161,53 @@ def test_a_score_takes_every_form_of_policy(tmp_path):
         gs.score(game, pl.DataFrame(table).head(5))
 
     gs.solve(game).save(tmp_path / "solution.npz")
-    assert "No policy improves" in gs.score(game, tmp_path / "solution.npz").notes()[1]
+    assert "no policy is better" in gs.score(game, tmp_path / "solution.npz").notes()[1]
     # Another game's bounds say nothing here.
     elsewhere = gs.score(gs.Game(MODEL, PHI, mdp.Policy(OTHER)), tmp_path / "solution.npz")
     assert elsewhere.solution is None and len(elsewhere.notes()) == 1
+
+
+def test_with_no_model_a_given_policy_is_judged_on_the_logs():
+    game = gs.game_from_logs(logs(1, 3000), PHI, discount=DISCOUNT)
+    scored = gs.score(game, mdp.Policy(OTHER))
+    truth = dense_totals(OTHER) - dense_totals(TEACHER)
+    assert (np.abs(scored.margins - truth) <= scored.confidence.errors).all()
+    assert scored.confidence.errors.max() < 0.25
+
+
+def test_with_no_model_the_held_out_figure_leads(tmp_path):
+    game = gs.game_from_logs(logs(), PHI, discount=DISCOUNT)
+    solution = gs.solve(game)
+    trust, found = gs.confidence(game, solution), gs.explain(game, solution)
+    assert str(found).startswith(trust.notes()[0])
+    assert found.score.margins == pytest.approx(trust.estimates)
+    assert "fitted margin" in str(found) and "no guarantee" in str(found)
+    # Scoring a solution on its own logs must not pass them off as fresh.
+    assert gs.score(game, solution).confidence.held_out == trust.held_out < 300
+    table = gs.policy_table(game, solution.policy)
+    assert set(table["basis"]) <= {"free", "follows expert", "no evidence"}
+    gs.save_policy(game, solution.policy, tmp_path / "policy.csv")
+    again = gs.read_policy(game, tmp_path / "policy.csv")
+    assert again.probabilities == pytest.approx(solution.policy.probabilities)
+
+
+@pytest.mark.parametrize(("episodes", "solver"), [(3000, "auto"), (60, "mwal:rounds=20")])
+def test_a_saved_policy_is_not_judged_on_the_episodes_it_was_fitted_to(tmp_path, episodes, solver):
+    def game(seed):
+        return gs.game_from_logs(logs(seed, episodes), PHI, discount=DISCOUNT, min_visits=40)
+
+    first, path = game(0), tmp_path / "policy.csv"
+    gs.save_policy(first, gs.solve(first, solver).policy, path)
+    assert gs.score(game(0), path).confidence.held_out == first.held_out.sum() < episodes
+    assert gs.score(game(1), path).confidence.held_out == episodes
+    assert gs.score(first, path, logs(1, episodes)).confidence.held_out == episodes
+
+
+def test_logs_that_cannot_judge_leave_only_figures_marked_as_fitted():
+    game = gs.game_from_logs(logs(episodes=3), PHI, discount=DISCOUNT)
+    scored = gs.score(game, gs.solve(game))
+    assert scored.is_only_fitted
+    assert scored.table()[0][2:] == ["fitted expert", "fitted policy", "fitted margin"]
 
 
 def test_many_features_stay_readable():

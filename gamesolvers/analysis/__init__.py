@@ -2,6 +2,7 @@
 
 from gamesolvers.analysis._choices import action_label, choice
 from gamesolvers.analysis._compare import Comparison, compare
+from gamesolvers.analysis._consistent import ConsistentWeights, consistent_weights
 from gamesolvers.analysis._episodes import ending_alerts
 from gamesolvers.analysis._explain import Explanation, explain
 from gamesolvers.analysis._front import Front, pareto_front
@@ -13,6 +14,7 @@ from gamesolvers.analysis._verify import Verification, verify
 __all__ = [
     "Bar",
     "Comparison",
+    "ConsistentWeights",
     "Explanation",
     "Front",
     "Score",
@@ -21,6 +23,7 @@ __all__ = [
     "action_label",
     "choice",
     "compare",
+    "consistent_weights",
     "ending_alerts",
     "explain",
     "label",

@@ -1,0 +1,174 @@
+"""The weights that explain an expert."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gamesolvers.analysis._affine import tied_features
+from gamesolvers.analysis._consistent_search import RESOLUTION, ConsistentSearch
+from gamesolvers.analysis._probe import Probe, check_game
+from gamesolvers.driver import Solution, Tolerance, solve
+from gamesolvers.game import Game, wording
+from gamesolvers.proof import confidence, has_logs
+from gamesolvers.text import Tabular, at_least, at_most
+from mdp import InputError, limits
+from mdp.basics import Floats, as_amount, as_chance, as_count, frozen
+
+MOST_CONSISTENT_FEATURES = 200
+_MOST_NAMED = 6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ConsistentWeights(Tabular):
+    """By feature, no weights that explain the expert lie below `lower` or above `upper`.
+
+    At the `best` weights, the expert falls short of the optimum by at most `regret`. With logs,
+    the ranges hold with a chance of about 1 − `delta`, which is otherwise None. `converged` says
+    that every end is within a thousandth of its weight's scale of the true one. Each group in
+    `inseparable` names features of which some weighted sum is the same under every policy.
+    """
+
+    names: tuple[str, ...]
+    lower: Floats
+    upper: Floats
+    best: Floats
+    regret: float
+    slack: float
+    delta: float | None
+    inseparable: tuple[tuple[str, ...], ...]
+    converged: bool
+    seconds: float
+    oracle_calls: int
+    _remarks: tuple[str, ...]
+
+    def table(self) -> list[list[str]]:
+        """Each feature's range, rounded outwards."""
+        rows = zip(self.names, self.lower, self.upper, self.best, strict=True)
+        return [["feature", "least weight", "greatest weight", "best fit"]] + [
+            [name, at_least(low, 4), at_most(high, 4), f"{best + 0.0:.4g}"]
+            for name, low, high, best in rows
+        ]
+
+    def notes(self) -> list[str]:
+        """What the ranges mean, and what limits them."""
+        notes = list(self._remarks)
+        for group in self.inseparable:
+            named = ", ".join(map(repr, group[:_MOST_NAMED]))
+            if len(group) > _MOST_NAMED:
+                named += f" and {len(group) - _MOST_NAMED} more"
+            notes.append(
+                f"The features {named} cannot be told apart: some weighted sum of them is the same "
+                "under every policy, so different weights give the same behaviour."
+                if group[1:]
+                else f"The feature {named} is the same under every policy, so behaviour says "
+                "nothing of its weight."
+            )
+        if not self.converged:
+            notes.append(
+                "The search stopped early. The ranges hold, but may be wider than need be."
+            )
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain values for JSON, with vectors by feature name."""
+        plain = ("regret", "slack", "delta", "converged", "seconds", "oracle_calls")
+        return (
+            {
+                name: dict(zip(self.names, getattr(self, name).tolist(), strict=True))
+                for name in ("lower", "upper", "best")
+            }
+            | {name: getattr(self, name) for name in plain}
+            | {"inseparable": list(map(list, self.inseparable))}
+        )
+
+
+def consistent_weights(
+    game: Game,
+    *,
+    slack: float = 0.0,
+    delta: float | None = 0.05,
+    time_limit: float | None = None,
+    max_calls: int | None = None,
+) -> ConsistentWeights:
+    """Each weight's range, among the weights in the game's set under which the expert is optimal.
+
+    If there are none, it is among those under which the expert comes nearest to that. `slack` lets
+    the expert lose that much more. With logs, the ranges allow for sampling error, with a chance
+    of about `delta` that they are wrong; None takes the logs' estimate as exact. The search stops
+    after `time_limit` seconds or about `max_calls` plans, with ranges that are wider but still
+    true. Floors play no part.
+
+    Raises `InputError` if the game has no expert, or more than 200 features.
+    """
+    check_game(game)
+    probe, slack = Probe(game.played, time_limit), as_amount(slack, "slack")
+    delta = None if delta is None else as_chance(delta, "delta")
+    most_calls = np.inf if max_calls is None else as_count(max_calls, "max_calls")
+    if not game.has_expert:
+        raise InputError("consistent weights explain an expert, and this game has none")
+    limits.check("features for consistent weights", game.k, MOST_CONSISTENT_FEATURES)
+    played, delta = game.played, delta if has_logs(game) else None
+    free = Game(played.model, played.features, played.expert_expectations, weights=game.weights)
+    solution = solve(free, time_limit=probe.time_left, progress=False)
+    sizes = Tolerance(free, free.weights).units(solution.feature_expectations)
+    centre = free.weights.nearest(solution.weights)
+    expert, remarks = _expert_range(game, solution, delta)
+    search = ConsistentSearch(free, probe, expert, centre, sizes, solution.tolerance, slack)
+    converged = search.run(most_calls) and solution.converged
+    known = np.array([solution.feature_expectations, *search.points])
+    groups = tied_features(probe, known, sizes)
+    if converged and (search.whole - search.ends <= RESOLUTION * search.whole.sum(axis=0)).all():
+        remarks.append("The expert's behaviour narrows none of the ranges.")
+    caveat = wording(game).caveat and "The ranges take the model fitted to the logs as right."
+    remarks = [_meaning(game, solution, slack), *remarks, caveat]
+    return ConsistentWeights(
+        names=game.names,
+        lower=frozen(0.0 - search.ends[0]),
+        upper=frozen(search.ends[1] + 0.0),
+        best=frozen(centre),
+        regret=max(solution.upper, 0.0),
+        slack=slack,
+        delta=delta,
+        inseparable=tuple(tuple(game.names[i] for i in group) for group in groups),
+        converged=converged and not probe.is_late,
+        seconds=probe.seconds,
+        oracle_calls=probe.calls,
+        _remarks=tuple(filter(None, remarks)),
+    )
+
+
+def _expert_range(
+    game: Game, solution: Solution, delta: float | None
+) -> tuple[tuple[Floats, Floats], list[str]]:
+    """The least and the most that the expert's feature expectations can be, and what that means."""
+    estimate = game.expert_expectations
+    if delta is None:
+        return (estimate, estimate), ["The ranges do not allow for sampling error."] * has_logs(
+            game
+        )
+    value, error = confidence(game, game.lift(solution.policy), delta).expert
+    if error is None:
+        extent = game.horizon * game.features.magnitudes
+        return (-extent, extent), [
+            "The logs are too few to say how far they may be from the truth."
+        ]
+    level = f"{100 * (1 - delta):.10g}%"
+    return (np.minimum(value - error, estimate), np.maximum(value + error, estimate)), [
+        f"The ranges allow for sampling error in the logs, at about {level} confidence."
+    ]
+
+
+def _meaning(game: Game, solution: Solution, slack: float) -> str:
+    expert = wording(game).expert
+    more = f", or falls short of that by up to {slack:g}" * bool(slack)
+    if solution.lower > solution.tolerance:
+        return (
+            f"No allowed weights make {expert} optimal: under each, some policy gains at least "
+            f"{at_least(solution.lower, 4)}. The ranges hold all weights under which the expert "
+            f"comes nearest{more}."
+        )
+    return (
+        f"The ranges hold all allowed weights under which the expert is optimal{more}. At the best "
+        f"fit, no policy gains more than {at_most(max(solution.upper, 0.0), 2)} on {expert}."
+    )

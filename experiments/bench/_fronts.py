@@ -26,8 +26,11 @@ def ours(case: Case) -> Run:
     return run
 
 
-def storm(case: Case, *, method: str | None = None) -> Run:
-    """Storm's Pareto query, at its sound settings. A cost is a reward to minimise."""
+def storm(case: Case, *, method: str | None = None, finer: int = 1) -> Run:
+    """Storm's Pareto query, at its sound settings, and asked for a `finer` error than ours.
+
+    A cost is a reward to minimise.
+    """
     stormpy, game = mdp.require("stormpy", extra="storm"), case.game()
     rewards = game.features.matrix().toarray()
     signs = np.where(rewards.max(axis=0) > 0, 1, -1)
@@ -35,7 +38,7 @@ def storm(case: Case, *, method: str | None = None) -> Run:
     goals = (f'R{{"r{i}"}}{"max" if sign > 0 else "min"}=? [C]' for i, sign in enumerate(signs))
     query = stormpy.parse_property(f"multi({', '.join(goals)})")
     stormpy.developer.set_log_level(stormpy.developer.LogLevel.ERR)
-    settings, precision = stormpy.environments.sound(), stormpy.Rational(case.front_error)
+    settings, precision = stormpy.environments.sound(), stormpy.Rational(case.front_error / finer)
     settings.modelchecker().multi().precision = precision
     for solver in (settings.solver().min_max(), settings.solver().native()):
         solver.precision, solver.relative_termination_criterion = precision, False

@@ -147,6 +147,7 @@ JOBS = {
             Contender(
                 "Storm, optimistic", partial(_fronts.storm, method="OPTIMISTIC_VALUE_ITERATION")
             ),
+            Contender("Storm, 3 times finer", partial(_fronts.storm, finer=3), Role.RESERVE),
         ),
         _fronts.check,
         needs=("stormpy",),

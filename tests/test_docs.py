@@ -42,6 +42,7 @@ def run_shell(line):
         "docs/tutorial.md",
         "docs/accuracy.md",
         "docs/weights.md",
+        "docs/consistent-weights.md",
         "docs/fronts.md",
         "docs/recipes.md",
         "docs/reference.md",

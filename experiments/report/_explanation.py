@@ -9,7 +9,7 @@ import numpy as np
 from experiments.machine import versions
 from experiments.plots.style import COLOURS
 from experiments.report.page import write_page
-from gamesolvers.analysis import Bar, Explanation, action_label, choice, label
+from gamesolvers.analysis import Bar, Explanation, action_label, choice, label, weights_sections
 from gamesolvers.text import printable
 from mdp import InputError
 from mdp.basics import FilePath
@@ -52,7 +52,8 @@ def write_explanation(
     check_page_path(path)
     if not isinstance(explanation, Explanation):
         raise InputError("a page shows an explanation: give gs.explain(game, solution)")
-    sections = explanation.sections(_MOST_FEATURES)
+    *sections, premises = explanation.sections(_MOST_FEATURES)
+    sections += [*weights_sections(explanation.score), premises]
     write_page(
         path,
         "report/explanation.html",

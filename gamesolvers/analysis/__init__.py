@@ -10,6 +10,7 @@ from gamesolvers.analysis._labels import labelled
 from gamesolvers.analysis._score import Score, score
 from gamesolvers.analysis._section import Bar, Section, label
 from gamesolvers.analysis._verify import Verification, verify
+from gamesolvers.analysis._weights_section import weights_sections
 
 __all__ = [
     "Bar",
@@ -31,4 +32,5 @@ __all__ = [
     "pareto_front",
     "score",
     "verify",
+    "weights_sections",
 ]

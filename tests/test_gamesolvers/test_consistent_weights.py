@@ -8,6 +8,7 @@ from scipy.optimize import linprog
 import gamesolvers as gs
 import mdp
 from experiments.environments import random_game
+from experiments.report import write_explanation
 from gamesolvers.testing import fork, strategies
 from tests.reference import Reference
 
@@ -107,3 +108,12 @@ def test_bad_input():
         gs.consistent_weights(fork(*BRANCHES, expert=[0, 0]), slack=-1)
     with pytest.raises(gs.InputError, match="limit of 200"):
         gs.consistent_weights(fork([0] * 201, expert=[0] * 201))
+
+
+def test_the_report_has_the_ranges(tmp_path):
+    game = fork(*BRANCHES, expert=BRANCHES[1], names=["<speed>", "safety"])
+    write_explanation(gs.explain(game, gs.solve(game)), tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    section = page.partition('<section id="weights">')[2].partition("</section>")[0]
+    assert "&lt;speed&gt;" in section
+    assert "0.3333" in section

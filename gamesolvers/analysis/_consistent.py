@@ -147,12 +147,12 @@ def _expert_range(
         return (estimate, estimate), ["The ranges do not allow for sampling error."] * has_logs(
             game
         )
-    value, error = confidence(game, game.lift(solution.policy), delta).expert
+    trust = confidence(game, game.lift(solution.policy), delta)
+    value, error = trust.expert
     if error is None:
         extent = game.horizon * game.features.magnitudes
-        return (-extent, extent), [
-            "The logs are too few to say how far they may be from the truth."
-        ]
+        remark = "The logs support no interval for the expert's totals, so they rule nothing out."
+        return (-extent, extent), [remark]
     level = f"{100 * (1 - delta):.10g}%"
     return (np.minimum(value - error, estimate), np.maximum(value + error, estimate)), [
         f"The ranges allow for sampling error in the logs, at about {level} confidence."

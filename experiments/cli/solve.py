@@ -84,7 +84,7 @@ def solve(
     if report and not failures.interruption:
         explained = failures.attempt(partial(gs.explain, delta=delta), game, solution)
     if explained and report:
-        trust = explained.score.confidence
+        trust = explained.score.confidence if solution.meets_floors else None
         failures.attempt(write_report, explained, report, source)
     elif has_logs(game) and solution.meets_floors and not failures.interruption:
         trust = failures.attempt(gs.confidence, game, solution, delta)

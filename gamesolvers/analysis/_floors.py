@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gamesolvers.driver import Solution
-from gamesolvers.game import Game
+from gamesolvers.game import Game, wording
 from gamesolvers.text import (
     DIGITS,
     MOST_FEATURES_SHOWN,
@@ -71,7 +71,7 @@ def floor_remarks(game: Game, solution: Solution | None) -> list[str]:
     rounding = game.extent.rounding(game.expert_expectations)
     below = np.flatnonzero(game.expert_expectations + rounding < game.floors)
     if game.has_expert and below.size:
-        remarks.append(f"The expert's own total is below the floor of {listed(game, below)}.")
+        remarks.append(f"The floor of {listed(game, below)} rules out {wording(game).expert}.")
     return remarks
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from gamesolvers.analysis._scored_floors import FloorCheck, holds_for
 from gamesolvers.analysis._section import VISIBLE, Bar, Section, count, figure, label
 from gamesolvers.driver import Solution, solve
-from gamesolvers.game import Game, LearntGame, read_policy, wording
+from gamesolvers.game import Game, LearntGame, for_which_weights, read_policy, wording
 from gamesolvers.proof import Confidence, confidence, has_logs, judge
 from gamesolvers.text import Tabular, at_least, at_most
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
@@ -184,8 +184,10 @@ class Score(Tabular):
     def notes(self) -> list[str]:
         """What the figures show, with the sentence that matters most first."""
         notes = self._of_the_payoff()
-        if self.game.has_floors:
-            notes.insert(0 if self.floors.missed.size else 1, self.floors.verdict())
+        if self.floors.missed.size:
+            notes.insert(0, self.floors.verdict())
+        elif self.game.has_floors and self.confidence is None:
+            notes.insert(1, self.floors.verdict())
         return notes
 
     def _of_the_payoff(self) -> list[str]:
@@ -201,11 +203,18 @@ class Score(Tabular):
             meaning = "does at least as well as the expert, to within rounding"
         else:
             meaning = f"trails the expert by {figure(-self.margin)}"
+            if not weights.is_simplex:
+                meaning = f"trails the expert by at most {at_most(-lower, 4)}"
         who = "Under the weights that suit it least, the" if game.k > 1 else "The"
         notes = [f"{who} policy {meaning}."]
+        if not weights.is_simplex:
+            notes = [f"The policy {meaning}, {for_which_weights(game)}."]
         if (solution := self.solution) is not None and np.isfinite(solution.upper):
             room = at_most(max(solution.upper - lower, 0), 2)
-            notes.append(f"By that measure, no policy is better than this one by more than {room}.")
+            rival = "policy that meets the floors" if game.has_floors else "policy"
+            notes.append(
+                f"By that measure, no {rival} is better than this one by more than {room}."
+            )
         return notes
 
     def table(self) -> list[list[str]]:

@@ -30,6 +30,8 @@ def test_each_set_is_named(words):
     assert list(comparison.declined) == ["projection"]
     explanation = gs.explain(game, comparison[0])
     assert explanation.score.solution is comparison[0]
+    assert words in explanation.score.notes()[0]
+    assert "no policy that meets the floors is better" in explanation.score.notes()[-1]
     assert words in " ".join(explanation.premises)
     assert "speed ≥ 0.1" in " ".join(explanation.premises)
 
@@ -49,7 +51,7 @@ def test_floors_are_printed_in_the_features_own_units():
     name, *figures = comparison.tables()[-1][1]
     assert (name, list(map(float, figures))) == ("safety", pytest.approx([170, 170, 7 / 300]))
     assert "meets the floors and trails the expert by at most 0.5" in comparison.summary()
-    assert "The expert's own total is below the floor of 'safety'." in comparison.notes()
+    assert "The floor of 'safety' rules out the expert." in comparison.notes()
     none = gs.compare(game.with_rules(at_least={"safety": 230}), ["auto"])
     assert "the floor of 'safety' by a shortfall of at least 29.99999" in none.summary()
     assert "infeasible, shortfall at least" in repr(none[0])

@@ -1,7 +1,8 @@
 """`gamesolvers score`: a given policy against a model, or against fresh logs."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +10,10 @@ from experiments.cli import options
 from experiments.cli.files import Report, check_outputs, write_report
 from experiments.cli.output import print_json, print_table, say
 from experiments.cli.source import Source, what_was_read, with_source
+
+if TYPE_CHECKING:
+    import gamesolvers as gs
+    from mdp import Demonstrations
 
 
 @with_source
@@ -22,14 +27,20 @@ def score(
             "saved solution, FILE.npz.",
         ),
     ] = None,
+    fresh: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE", help="New logs to judge it on, where --demos are those it came from."
+        ),
+    ] = None,
     report: Report = None,
     delta: options.Delta = 0.05,
     as_json: options.Json = False,
 ) -> None:
     """Measure a given policy against the expert.
 
-    Give the game as for solve. With no model, --demos must be logs that the policy was not
-    fitted to.
+    Give the game as for solve. With no model, the policy is judged on episodes that it was not
+    fitted to: those of --fresh, or else of --demos.
     """
     import gamesolvers as gs
     from gamesolvers.analysis import ending_alerts
@@ -38,11 +49,14 @@ def score(
     if policy is None:
         raise gs.InputError("give the policy to score with --policy FILE")
     delta = as_chance(delta, "delta")
-    check_outputs([*source.files(), policy], report)
+    check_outputs([*source.files(), *(fresh or ()), policy], report)
+    if fresh and not source.demos:
+        raise gs.InputError("--fresh goes with --demos; with one set of logs, give --demos alone")
     game = source.game()
+    logs = _logs_for(game, replace(source, demos=fresh).game()) if fresh else None
     is_table = Path(policy).suffix.lower() != ".npz"
     given = gs.read_policy(game, policy, decimal=source.decimal) if is_table else policy
-    result = gs.score(game, given, delta=delta)
+    result = gs.score(game, given, logs, delta=delta)
     explained = gs.explain(game, result) if report else None
     alerts = explained.alerts if explained else ending_alerts(game, result.policy)
     if as_json:
@@ -54,3 +68,17 @@ def score(
             say(f"\n{alert}")
     if explained and report:
         write_report(explained, report, source)
+
+
+def _logs_for(game: "gs.Game", other: "gs.Game") -> "Demonstrations":
+    """The other game's logs, which must number the states and actions as this one does."""
+    from gamesolvers.game import logs_of
+    from mdp import InputError
+
+    if game.model.axes[:4] != other.model.axes[:4]:
+        raise InputError(
+            "--fresh and --demos have different states or actions: list them all in --features"
+        )
+    logs = logs_of(other)
+    assert logs is not None
+    return logs

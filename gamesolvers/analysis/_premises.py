@@ -5,15 +5,14 @@ import numpy as np
 from gamesolvers.analysis._section import count, figure, label
 from gamesolvers.driver import Solution
 from gamesolvers.game import (
-    EstimatedGame,
     Game,
-    LearntGame,
     for_which_weights,
+    logs_of,
     standardized_figures,
     wording,
 )
 from gamesolvers.weights import Polytope
-from mdp import Demonstrations, MixedPolicy
+from mdp import MixedPolicy
 from mdp.dynamics import reachable
 
 _MOST_UNITS = 12
@@ -86,9 +85,7 @@ def _of_the_model(game: Game) -> list[str]:
 
 
 def _of_the_expert(game: Game) -> str:
-    logs = game.logs if isinstance(game, LearntGame) else game.expert
-    logs = game.evidence.logs if isinstance(game, EstimatedGame) else logs
-    if isinstance(logs, Demonstrations):
+    if (logs := logs_of(game)) is not None:
         cut = logs.n_episodes - int(logs.terminated.sum())
         rest = "completed from the behaviour seen" if game.tail == "complete" else "left out"
         return (

@@ -3,14 +3,21 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from gamesolvers.analysis._scored_floors import FloorCheck, holds_for
 from gamesolvers.analysis._section import VISIBLE, Bar, Section, count, figure, label
 from gamesolvers.driver import Solution, solve
-from gamesolvers.game import Game, LearntGame, for_which_weights, read_policy, wording
+from gamesolvers.game import (
+    EstimatedGame,
+    Game,
+    LearntGame,
+    for_which_weights,
+    read_policy,
+    wording,
+)
 from gamesolvers.proof import Confidence, confidence, has_logs, judge
 from gamesolvers.text import Tabular, at_least, at_most
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
@@ -54,6 +61,9 @@ def measure(
     delta, given = as_chance(delta, "delta"), _opened(game, policy)
     own = given.policy if isinstance(given, Solution) else given
     stationary = own.stationary(game.model) if isinstance(own, MixedPolicy) else own
+    if isinstance(game, EstimatedGame) and stationary.n_states == game.n_states:
+        rows = stationary.row_probabilities(game.evidence.placeholder)  # add the dead state
+        stationary = Policy.from_rows(game.model, np.pad(rows, (0, game.model.n_rows - len(rows))))
     chances = stationary.row_probabilities(game.model)
     totals, error, usage = bound_expectations(game.features, chances, None, 0.0)
     margins = totals - game.expert_expectations
@@ -64,28 +74,28 @@ def measure(
     if isinstance(given, Solution) and given.names == game.names:
         is_its_own = (np.abs(given.margins - margins) <= error + _SAME_GAME * sizes).all()
         solution = given if is_its_own else None
+    judged: Solution | Policy | _Fitted = solution or stationary
+    if solution is None and isinstance(game, LearntGame):
+        if _was_fitted(game, stationary):
+            judged = _Fitted(stationary, totals)
+        elif logs is None and is_unfitted:
+            logs = game.logs
     trust = None
     if logs is not None:
-        trust = judge(game, solution or stationary, logs, delta)
+        trust = judge(game, judged, logs, delta)
     elif has_logs(game):
-        trust = _on_its_own_logs(game, solution or stationary, delta, is_unfitted)
+        trust = confidence(game, judged, delta)
     mixture = own if isinstance(own, MixedPolicy) else None
     solution = solution if solution and holds_for(game, solution) else None
     vectors = map(frozen, (totals, margins, error, error + _ROUNDING * sizes))
     return Score(game, stationary, mixture, solution, trust, *vectors)
 
 
-def _on_its_own_logs(
-    game: Game, given: Solution | Policy, delta: float, is_unfitted: bool
-) -> Confidence:
-    """With no model, judge a policy only on the episodes that it cannot have seen."""
-    if isinstance(given, Policy) and isinstance(game, LearntGame):
-        if _was_fitted(game, given):
-            if game.held_out.any() and not game.produced(given):
-                return judge(game, given, game.logs.select(game.held_out), delta)
-        elif is_unfitted:
-            return judge(game, given, game.logs, delta)
-    return confidence(game, given, delta)
+class _Fitted(NamedTuple):
+    """A policy that came from the game's logs, in the form in which a solution shows that."""
+
+    policy: Policy
+    feature_expectations: Floats
 
 
 def _was_fitted(game: LearntGame, policy: Policy) -> bool:

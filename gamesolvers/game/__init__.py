@@ -13,7 +13,7 @@ from gamesolvers.game._rules_in_words import (
     standardized_figures,
 )
 from gamesolvers.game._section6 import EstimatedGame, Support, support_of
-from gamesolvers.game._visitation import Basis, visitation, wording
+from gamesolvers.game._visitation import Basis, logs_of, visitation, wording
 
 __all__ = [
     "Basis",
@@ -25,6 +25,7 @@ __all__ = [
     "for_which_weights",
     "game_from_logs",
     "game_from_tables",
+    "logs_of",
     "payoff_name",
     "policy_table",
     "read_policy",

@@ -66,8 +66,7 @@ def read_policy(
     check_polars_can_run()
     from mdp import tables
 
-    read = tables.read(
-        transitions=game.model, expert_policy=table, columns=columns, decimal=decimal
-    )
+    model = game.evidence.placeholder if isinstance(game, EstimatedGame) else game.model
+    read = tables.read(transitions=model, expert_policy=table, columns=columns, decimal=decimal)
     assert read.expert_policy is not None
     return read.expert_policy

@@ -37,6 +37,15 @@ class Wording(NamedTuple):
     caveat: str = ""
 
 
+def logs_of(game: Game) -> Demonstrations | None:
+    """All the logs behind a game, if it has any."""
+    if isinstance(game, LearntGame):
+        return game.logs
+    if isinstance(game, EstimatedGame):
+        return game.evidence.logs
+    return game.expert if isinstance(game.expert, Demonstrations) else None
+
+
 def visitation(game: Game) -> Visitation | None:
     """The visits behind a game, or None if it has no logs.
 

@@ -87,6 +87,23 @@ def test_bad_requests_lose_nothing(files, arguments, message):
     assert before == {path: path.read_bytes() for path in Path().iterdir()}
 
 
+def test_score_judges_on_fresh_logs(files):
+    rng = np.random.default_rng(0)
+    for name, episodes in (("old.csv", 200), ("new.csv", 300)):
+        steps = ((e, t, *rng.integers(2, size=2)) for e in range(episodes) for t in range(10))
+        lines = (",".join(map(str, step)) for step in steps)
+        Path(name).write_text("\n".join(["episode,step,state,action", *lines]))
+    Path("pay.csv").write_text("state,action,pay\n0,0,0\n0,1,1\n1,0,0\n1,1,1\n")
+    game = ["--features", "pay.csv", "--demos", "old.csv", "--discount", "0.5"]
+    run("solve", *game, "--save-policy", "policy.csv")
+    result = run("score", *game, "--policy", "policy.csv", "--fresh", "new.csv", "--json")
+    trust = json.loads(result.stdout)["confidence"]
+    low, high = trust["approximate_interval"]
+    assert trust["held_out"] == 300 and 0.8 < low < 1 < high < 1.2  # 2 against the coin's 1
+    again = run("score", *game, "--policy", "policy.csv", "--fresh", "old.csv")
+    assert again.exit_code == 2 and "fitted to these episodes" in again.stderr
+
+
 def test_with_no_model_solve_leads_with_the_held_out_figure(tmp_path):
     rng = np.random.default_rng(0)
     model = mdp.MDP.from_arrays(rng.dirichlet([1] * 4, (4, 2)), layout="san", start=0, discount=0.8)

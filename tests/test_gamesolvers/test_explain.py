@@ -201,6 +201,15 @@ def test_a_saved_policy_is_not_judged_on_the_episodes_it_was_fitted_to(tmp_path,
     assert gs.score(game(0), path).confidence.held_out == first.held_out.sum() < episodes
     assert gs.score(game(1), path).confidence.held_out == episodes
     assert gs.score(first, path, logs(1, episodes)).confidence.held_out == episodes
+    with pytest.raises(gs.InputError, match="fitted to these episodes"):
+        gs.score(game(0), path, logs(0, episodes))
+
+
+def test_a_section_6_policy_is_scored_from_its_table():
+    game = gs.game_from_logs(logs(), PHI, discount=DISCOUNT, method="section6")
+    solution = gs.solve(game)
+    scored = gs.score(game, gs.policy_table(game, solution.policy))
+    assert scored.is_only_fitted and scored.margins == pytest.approx(solution.margins)
 
 
 def test_logs_that_cannot_judge_leave_only_figures_marked_as_fitted():

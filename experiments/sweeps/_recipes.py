@@ -13,7 +13,7 @@ from typing import Any
 import gamesolvers as gs
 from experiments import problems
 from experiments.environments import Task, TaskGame
-from experiments.rules import RULE_KEYS, split_rules
+from experiments.rules import RULE_KEYS, Rules, split_rules
 from experiments.sweeps._inputs import TABLES, Workspace
 from experiments.sweeps._job import Choice
 from experiments.sweeps._spec import SOLVE_KEYS
@@ -48,7 +48,7 @@ def game_recipe(problem: Choice, seed: int, workspace: Workspace) -> Callable[[]
         game, task = game_and_task(build())
         return rules.applied_to(game, options.get("decimal") if name == "tables" else None), task
 
-    return with_rules
+    return build if rules == Rules() else with_rules
 
 
 def _taken_by(make: object) -> list[str]:

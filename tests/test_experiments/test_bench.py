@@ -24,7 +24,7 @@ ROW = bench.Row("exact", "a", "a", False, 10, 2, 0.9, "solve", True, "ok", 1.0, 
 
 def stored(game, folder):
     case = Case(folder, rounds=30, distance=0.05)
-    case.store(game, np.ones(game.k))
+    case.store(game, np.ones(game.k), {})
     return case
 
 

@@ -17,7 +17,7 @@ JOB = bench.JOBS["front"]
 
 def assert_agreement(game, folder):
     case = Case(folder)
-    case.store(game, np.ones(game.k))
+    case.store(game, np.ones(game.k), {})
     ours = JOB.ours.prepare(case)()
     assert ours.finished
     for rival in JOB.baselines:

@@ -1,4 +1,4 @@
-"""Fronts against every policy of small games, published fronts, and Storm."""
+"""Fronts against every policy of small games, and against published fronts."""
 
 import itertools
 

@@ -7,7 +7,7 @@ import pytest
 
 import gamesolvers as gs
 from experiments import bench
-from experiments.bench._case import Case
+from experiments.bench._case import Case, Role
 from experiments.environments import random_game
 
 pytest.importorskip("stormpy")
@@ -20,7 +20,8 @@ def assert_agreement(game, folder):
     case.store(game, np.ones(game.k), {})
     ours = JOB.ours.prepare(case)()
     assert ours.finished
-    for rival in JOB.baselines:
+    # The reserve is left out: that much finer, Storm loses a corner of csn5.
+    for rival in (rival for rival in JOB.baselines if rival.role is Role.MAIN):
         theirs = rival.prepare(case)()
         assert JOB.check(case, ours, theirs) is None
     for shift in (-1e-3, 1e-3):

@@ -25,7 +25,6 @@ class Case:
     rounds: int = 0  # of MWAL
     distance: float = 0.0  # that projection must reach
     time_limit: float | None = None  # of our solvers
-    front_error: float = 1e-4
 
     def store(self, game: gs.Game, weights: Floats, rules: dict[str, Any]) -> None:
         """`weights` give the reward to plan for, and `rules` are further options of `Game`."""

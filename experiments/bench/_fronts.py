@@ -12,13 +12,15 @@ import mdp
 from experiments.bench._case import Answer, Case, Run
 from mdp.basics import Floats
 
+_ERROR = 1e-4
+
 
 def ours(case: Case) -> Run:
     """Storm's error is a Euclidean distance, so ours is asked to be √k times smaller."""
     game = case.game()
 
     def run() -> Answer:
-        tol = case.front_error / math.sqrt(game.k)
+        tol = _ERROR / math.sqrt(game.k)
         front = gs.pareto_front(game, tol, time_limit=case.time_limit)
         detail = f"{len(front)} corners, error {front.error:.1e}"
         return Answer(len(front), front.converged, None, front.points, front.oracle_calls, detail)
@@ -38,7 +40,7 @@ def storm(case: Case, *, method: str | None = None, finer: int = 1) -> Run:
     goals = (f'R{{"r{i}"}}{"max" if sign > 0 else "min"}=? [C]' for i, sign in enumerate(signs))
     query = stormpy.parse_property(f"multi({', '.join(goals)})")
     stormpy.developer.set_log_level(stormpy.developer.LogLevel.ERR)
-    settings, precision = stormpy.environments.sound(), stormpy.Rational(case.front_error / finer)
+    settings, precision = stormpy.environments.sound(), stormpy.Rational(_ERROR / finer)
     settings.modelchecker().multi().precision = precision
     for solver in (settings.solver().min_max(), settings.solver().native()):
         solver.precision, solver.relative_termination_criterion = precision, False
@@ -96,7 +98,7 @@ def check(case: Case, ours: Answer | None, answer: Answer) -> str | None:
     assert ours.values is not None
     assert answer.values is not None
     error = max(_reach(ours.values, answer.values), _reach(answer.values, ours.values))
-    return None if error <= 2 * case.front_error else f"off by {error:.1e}"
+    return None if error <= 2 * _ERROR else f"off by {error:.1e}"
 
 
 def _reach(points: Floats, others: Floats) -> float:

@@ -76,8 +76,11 @@ def _peer_versions() -> dict[str, str]:
 class _Runner:
     def __init__(self, scratch: Path, cap: float, baselines: bool, data: Path | None) -> None:
         self.scratch, self.cap, self.baselines, self.data = scratch, cap, baselines, data
-        small = _stored(random_game(states=120, features=3), scratch / "warm-up", 20, 1e-3)
-        self.warm_up = replace(small, front_error=0.5)
+        self.warm_up = _stored(random_game(states=120, features=3), scratch / "warm-up", 20, 1e-3)
+        # Storm takes long over the front of even that game.
+        self.front_warm_up = _stored(
+            random_game(4, 2, features=2), scratch / "front-warm-up", 20, 1e-3
+        )
         self.winners: dict[tuple[str, str], str] = {}
 
     def outcomes(self, instance: Instance) -> Iterator[Row | str]:
@@ -125,11 +128,11 @@ class _Runner:
         self, name: str, family: str, case: Case
     ) -> Iterator[tuple[Contender, Measurement, Status, str]]:
         """Ours, then each baseline. Once one is right, the rest get little more than its time."""
-        job = JOBS[name]
+        job, warm_up = JOBS[name], self.front_warm_up if name == "front" else self.warm_up
         cap = self.cap * job.stretch
         limit = _OUR_PATIENCE * cap
         # The timer is for a hang. It leaves room for the certificate, and for compiling.
-        measured = measure(job.ours, replace(case, time_limit=limit), self.warm_up, 2 * limit + 120)
+        measured = measure(job.ours, replace(case, time_limit=limit), warm_up, 2 * limit + 120)
         ours = measured.answer
         yield job.ours, measured, *_verdict(job, case, ours, measured)
 
@@ -141,7 +144,7 @@ class _Runner:
             due = {Role.SMALL: best < _QUICK_SECONDS, Role.RESERVE: has_gone_wrong}
             if not due.get(rival.role, True):
                 continue
-            measured = measure(rival, case, self.warm_up, cap)
+            measured = measure(rival, case, warm_up, cap)
             status, detail = _verdict(job, case, ours, measured)
             if status == "ok" and measured.seconds and measured.seconds < best:
                 best, self.winners[name, family] = measured.seconds, rival.name

@@ -133,8 +133,8 @@ class HeldOut:
             # Each mean uses up a residual, and some extreme outcome may not have been seen yet.
             variance += pooled * weights**2 @ (fresh.visits / (fresh.visits + _SMOOTHING))
             variance += (np.abs(weights).max(axis=1) * np.ptp(outcomes[moves.col]) / 2) ** 2
-            among_actions = model.sum_by_state(fresh.visits * thin * (worth - group[states]) ** 2)
-            variance[:2] += copying @ (among_actions + pooled)
+            scatter = np.bincount(state, count * thin[row] * (got - group[state]) ** 2, len(group))
+            variance[:2] += copying @ (scatter + pooled)
             at_start = np.stack([values - theirs, values, theirs])
             at_start -= (at_start @ model.start)[:, None]
             variance += at_start**2 @ model.start / max(episodes - 1, 1)

@@ -61,7 +61,7 @@ def test_rusts_buses_go_from_logs_to_a_policy_in_one_command(data):
     pl.DataFrame({"state": state, "action": action} | features).write_csv("bus-features.csv")
     Path("decisions.csv").symlink_to(data / "rust-bus/decisions.csv")
     (command,) = re.findall(r"^    gamesolvers (.*)\\\n(.*)", PAGE, re.MULTILINE)
-    result = json.loads(run(" ".join([*command, "--method section6 --json"])).stdout)
+    result = json.loads(run(" ".join([*command, "--json"])).stdout)
     assert result["converged"]
     assert result["confidence"]["margin"] < 0 < result["lower"]
     assert result["confidence"]["support"]["well_observed"] > 0.99

@@ -9,7 +9,7 @@ from mdp.logs._held_out import HeldOut
 from mdp.logs._moves import Moves
 from mdp.model import Features, feature_ranges
 
-_THRESHOLDS = tuple(2**power for power in range(9))
+_THRESHOLDS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _FOLDS = 4
 _FEWEST_EPISODES = 2 * _FOLDS
 _MOST_AIMS = 4  # features, or sums of them, for which a policy is planned

@@ -10,6 +10,7 @@ import gamesolvers as gs
 from gamesolvers.testing import fork
 from gamesolvers.testing.strategies import games
 from tests.reference import Reference
+from tests.stress import sets
 from tests.stress.__main__ import main
 from tests.stress.referee import Referee
 from tests.stress.run import outcomes
@@ -47,6 +48,15 @@ def test_the_referee_sees_a_small_lie(solver, field, shift, kind):
     lie = gs.Status.CONVERGED if shift is None else getattr(solution, field) + shift
     assert not list(referee.faults(solution))
     assert [found for found, _ in referee.faults(replace(solution, **{field: lie}))] == [kind]
+
+
+@pytest.mark.parametrize("weights", [gs.Box(0.2, 1), gs.Ball(1, 0.5), gs.CVaR(np.eye(2), 0.75)])
+def test_the_referee_of_other_sets_sees_a_small_lie(weights):
+    game = gs.Game(GAME.model, GAME.features, (1, 1), weights=weights, at_least=[0.5, -np.inf])
+    solution = gs.solve(game, tol=1e-11)
+    assert not list(sets.faults(game, solution))
+    for lie in ({"lower": solution.lower + 1e-10}, {"upper": solution.upper - 1e-10}):
+        assert dict(sets.faults(game, replace(solution, **lie))).keys() == {"false bound"}
 
 
 def test_crashes_and_open_gaps_are_counted():

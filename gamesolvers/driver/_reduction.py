@@ -108,9 +108,7 @@ class _Shaped(Reduction):
             expert[feature] -= model.start @ potential
             done = feature + 1
         table = Features.from_rows(model, sp.hstack([*parts, features[:, done:]]), whole.names)
-        self.game = Game(model, table, expert).under_rules_of(
-            whole, expert - whole.expert_expectations
-        )
+        self.game = Game(model, table, expert).under_rules_of(whole, _floors_shift(whole, expert))
 
     def lift(self, guess: Guess, margins: Floats, tolerance: float) -> Guess:
         tangent = guess.tangent and self._lift_dual(guess.tangent)
@@ -159,7 +157,7 @@ class _Trimmed(Reduction):
                 is_constant & (np.abs(rest) <= self._extent.rounding(expert)), 0, rest
             )
         self.game = Game(part.model, features, expert if whole.has_expert or expert.any() else None)
-        self.game.under_rules_of(whole, expert - whole.expert_expectations)
+        self.game.under_rules_of(whole, _floors_shift(whole, expert))
 
     def lift(self, guess: Guess, margins: Floats, tolerance: float) -> Guess:
         whole, part = self.whole.model, self._part
@@ -209,6 +207,12 @@ class _Trimmed(Reduction):
             planner.values[:] = 0
             planner.values[states] = dual.values
         return dual._replace(values=planner.values + game.horizon * constant), rows
+
+
+def _floors_shift(whole: Game, expert: Floats) -> Floats:
+    """Floors move with the expert, and keep some of the leeway that their old size gave them."""
+    shift = expert - whole.expert_expectations
+    return shift - whole.extent.rounding(shift) * (shift != 0)
 
 
 class _LiftedActions:

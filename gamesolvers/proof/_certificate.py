@@ -23,6 +23,7 @@ from mdp.dynamics import Planner
 from mdp.planning import bound_expectations, bound_value
 
 _FLOOR_ROUNDING = 4  # times the rounding of one evaluation
+_FLOOR_OF_SPAN = 32 * EPS  # so that a floor of 0 can be proven too
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,8 @@ def as_member(weights_set: WeightSet, weights: ArrayLike, k: int) -> Floats:
 
 def floor_leeway(game: Game, expectations: Floats) -> Floats:
     """How far below its floor an expectation may be by rounding alone."""
-    return _FLOOR_ROUNDING * game.extent.rounding(expectations)
+    of_span = _FLOOR_OF_SPAN * game.horizon * game.extent.spread
+    return _FLOOR_ROUNDING * game.extent.rounding(expectations) + of_span
 
 
 def proven_upper(game: Game, member: Floats, prices: ArrayLike | None) -> float:

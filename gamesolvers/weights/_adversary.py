@@ -71,14 +71,16 @@ class Adversary:
 
     def solve(self, program: LinearProgram, block: MaxMinBlock, accuracy: float) -> Solved:
         """Solve a program with such a block, adding cuts until its payoff is within `accuracy`."""
-        stall = Stall()
+        stall, last = Stall(), np.nan
         while (solved := program.solve()) is not None and block.takes_cuts:
             margins = block.margins(solved[0])
             true = self.weights.payoff(margins) + (
                 0.0 if self.tilt is None else float(self.tilt @ margins)
             )
             excess = block.payoff(solved[0]) - true
-            if excess <= accuracy or stall.after(excess) > _CUT_PATIENCE + 3 * len(margins):
+            is_stuck = excess == last or stall.after(excess) > _CUT_PATIENCE + 3 * len(margins)
+            if excess <= accuracy or is_stuck:
                 break
+            last = excess
             block.add_cuts(program, *self.weights.cuts(margins))
         return solved

@@ -10,6 +10,7 @@ from gamesolvers.weights._adversary import Adversary
 from mdp.basics import Floats
 
 _RESCALE_BEYOND = 1e3  # times the spread, from which a new column spoils the scaling
+_OF_ROOM, _FINEST_UNIT = 1e6, 1e-4  # a floor with little room is measured in finer units
 _LEAST_SPREAD = 1e-2  # of a feature's size
 
 
@@ -34,7 +35,9 @@ class MixtureProgram:
         sizes: Floats,
         held: float | None = None,
         aim: Floats | None = None,
+        floor_room: Floats | float = np.inf,
     ) -> None:
+        self._floor_room = floor_room
         self._adversary, self._sizes, self._held, self._aim = adversary, sizes, held, aim
         self.columns: list[Floats] = []
         self._program: LinearProgram | None = None
@@ -91,7 +94,8 @@ class MixtureProgram:
         self._spread = np.maximum(
             np.abs(table - reference).max(axis=0), _LEAST_SPREAD * self._sizes
         )
-        self._block = block = self._adversary.block(reference, self._spread, self._held, self._aim)
+        units = np.clip(_OF_ROOM * self._floor_room, _FINEST_UNIT * self._spread, self._spread)
+        self._block = block = self._adversary.block(reference, units, self._held, self._aim)
         # The primal simplex suits added columns and the dual one cuts. Each backs up the other.
         is_dual = fresh != block.takes_cuts
         program = LinearProgram(

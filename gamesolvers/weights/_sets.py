@@ -25,6 +25,7 @@ Objective = Literal["margin", "distance"]
 ON_THE_EDGE = 1e-9  # how far a solver's weights may be off a set and still guide the search
 _ARRIVED = 1e-13  # the relative distance at which a search for the nearest member ends
 _MOST_SEARCH_STEPS = 500
+_LEAST_WEIGHT = 0.1  # of its largest, at which some feature counts in the tolerance
 
 
 class WeightSet(ABC):
@@ -128,13 +129,21 @@ class WeightSet(ABC):
 
     def resolution(self, tolerances: Floats, matters: Bools, weights: Floats) -> float:
         """The gap that resolves each feature that `matters` to its tolerance, near `weights`."""
-        return float(np.abs(weights) @ tolerances) or self.unit(tolerances)
+        gap = float(np.abs(weights) @ tolerances)
+        if self.is_monotone and gap:
+            return gap
+        costs = self._largest_weights(len(weights)) * tolerances  # the set may hold zero weights
+        return max(gap, _LEAST_WEIGHT * float(costs[costs > 0].min())) if costs.any() else 1e-300
 
     def allowed_gap(
         self, upper: float, margins: Floats, tolerances: Floats, weights: Floats
     ) -> float:
         """The gap below `upper` that is acceptable for these margins, given their tolerances."""
-        return self.resolution(tolerances, tolerances > 0, weights)
+        if self.is_monotone:  # it is enough if the margins would do once raised by those
+            slack = self.payoff(margins + tolerances) - self.payoff(margins)
+        else:  # a margin that is about 0 may meet any of its weights
+            slack = self._cost_of(tolerances * (np.abs(margins) <= tolerances))
+        return max(self.resolution(tolerances, tolerances > 0, weights), slack)
 
     def form(self, k: int) -> MaxMin:
         """The payoff as a linear program, or an estimate from above that `cuts` can improve."""
@@ -172,14 +181,15 @@ class WeightSet(ABC):
 
     def _cost_of(self, error: Floats) -> float:
         """The most that errors of these sizes can take from a payoff."""
-        if not error.any():
-            return 0.0
+        return float(self._largest_weights(len(error)) @ error) if error.any() else 0.0
+
+    def _largest_weights(self, k: int) -> Floats:
         if "_largest" not in vars(self):
-            units = np.eye(len(error))
+            units = np.eye(k)
             self._largest = np.array(
                 [max(abs(self._worst(s * u) @ u) for s in (1, -1)) for u in units]
             )
-        return float(self._largest @ error)
+        return self._largest
 
 
 class Simplex(WeightSet):
@@ -210,7 +220,9 @@ class Simplex(WeightSet):
     def describe(self) -> str:
         if self.is_simplex:
             return "however the features are weighted"
-        return "in every feature, as a share of the most that it could gain"
+        return (
+            "in every feature, each in units of its own scale (such as the most that it could gain)"
+        )
 
     def fitted(self, features: Features, expert: Floats) -> WeightSet:
         if not self.is_simplex and not (as_vector(self._scales, "scales", features.k) > 0).all():

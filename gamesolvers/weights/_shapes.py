@@ -70,8 +70,8 @@ class Box(WeightSet):
         width = self.upper - self.lower
         return MaxMin(self.lower, np.empty((k, 0)), np.empty(0), False, caps=width, inner=width / 2)
 
-    def _cost_of(self, error: Floats) -> float:
-        return float(np.maximum(self.upper, -self.lower) @ error)
+    def _largest_weights(self, k: int) -> Floats:
+        return np.maximum(self.upper, -self.lower)  # type: ignore[no-any-return]
 
     def __repr__(self) -> str:
         return f"Box({_brief(self.lower)}, {_brief(self.upper)})"
@@ -143,6 +143,9 @@ class Ball(WeightSet):
         self._slopes.append(margins / (_length(margins) or 1.0))
         return _tangents(self._slopes[-1])
 
+    def _largest_weights(self, k: int) -> Floats:
+        return np.abs(self.centre(k)) + self.radius
+
     def _cost_of(self, error: Floats) -> float:
         return float(np.abs(self.centre(len(error))) @ error) + self.radius * _length(error)
 
@@ -163,6 +166,11 @@ class _UnitBall(Ball):
 
     def gauge(self, weights: Floats, is_claimed: bool = False) -> float:
         return _length(weights) * (1 + len(weights) * EPS)
+
+    def allowed_gap(
+        self, upper: float, margins: Floats, tolerances: Floats, weights: Floats
+    ) -> float:
+        return self.resolution(tolerances, tolerances > 0, weights)
 
     def resolution(self, tolerances: Floats, matters: Bools, weights: Floats) -> float:
         return float(max(tolerances[matters].min(), _FINEST_COORDINATE * tolerances.max()))

@@ -15,11 +15,12 @@ def main(arguments=None):
     parser.add_argument("--first", type=int, default=0, help="the first game's number")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--solver", action="append", help="default: all, in turn")
+    parser.add_argument("--sets", type=float, default=0.2, help="the share with other weights")
     parser.add_argument("--show", action="store_true", help="print the first game as code")
     options = parser.parse_args(arguments)
     names = options.solver or gs.solver_names()
     if options.show:
-        game, _, solver, patience = case(options.seed, options.first, names)
+        game, _, solver, patience = case(options.seed, options.first, names, options.sets)
         print(f"{as_code(game)}\nsolver = gs.{solver!r}  # candidates allowed: {patience or 'all'}")
         return 0
     if ROUNDOFF > 1e-18:
@@ -31,7 +32,7 @@ def main(arguments=None):
     try:
         # Declined games do not count, unless nothing else happens.
         while tally.total["played"] < options.games and number < options.first + 20 * options.games:
-            name, traits, found = play(options.seed, number, names)
+            name, traits, found = play(options.seed, number, names, options.sets)
             tally.add(name, traits, [kind for kind, _ in found])
             for kind, detail in found:
                 if kind in KINDS:

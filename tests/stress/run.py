@@ -9,6 +9,7 @@ from dataclasses import fields
 import numpy as np
 
 import gamesolvers as gs
+from tests.stress import sets
 from tests.stress.games import generate
 from tests.stress.referee import Referee
 
@@ -17,12 +18,14 @@ KINDS = (*WRONG, "not converged", "warning")
 _SECONDS = 10  # of the processor, so that a busy machine changes no count
 
 
-def case(seed, number, names):
+def case(seed, number, names, ruled=0.0):
     """The game, its traits, its solver, and the count of candidates after which that is stopped."""
     rng = np.random.default_rng([seed, number])
     game, traits = generate(rng)
     solver = gs.get_solver(names[number % len(names)])
     rounds, patience = int(10 ** rng.uniform(0, 2.5)), int(rng.integers(1, 40))
+    if rng.spawn(1)[0].random() < ruled:
+        game = sets.with_rules(rng, game, traits)
     if solver.exact:
         return game, traits, solver, None
     if "rounds" in [field.name for field in fields(solver)] and rng.random() < 0.5:
@@ -30,10 +33,10 @@ def case(seed, number, names):
     return game, traits, solver, patience
 
 
-def play(seed, number, names):
+def play(seed, number, names, ruled=0.0):
     """The solver's name, the game's traits, and the outcomes."""
     try:
-        game, traits, solver, patience = case(seed, number, names)
+        game, traits, solver, patience = case(seed, number, names, ruled)
     except Exception as error:
         return "building the game", set(), [("crash", repr(error))]
     return solver.name, traits, outcomes(game, solver, patience)
@@ -54,8 +57,10 @@ def outcomes(game, solver, patience=None):
             return [("declined", "")]
         except Exception as error:
             return [("played", ""), ("crash", repr(error))]
-    found = [("played", ""), *Referee(game).faults(solution)]
-    if solver.exact and not solution.converged:
+    is_plain = game.weights.is_simplex and not game.has_floors
+    faults = Referee(game).faults(solution) if is_plain else sets.faults(game, solution)
+    found = [("played", ""), *faults]
+    if solver.exact and solution.status not in ("converged", "infeasible"):
         excess = solution.gap / solution.tolerance
         found.append(("not converged", f"{solution.status}, gap {excess:.3g} × tolerance"))
     return found + [("warning", f"{w.filename}:{w.lineno} {w.message}") for w in caught[:1]]

@@ -105,6 +105,19 @@ def test_floors_that_only_conflict_together_are_refuted(solver, tmp_path):
         assert found.prices == pytest.approx([0.5, 0.5])
 
 
+@pytest.mark.parametrize("floor", [0, -1e-9])
+@pytest.mark.parametrize("solver", ["auto", "column-generation"])
+def test_a_floor_that_forbids_actions_outright(solver, floor):
+    model, rng = random_game(600).model, np.random.default_rng(0)
+    features = rng.random((600, 4, 4))
+    features[..., 0] = -1.0 * (rng.random((600, 4)) < 0.3) * (np.arange(4) > 0)
+    expert = mdp.Policy(np.full((600, 4), 0.25))
+    game = gs.Game(model, features, expert, at_least={"f0": floor})
+    solution = gs.solve(game, solver)
+    assert solution.converged
+    assert solution.feature_expectations[0] >= floor - 1e-12
+
+
 def rules(k):
     rng = np.random.default_rng(0)
     A = rng.normal(size=(2 * k, k))

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gamesolvers.driver import Bound, Candidate
-from gamesolvers.proof import floor_leeway
+from gamesolvers.programs import MaxMin
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from gamesolvers.weights import Adversary, WeightSet
 from mdp.basics import Floats
@@ -21,11 +21,16 @@ class _Floored(WeightSet):
     is_monotone = True
 
     def __init__(self, corners: Floats) -> None:
-        self._members = list(corners)
         self._corners = corners
 
     def worst_weights(self, margins: Floats) -> Floats:
         return self._corners[(self._corners @ margins).argmin()]  # type: ignore[no-any-return]
+
+    def form(self, k: int) -> MaxMin:
+        ones = np.ones(len(self._corners))
+        return MaxMin(
+            np.zeros(k), ones[:, None], ones[:1], lift=self._corners, inner=ones / len(ones)
+        )
 
 
 def meet_floors(restricted: RestrictedGame) -> Generator[Candidate | None, None, bool]:
@@ -37,7 +42,7 @@ def meet_floors(restricted: RestrictedGame) -> Generator[Candidate | None, None,
     corners = sp.diags_array(1 / sizes, format="csr")[np.flatnonzero(floored)].toarray()
     bound = Bound(Adversary(_Floored(corners)), game.k)
     search = RestrictedGame(restricted.oracle, restricted.best, bound, _TO_ROUNDING)
-    search.origin = np.where(floored, floors, 0)
+    search.origin = np.where(floored, floors - restricted.floor_leeway / 2, 0)
     if search.lower(search.best) <= 0:
         search.columns.append(
             search.respond(corners.mean(axis=0), None, -search.lower(search.best))
@@ -48,11 +53,10 @@ def meet_floors(restricted: RestrictedGame) -> Generator[Candidate | None, None,
             yield Candidate(search.best, settled=False, method=restricted.method)
 
     best = search.best if search.lower(search.best) > 0 else search.best.refined(0.0)
-    room = np.where(floored, best.margins - best.doubt - floors, np.inf)
-    if (room + best.doubt + floor_leeway(game, best.feature_expectations) / 2 < 0).any():
+    restricted.floor_room = np.where(floored, best.margins - best.doubt - search.origin, np.inf)
+    restricted.restart_from(best)
+    if restricted.lower(best) == -np.inf:
         yield Candidate(best, method=restricted.method, refutation=bound.dual)
         return False
-    restricted.floor_room = np.where(room > 0, room, room - best.doubt)
     restricted.columns += [*search.columns[1:], best]
-    restricted.restart_from(best)
     return True

@@ -7,6 +7,7 @@ import numpy as np
 
 from gamesolvers.driver import Bound, Candidate, Dual, Ledger, budget
 from gamesolvers.oracle import Blend, Response, as_blend, doubt
+from gamesolvers.proof import floor_leeway
 from gamesolvers.weights import Adversary, MixtureProgram
 from mdp.basics import Floats
 from mdp.linalg import Stall
@@ -18,6 +19,10 @@ _RETREAT = 0.3  # by which the smoothing falls when it finds no better column
 _PATIENCE, _PATIENCE_PER_FEATURE = 100, 3  # rounds in which a gap may stand still
 _LARGE_UNITS = 1e4  # times the smallest feature; such a margin is kept clear of the worst by
 _LP_PRECISION = 1e-9  # this share of its span, which is as finely as HiGHS resolves it
+_FLOOR_CAUTION = 1e-9  # of a size, by which a linear program aims above a floor
+_LESS_CAUTION = 1e-4
+_TIGHT = 10  # times its doubt: less room than this cannot be told from none
+_LEEWAY_TAKEN = 0.8  # of what the certificate allows below a floor
 _FORGIVEN = 2  # times its doubt, by which a margin that cannot be kept clear may fall short
 
 
@@ -39,7 +44,12 @@ class RestrictedGame:
         self.bound = bound or oracle.bound
         self.adversary = self.bound.adversary
         self.origin = np.zeros(self.game.k)  # from which margins are measured
-        self.floor_room = np.zeros(self.game.k)  # by which the floors are known to be cleared
+        self.floor_leeway = np.zeros(self.game.k)  # that the certificate will allow
+        if self.game.has_floors:
+            self.floor_leeway = floor_leeway(self.game, np.nan_to_num(self.game.floors, neginf=0))
+        # By how much some mixture clears the floors, when they are lowered by half of that.
+        self.floor_room = np.full(self.game.k, np.inf)
+        self._caution = _FLOOR_CAUTION
         self._lowers: WeakKeyDictionary[Blend, float] = WeakKeyDictionary()
         if found is None:
             weights = self.adversary.centre(self.game.k)
@@ -97,7 +107,9 @@ class RestrictedGame:
     def lower(self, blend: Blend) -> float:
         """The least that a blend's payoff can be."""
         if blend not in self._lowers:
-            leeway = np.maximum(-self.floor_room, 0) - self._allowance
+            leeway = (
+                _LEEWAY_TAKEN * self.floor_leeway + self._excused(blend.doubt) - self._allowance
+            )
             margins = blend.margins + self._allowance - self.origin
             self._lowers[blend] = self.adversary.payoff(margins, blend.doubt, leeway)
         return self._lowers[blend]
@@ -108,17 +120,30 @@ class RestrictedGame:
 
     def cautious(self, error: float = 0.0) -> Adversary:
         """The adversary with floors that are high enough to be met despite errors of this size."""
-        wanted = (
-            _LP_PRECISION * self.oracle.scales.spans
-            + 2 * error * self.game.features.relative_magnitudes
-        )
-        return self.adversary.raised(
-            np.minimum(wanted, np.minimum(self.floor_room / 2, self.floor_room))
+        if self.adversary.floors is None:
+            return self.adversary
+        wanted = self._caution * self.oracle.scales.units(self.best.feature_expectations)
+        wanted += 2 * error * self.game.features.relative_magnitudes
+        raised = np.minimum(wanted + self.floor_leeway, np.maximum(self.floor_room, 0) / 2)
+        return self.adversary.raised(raised - self.floor_leeway / 2)
+
+    def _excused(self, errors: Floats) -> Floats | float:
+        """The doubt that is mere rounding, for floors that can only just be met."""
+        if not self._is_tight:
+            return 0.0
+        rounding = np.minimum(errors, _LP_PRECISION * self.oracle.scales.spans)
+        return rounding * (self.floor_room <= self.floor_leeway + _TIGHT * rounding)
+
+    @property
+    def _is_tight(self) -> bool:
+        """Whether some floor can only just be met, so that no error may be allowed."""
+        return self.game.has_floors and bool(
+            (self.floor_room <= self.floor_leeway + _LP_PRECISION * self.oracle.scales.spans).any()
         )
 
     def evaluation_error(self, gap: float = 0.0) -> float:
         """The error that a column may have while `gap` is open."""
-        if self.floor_room.min() < 0:  # a floor can only just be met
+        if self._is_tight:
             return 0.0
         size = float(np.abs(self.bound.weights).sum()) or self.adversary.weights.unit(
             np.ones(self.game.k)
@@ -128,7 +153,7 @@ class RestrictedGame:
     def respond(self, weights: Floats, prices: Floats | None = None, gap: float = 0.0) -> Response:
         """A best response to weights of the adversary's, as exact as the open `gap` requires."""
         planning = budget.planning_error(self.game.model, self.tolerance, gap)
-        planning *= self.floor_room.min() >= 0
+        planning *= not self._is_tight
         response = self.oracle.best_response(weights, planning, self.evaluation_error(gap))
         dual = Dual(response.weights, response.planned_values, prices)
         payoff = response.bound - float(weights @ (self.game.expert_expectations + self.origin))
@@ -148,6 +173,9 @@ class RestrictedGame:
         """Generate columns until the gap is closed, or only rounding is left of it."""
         yield self.provisional()
         yield from self._generate()
+        if not self.is_closed and self.adversary.floors is not None:
+            self._caution *= _LESS_CAUTION  # the floors' prices are high
+            yield from self._generate()
         too_coarse = self.best.doubt > budget.EVALUATION * self.tolerance
         too_coarse &= not too_coarse.all()
         if not self.is_closed and (too_coarse.any() or self._clearance.any()):
@@ -193,7 +221,7 @@ class RestrictedGame:
                 smoothing = _next_smoothing(smoothing, float(slope) < 0)
             elif smoothing:
                 smoothing = 0.0 if smoothing < 2 * _RETREAT else smoothing - _RETREAT
-            elif program.takes_cuts and accuracy > max(left, budget.CUTS * self.tolerance):
+            elif program.takes_cuts and accuracy > budget.CUTS * self.tolerance:
                 continue  # only the cuts were too few
             elif not exact:
                 # Centred on the best mixture, the program resolves more digits.
@@ -219,7 +247,7 @@ class RestrictedGame:
         """The linear program over the columns so far. See `MixtureProgram`."""
         sizes = self.oracle.scales.units(self.best.feature_expectations)
         adversary = self.cautious().raised(self._allowance - self._clearance)
-        program = MixtureProgram(adversary, sizes, held, aim)
+        program = MixtureProgram(adversary, sizes, held, aim, self.floor_room)
         program.columns = [self._safe_margins(column) for column in self.columns]
         return program
 
@@ -252,13 +280,9 @@ class RestrictedGame:
         program.replace(index, self._safe_margins(column))
 
     def _safe_margins(self, column: Response | Blend) -> Floats:
-        return (
-            column.margins
-            - self.origin
-            + self._allowance
-            - self._clearance
-            - doubt(self.game, column)
-        )
+        errors = doubt(self.game, column)
+        shift = self._allowance - self._clearance - self.origin
+        return column.margins + (shift - errors + self._excused(errors))
 
 
 def _next_smoothing(smoothing: float, still_falls: bool) -> float:

@@ -212,7 +212,7 @@ class _Trimmed(Reduction):
 def _floors_shift(whole: Game, expert: Floats) -> Floats:
     """Floors move with the expert, and keep some of the leeway that their old size gave them."""
     shift = expert - whole.expert_expectations
-    return shift - whole.extent.rounding(shift) * (shift != 0)
+    return np.where(shift == 0, 0.0, shift - whole.extent.rounding(shift))
 
 
 class _LiftedActions:

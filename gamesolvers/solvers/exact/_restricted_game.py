@@ -132,7 +132,7 @@ class RestrictedGame:
         if not self._is_tight:
             return 0.0
         rounding = np.minimum(errors, _LP_PRECISION * self.oracle.scales.spans)
-        return rounding * (self.floor_room <= self.floor_leeway + _TIGHT * rounding)
+        return np.where(self.floor_room <= self.floor_leeway + _TIGHT * rounding, rounding, 0.0)
 
     @property
     def _is_tight(self) -> bool:

@@ -5,6 +5,7 @@ from mdp.errors import InputError
 MAX_STATES = 100_000_000
 MAX_PAIRS = 400_000_000  # states × actions
 MAX_NONZEROS = 1_000_000_000  # of the transitions, and of the features; indices are 32-bit
+MAX_WRITTEN_OUT = 30_000_000  # transitions × max_steps, for a method that needs them all at once
 MAX_FEATURES = 100_000
 MAX_ROWS = 1_000_000_000  # of a table, and the steps of demonstrations
 MAX_CELLS = 4_000_000_000  # of a table: rows × columns

@@ -15,6 +15,14 @@ from tests.exact_algebra import exact, rounded, solve_linear, solve_matrix_game
 from tests.reference_sets import corners
 
 
+def closure(moves):
+    """Which states can reach which, in any number of these moves."""
+    paths = moves | np.eye(len(moves), dtype=bool)
+    for _ in range(len(moves).bit_length()):
+        paths = paths @ paths
+    return paths
+
+
 def nearest_to_origin(points):
     """The point of the convex hull with the least norm, by Wolfe's method."""
     corral, shares = [0], exact([1])
@@ -42,6 +50,8 @@ class Reference:
 
     `P` is (S, A, S), and what a row lacks of 1 is the chance that the episode ends. `features` is
     (S, k) or (S, A, k). `expert` is μ_E. Policies are (S, A) tables or an action for each state.
+
+    With no discount only the policies that end count, and a state that can earn nothing is an end.
     """
 
     def __init__(self, P, features, start, discount, expert=None, available=None, terminal=()):
@@ -60,6 +70,12 @@ class Reference:
             self.P[state] = Fraction(0)
             self.features[state] *= int(on_states)
             self.available[state] = np.arange(self.A) == self.available[state].argmax()
+        totals = self.P.sum(axis=2)
+        if self.discount == 1 and (whole := abs(rounded(totals) - 1) < 1e-14).any():
+            self.P[whole] /= totals[whole][:, None]
+            moves = ((self.P != 0) & self.available[:, :, None]).any(axis=1)
+            pays = ((self.features != 0).any(axis=2) & self.available).any(axis=1)
+            self.P[~closure(moves)[:, pays].any(axis=1)] = Fraction(0)
 
     @classmethod
     def of(cls, game):
@@ -69,14 +85,18 @@ class Reference:
         P, features = np.zeros((S, A, S)), np.zeros((S, A, game.k))
         P[model.available] = model.transitions.toarray()
         features[model.available] = game.features.matrix().toarray()
-        reference = cls(
-            P, features, model.start, model.discount, game.expert_expectations, model.available
-        )
+        start, available = model.start, model.available
+        if H := model.max_steps:  # state t·S + s is state s at step t
+            P = np.stack([np.kron(np.eye(H, k=1), P[:, action]) for action in range(A)], axis=1)
+            features, available = np.tile(features, (H, 1, 1)), np.tile(available, (H, 1))
+            start = np.pad(start, (0, (H - 1) * S))
+        reference = cls(P, features, start, model.discount, game.expert_expectations, available)
         reference.corners, reference.floors = corners(game.weights, game.k), game.floors
         return reference
 
     def _table(self, policy):
         policy = np.asarray(policy)
+        policy = np.resize(policy, (self.S, self.A) if policy.ndim > 1 else self.S)  # every step
         table = exact(np.eye(self.A)[policy] if policy.ndim == 1 else policy)
         # With one action, as in a terminal state, there is no choice to read.
         forced = self.available.sum(axis=1) == 1
@@ -85,9 +105,25 @@ class Reference:
         return table
 
     def _flow(self, table):
-        return np.eye(self.S, dtype=int) - self.discount * (table[:, :, None] * self.P).sum(axis=1)
+        moves = self.discount * (table[:, :, None] * self.P).sum(axis=1)
+        moves[self._endless(table)] = Fraction(0)
+        return np.eye(self.S, dtype=int) - moves
+
+    def _endless(self, table):
+        """The states from which the policy may go on for ever."""
+        if self.discount < 1:
+            return np.zeros(self.S, bool)
+        taken = table != 0
+        paths = closure((taken[:, :, None] & (self.P != 0)).any(axis=1))
+        leaks = (taken & (self.P.sum(axis=2) < 1)).any(axis=1)
+        return paths[:, ~paths[:, leaks].any(axis=1)].any(axis=1)
+
+    def ends(self, policy):
+        """Whether the policy is sure to end from the start."""
+        return not self.start[self._endless(self._table(policy))].any()
 
     def _occupancy(self, policy):
+        assert self.ends(policy), "the policy does not end"
         table = self._table(policy)
         return solve_linear(self._flow(table).T, self.start)[:, None] * table
 
@@ -107,15 +143,17 @@ class Reference:
         """Each state's value for the reward `weights · features`."""
         table = self._table(policy)
         reward = (table * (self.features @ exact(weights))).sum(axis=1)
-        return rounded(solve_linear(self._flow(table), reward))
+        values = rounded(solve_linear(self._flow(table), reward))
+        return np.where(self._endless(table), -np.inf, values)
 
     def optimal_values(self, weights):
         return np.max([self.values(policy, weights) for policy in self.policies], axis=0)
 
     @cached_property
     def policies(self):
-        """Every deterministic policy."""
-        return np.array(list(itertools.product(*map(np.flatnonzero, self.available))))
+        """Every deterministic policy that ends."""
+        choices = itertools.product(*map(np.flatnonzero, self.available))
+        return np.array([policy for policy in choices if self.discount < 1 or self.ends(policy)])
 
     @cached_property
     def _points(self):

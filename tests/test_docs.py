@@ -41,6 +41,7 @@ def run_shell(line):
         "README.md",
         "docs/tutorial.md",
         "docs/accuracy.md",
+        "docs/models.md",
         "docs/weights.md",
         "docs/consistent-weights.md",
         "docs/fronts.md",

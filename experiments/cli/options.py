@@ -20,6 +20,10 @@ Discount = Annotated[
     float | None,
     typer.Option(metavar="G", help="The discount. Tables need it; problems have their own."),
 ]
+MaxSteps = Annotated[
+    int | None,
+    typer.Option(metavar="H", help="End every episode after H actions. For tables, gym and prism."),
+]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed of a random problem.")]
 Settings = Annotated[
     list[str] | None,

@@ -35,6 +35,7 @@ class Source:
 
     problem: options.Problem = None
     discount: options.Discount = None
+    max_steps: options.MaxSteps = None
     seed: options.Seed = None
     settings: options.Settings = None
     prefer: Annotated[
@@ -138,7 +139,7 @@ class Source:
 
         given = {
             field.name: getattr(self, field.name)
-            for field in dataclasses.fields(self)[4:]
+            for field in dataclasses.fields(self)[5:]
             if getattr(self, field.name) is not field.default
         }
         rules, tables = split_rules(given | {"at_least": _read_floors(self.at_least)})
@@ -156,7 +157,9 @@ class Source:
             if tables:
                 flag = next(iter(tables)).replace("_", "-").replace("columns", "column")
                 raise gs.InputError(f"--{flag} goes with tables, and not with {self.problem!r}")
-            return options.load_game(self.problem, self.discount, self.seed, self.settings)
+            limit = [] if self.max_steps is None else [f"max_steps={self.max_steps}"]
+            settings = [*(self.settings or ()), *limit]
+            return options.load_game(self.problem, self.discount, self.seed, settings)
         if not tables:
             raise gs.InputError(
                 "name a problem, such as driving, or give tables with --transitions or --demos"
@@ -168,7 +171,7 @@ class Source:
         tables["bins"] = _read_bins(self.bins)
         tables["tail"] = (self.tail or Tail.COMPLETE).value
         with _naming_flags():
-            game = gs.game_from_tables(discount=self.discount, **tables)
+            game = gs.game_from_tables(discount=self.discount, max_steps=self.max_steps, **tables)
         note("\n".join(game.reading.notes() if game.reading else ()))
         return game
 

@@ -4,7 +4,7 @@ import inspect
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,25 +15,36 @@ from mdp.basics import as_choice
 _DEATH, _SURVIVAL, _SINK = 713, 714, 715
 
 
-def gym_game(environment: str, discount: float = 0.99, **options: object) -> gs.Game:
+def gym_game(
+    environment: str,
+    discount: float = 0.99,
+    max_steps: int | Literal["env"] | None = None,
+    **options: object,
+) -> gs.Game:
     """A tabular Gymnasium environment, with its reward as the one feature and no expert.
 
     `options` go to `gymnasium.make`.
     """
     with _make("gymnasium", "Gymnasium", environment, options) as env:
-        model, reward = mdp.from_gymnasium(env, discount=discount)
+        model, reward = mdp.from_gymnasium(env, discount=discount, max_steps=max_steps)
     return gs.Game(model, {"reward": reward})
 
 
 def mo_gym_game(
-    environment: str, discount: float = 0.99, max_states: int = 5_000, **options: object
+    environment: str,
+    discount: float = 0.99,
+    max_states: int = 5_000,
+    max_steps: int | Literal["env"] | None = None,
+    **options: object,
 ) -> gs.Game:
     """An MO-Gymnasium environment, with its reward vector as the features and no expert.
 
     `options` go to `mo_gymnasium.make`.
     """
     with _make("mo_gymnasium", "MO-Gymnasium", environment, options) as env:
-        model, rewards, _ = mdp.from_mo_gymnasium(env, discount=discount, max_states=max_states)
+        model, rewards, _ = mdp.from_mo_gymnasium(
+            env, discount=discount, max_steps=max_steps, max_states=max_states
+        )
     return gs.Game(model, rewards, names=[f"reward-{i}" for i in range(rewards.shape[2])])
 
 
@@ -41,6 +52,7 @@ def prism_game(
     path: str,
     /,
     discount: float = 0.99,
+    max_steps: int | None = None,
     features: str | None = None,
     goal: str | None = None,
     expert: str = "none",
@@ -57,6 +69,7 @@ def prism_game(
     model, rewards = mdp.from_storm(
         path,
         discount=discount,
+        max_steps=max_steps,
         features=features,
         goal=() if goal is None else goal,
         constants={**(constants or {}), **others},

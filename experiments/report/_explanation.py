@@ -87,7 +87,7 @@ def _spans(bars: Sequence[Bar]) -> list[Span]:
 
 def _strips(explanation: Explanation) -> dict[str, object] | None:
     """Every state's choices, if the states and the actions are few enough to draw."""
-    model, seen = explanation.game.model, explanation.ranking.seen
+    model, seen = explanation.game.standard.model, explanation.ranking.seen
     states = np.flatnonzero(~model.terminal)
     if not 1 < len(states) <= _MOST_STATES_DRAWN or model.n_actions > len(COLOURS):
         return None

@@ -16,9 +16,9 @@ _LONG = 5  # horizons
 
 def ending_alerts(game: Game, policy: Policy) -> list[str]:
     """Say if a policy quits at once or never ends. This looks no further than the first step."""
-    if not (ends := Ends(game.model)).exist:
+    if game.model.max_steps or not (ends := Ends(game.standard.model)).exist:
         return []
-    chances = without_noise(game, policy, VISIBLE).row_probabilities(game.model)
+    chances = without_noise(game, policy, VISIBLE).row_probabilities(ends.model)
     return alerts(game, ends, ends.follow([(1.0, chances)], work=0), None)
 
 

@@ -57,7 +57,7 @@ class Explanation:
 
     def __init__(self, score: Score, by: str | None, top: int) -> None:
         self.game, self.score, self._top = score.game, score, top
-        game, model = self.game, self.game.model
+        game, model = self.game, self.game.standard.model
         own = without_noise(game, score.policy, VISIBLE).row_probabilities(model)
         expert = _expert_choices(game)
         self.choices = {"policy": own} if expert is None else {"expert": expert, "policy": own}
@@ -89,7 +89,7 @@ class Explanation:
         if not isinstance(given, MixedPolicy):
             return [(1.0, self.choices[who])]
         parts = zip(given.weights, given.policies, strict=True)
-        return [(w, policy.row_probabilities(self.game.model)) for w, policy in parts if w]
+        return [(w, policy.row_probabilities(self._ends.model)) for w, policy in parts if w]
 
     def sections(self, most_features: int = MOST_FEATURES) -> list[Section]:
         """The tables as text, in order, each with its title and remarks."""
@@ -120,7 +120,7 @@ class Explanation:
             "action_shares": each(
                 self.action_shares, lambda v: {actions[a]: float(v[a]) for a in np.flatnonzero(v)}
             ),
-            "endings": each(self.endings, lambda endings: endings.to_dict(model)),
+            "endings": each(self.endings, lambda endings: endings.to_dict(self._ends.model)),
             "premises": self.premises,
         }
 
@@ -136,13 +136,13 @@ class Explanation:
 
 def _expert_choices(game: Game) -> Floats | None:
     """The expert's probability of each row, where that is known or can be estimated."""
-    expert = game.expert
+    expert, model = game.expert, game.standard.model
     if isinstance(expert, MixedPolicy):
-        expert = expert.stationary(game.model)
+        expert = expert.stationary(model)
     if isinstance(expert, Policy):
-        return expert.row_probabilities(game.model)
+        return expert.row_probabilities(model)
     if isinstance(expert, Demonstrations):
-        return Estimator(expert, game.features).behaviour()
+        return Estimator(expert, game.features).behaviour_on(model)
     seen = visitation(game)
     if seen is None:
         return None

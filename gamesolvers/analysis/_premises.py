@@ -75,6 +75,12 @@ def _of_the_model(game: Game) -> list[str]:
         else f"The discount is {model.discount}, so about the first "
         f"{count(round(model.horizon), 'step')} matter{'s' * (round(model.horizon) == 1)} most."
     )
+    if model.max_steps:
+        future = f"Episodes last at most {count(model.max_steps, 'step')}, with " + (
+            "no discount." if model.discount == 1 else f"a discount of {model.discount}."
+        )
+    elif model.loops:
+        future += " Only policies that are sure to end count."
     return [
         f"The model {source}. It has {count(model.n_states, 'state')}"
         f"{f' ({lost:,} out of reach)' * bool(lost)}, {count(model.n_actions, 'action')} and "

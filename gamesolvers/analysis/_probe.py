@@ -31,8 +31,9 @@ class Probe:
         if self._limit < 0:
             raise InputError(f"time_limit must be 0 or more, not {time_limit}")
         self._began, self.calls = working_clock(), 0
-        self._part, reached = None, reachable(game.model)
-        if not reached.all():  # what is out of reach costs time, and digits if it is large
+        game, self._part = game.standard, None
+        # What is out of reach costs time, and digits if it is large.
+        if game.model.source is game.model and not (reached := reachable(game.model)).all():
             self._part = Restriction(game.model, reached[game.model.row_state])
             game = Game(self._part.model, self._part.features(game.features))
         self._features, self._oracle = game.features, Oracle(game, remember=False)
@@ -59,7 +60,8 @@ class Probe:
 
     def most(self, response: Response, slack: float) -> float:
         """A proven bound on what any policy earns under the latest response's weights."""
-        return bound_value(self._features, response.weights, response.values, slack)
+        values = None if self._features.model.n_steps else response.values
+        return bound_value(self._features, response.weights, values, slack)
 
     def expectations(self, response: Response, slack: float) -> tuple[Floats, Floats]:
         """The response's feature expectations, and a proven bound on the error of each."""

@@ -38,7 +38,8 @@ class Ranking:
     """
 
     def __init__(self, score: Score, choices: dict[str, Floats], by: str | None) -> None:
-        game, model = score.game, score.game.model
+        game = self._game = score.game.standard
+        model = game.model
         # The figures are those of the policy itself; `choices` lack what is too small to show.
         policy, expert = score.policy.row_probabilities(model), choices.get("expert")
         self._score, self._choices, self._expert, self._by = score, choices, expert, by
@@ -88,7 +89,7 @@ class Ranking:
         if self.seen is not None:
             columns["logged"] = self.seen.states[states]
             columns["basis"] = self.seen.state_basis[states]
-        names = (self._score.game.names[i] for i in self.features)
+        names = (self._game.names[i] for i in self.features)
         return columns | {f"gain: {n}": self.gains[states, i] for i, n in enumerate(names, 1)}
 
     def frame(self) -> "pl.DataFrame":
@@ -98,8 +99,10 @@ class Ranking:
 
         from mdp.tables import action_labels, state_labels
 
-        model = self._score.game.model
-        columns = {"state": state_labels(model).gather(self.order)}
+        model = self._game.model
+        steps, states = np.divmod(self.order, model.source.n_states)
+        columns = {"step": pl.Series(steps)} if model.n_steps else {}
+        columns["state"] = state_labels(model.source).gather(states)
         for who, chances in self._choices.items():
             rows = np.lexsort((-chances, model.row_state))[model.state_ptr[self.order]]
             columns[f"{who}_action"] = action_labels(model).gather(model.row_action[rows])
@@ -108,7 +111,7 @@ class Ranking:
 
     def to_dict(self, top: int) -> dict[str, Any]:
         """The `top` states as plain values, with what the other states and the remainder add."""
-        game, shown = self._score.game, self.order[:top]
+        game, shown = self._game, self.order[:top]
         columns = {name: values.tolist() for name, values in self._columns(shown).items()}
         return {
             "weights": dict(zip(game.names, self.weights.tolist(), strict=True)),
@@ -124,7 +127,7 @@ class Ranking:
 
     def section(self, top: int) -> Section:
         """The `top` states, and the rows that make the columns add up."""
-        game, shown, compared = self._score.game, self.order[:top], self._expert is not None
+        game, shown, compared = self._game, self.order[:top], self._expert is not None
         model, players = game.model, self._choices
         title = "Where the policy differs" if compared else "Where the policy spends its time"
         if not len(shown):
@@ -171,7 +174,7 @@ class Ranking:
             return {}
         if not seen.rows.any():
             return {"times logged": [f"{n:,}" for n in seen.states[states]]}
-        model, added = self._score.game.model, self._choices["policy"] - self._expert
+        model, added = self._game.model, self._choices["policy"] - self._expert
         ptr, acted = model.state_ptr, np.add.reduceat(seen.rows, model.state_ptr[:-1])
         rows = (ptr[state] + added[ptr[state] : ptr[state + 1]].argmax() for state in states)
         return {
@@ -179,7 +182,7 @@ class Ranking:
         }
 
     def _remarks(self, has_remainder: bool) -> list[str]:
-        score, reached = self._score, self.reached & ~self._score.game.model.terminal
+        score, reached = self._score, self.reached & ~self._game.model.terminal
         scale = "weighted as in the totals" if self._by is None else f"in {label(self._by)}"
         scale = f" The last column is {scale}." * (score.game.k > 1)
         if self._expert is None:

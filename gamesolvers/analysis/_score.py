@@ -60,12 +60,13 @@ def measure(
         raise InputError(f"the first argument must be a game, not {type(game).__name__}")
     delta, given = as_chance(delta, "delta"), _opened(game, policy)
     own = given.policy if isinstance(given, Solution) else given
-    stationary = own.stationary(game.model) if isinstance(own, MixedPolicy) else own
+    features = game.standard.features
+    stationary = own.stationary(features.model) if isinstance(own, MixedPolicy) else own
     if isinstance(game, EstimatedGame) and stationary.n_states == game.n_states:
         rows = stationary.row_probabilities(game.evidence.placeholder)  # add the dead state
         stationary = Policy.from_rows(game.model, np.pad(rows, (0, game.model.n_rows - len(rows))))
-    chances = stationary.row_probabilities(game.model)
-    totals, error, usage = bound_expectations(game.features, chances, None, 0.0)
+    chances = stationary.row_probabilities(features.model)
+    totals, error, usage = bound_expectations(features, chances, None, 0.0)
     margins = totals - game.expert_expectations
     error += EPS * np.abs(margins)
     sizes = np.maximum(usage, np.abs(game.expert_expectations))

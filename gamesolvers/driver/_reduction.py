@@ -16,7 +16,7 @@ from gamesolvers.game import Game
 from mdp import Features, MixedPolicy
 from mdp.basics import Bools, Floats, Ints
 from mdp.dynamics import Planner, reachable, row_advantages
-from mdp.model import ActionTable, LazyPolicies, Restriction
+from mdp.model import ActionTable, LazyPolicies, Restriction, on_rows
 
 _RARE = 1e-5  # a probability, or the share of its range that a feature's expectation makes up
 _MOST_SHAPED = 8  # features; each takes a plan, and a value on every row
@@ -52,6 +52,11 @@ class Reduction:
 
 def reductions(game: Game) -> Iterator[Reduction]:
     """The games to play, in order, until one gives an answer that is certified."""
+    if game.model.loops or game.model.n_steps:  # the others rest on one stationary horizon
+        if game.extent.penalised.any():
+            yield _Avoiding(game)
+        yield Reduction(game)
+        return
     shaped = _shaped(game)
     for reduction in _trimmed(shaped.game):
         yield _Both(shaped, reduction)
@@ -163,13 +168,7 @@ class _Trimmed(Reduction):
         whole, part = self.whole.model, self._part
         weights = guess.dual.weights
         if not self.is_exact:
-            # A penalty shows its rows to be bad only if its feature has some weight.
-            spans = self.whole.horizon * self._extent.spread
-            at_stake = np.maximum(margins - margins.min(), budget.EVALUATION * spans.max())
-            extra = (
-                self._extent.penalised * budget.LIFT * tolerance / np.maximum(at_stake, tolerance)
-            )
-            weights = weights + extra / np.count_nonzero(extra)
+            weights = _against_penalties(self.whole, weights, margins, tolerance)
         dual, rows = self._lift_dual(guess.dual._replace(weights=weights))
         policy, visits = np.zeros(whole.n_rows), np.zeros(whole.n_states)
         policy[np.delete(rows, part.states)] = 1
@@ -207,6 +206,36 @@ class _Trimmed(Reduction):
             planner.values[:] = 0
             planner.values[states] = dual.values
         return dual._replace(values=planner.values + game.horizon * constant), rows
+
+
+class _Avoiding(Reduction):
+    """A game with loops or `max_steps`, without its avoidable penalties. The states all stay."""
+
+    is_exact = False
+
+    def __init__(self, whole: Game) -> None:
+        features, self._rows = on_rows(whole.features, whole.extent.rows)
+        expert = whole.expert_expectations if whole.has_expert else None
+        self.whole, self.game = whole, Game(features.model, features, expert).under_rules_of(whole)
+
+    def lift(self, guess: Guess, margins: Floats, tolerance: float) -> Guess:
+        steps = self.whole.model.n_steps or 1
+        policy = np.zeros((steps, self.whole.model.n_rows // steps))
+        policy[:, self._rows] = guess.policy.reshape(steps, -1)
+        weights = _against_penalties(self.whole, guess.dual.weights, margins, tolerance)
+        return guess._replace(
+            policy=policy.ravel(),
+            dual=guess.dual._replace(weights=weights, values=None),
+            tangent=guess.tangent and guess.tangent._replace(values=None),
+        )
+
+
+def _against_penalties(game: Game, weights: Floats, margins: Floats, tolerance: float) -> Floats:
+    """A penalty shows its rows to be bad only if its feature has some weight."""
+    spans = game.horizon * game.extent.spread
+    at_stake = np.maximum(margins - margins.min(), budget.EVALUATION * spans.max())
+    extra = game.extent.penalised * budget.LIFT * tolerance / np.maximum(at_stake, tolerance)
+    return weights + extra / np.count_nonzero(extra)  # type: ignore[no-any-return]
 
 
 def _floors_shift(whole: Game, expert: Floats) -> Floats:

@@ -12,7 +12,7 @@ from gamesolvers.driver._registry import get_solver
 from gamesolvers.driver._run import Run
 from gamesolvers.driver._solution import Interrupted, Solution, Status, Trace
 from gamesolvers.driver._solver import Declined, Solver
-from gamesolvers.game import Game
+from gamesolvers.game import NO_HORIZON, Game
 from gamesolvers.oracle import Exact, Oracle, OracleChoice, get_oracle
 from mdp import InputError
 from mdp.basics import as_number, as_positive, as_vector, frozen
@@ -53,6 +53,8 @@ def solve(
         raise Declined(f"it plays only the simplex of weights, not {game.weights!r}: use 'auto'")
     if game.has_floors and not chosen.takes_floors:
         raise Declined("it cannot keep to floors: use 'auto'")
+    if game.model.loops and not chosen.takes_loops:
+        raise Declined(NO_HORIZON)
     # Any other planner is under study itself, so it meets the game as the user wrote it.
     may_reduce = chosen.assisted and (isinstance(recipe, Exact) or type(oracle) is Oracle)
     with ExitStack() as stack:

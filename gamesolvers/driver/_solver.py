@@ -64,7 +64,8 @@ class Solver(ABC):
     game with the same margins, and the expert's own policy stands in for an answer that is worse.
     `uses_oracle` is false for one that works on the model, so that its calls do not measure it.
     A solver declines a game with another set of weights than the simplex, or with floors, unless it
-    sets `takes_any_weights` or `takes_floors`.
+    sets `takes_any_weights` or `takes_floors`. It declines a discount of 1 with loops, where
+    `game.horizon` bounds nothing, unless it sets `takes_loops`.
     """
 
     name: ClassVar[str] = "solver"
@@ -76,6 +77,7 @@ class Solver(ABC):
     uses_oracle: ClassVar[bool] = True
     takes_any_weights: ClassVar[bool] = False
     takes_floors: ClassVar[bool] = False
+    takes_loops: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if cls.name == Solver.name:
@@ -92,5 +94,5 @@ class Solver(ABC):
 
 def affordable_rounds(game: Game, seconds: float, most: int) -> int:
     """How many oracle calls take about this long. Sizes decide, not a clock, so runs repeat."""
-    entries = game.model.transitions.nnz + game.model.n_rows + game.features.n_entries / 4
+    entries = game.model.n_transitions + game.model.n_rows + game.features.n_entries / 4
     return int(min(max(seconds / (2e-4 + 3e-8 * entries), 10), most))

@@ -63,8 +63,8 @@ class Judge:
             planner.values[:] = dual.values
         planner.chain.use_rows(planner.rows, 0)  # Ctrl-C may have left it behind
         is_small = budget.works_to_rounding(ledger.game.model)
-        planner.run(ledger.game.features.reward(dual.weights), 0.0 if is_small else error)
-        planned = dual._replace(values=planner.values.copy())
+        planner.run(ledger.game.features.planned_reward(dual.weights), 0.0 if is_small else error)
+        planned = dual._replace(values=planner.values.copy() if planner.starts_warm else None)
         ledger.note(planned, planner.best_value, ledger.bound)
         return planned
 
@@ -73,6 +73,7 @@ class Judge:
         ledger, game = self._ledger, self._game
         guess = self._reduction.lift(self._guess(candidate, blend), blend.margins, ledger.tolerance)
         policy = Policy.from_rows(game.model, guess.policy)
+        guess = guess._replace(policy=np.empty(0))  # it can be large, and is no longer needed
         expectations, tolerance = blend.margins + game.expert_expectations, ledger.tolerance
         if game is not ledger.game:  # a feature may be settled there, and in question here
             tolerance = min(tolerance, self._scales.aim(expectations, guess.dual.weights))
@@ -164,12 +165,11 @@ class Judge:
         dual = self.plan_for(ledger.bound.dual, gap)
         # Rough visits would give a stationary policy that only resembles the mixture.
         blend = blend.refined(ledger.tolerance)
-        visits = model.sum_by_state(blend.occupancy)
+        visits = model.sum_by_state(policy := blend.occupancy.copy())
         if isinstance(given, Policy):
             policy = given.row_probabilities(model)
         else:
             # A state that is never visited takes the best response to the final weights.
-            policy = blend.occupancy.copy()
             policy[self._planner.rows[visits == 0]] = 1
         mixture = given if isinstance(given, MixedPolicy) else blend.mixture
         return Guess(policy, visits, dual, candidate.tangent, mixture)

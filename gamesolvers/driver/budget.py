@@ -41,7 +41,7 @@ def evaluation_error(model: MDP, tolerance: float, gap: float = 0.0) -> float:
     """The error allowed in a response's expectations, for a solver that is `gap` from its goal."""
     if works_to_rounding(model):
         return 0.0
-    is_cheap = model.transitions.nnz < _CHEAP
+    is_cheap = model.n_transitions < _CHEAP
     return EVALUATION * max(tolerance, 0.0 if is_cheap else _OPEN_GAP * gap)
 
 

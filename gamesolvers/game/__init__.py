@@ -4,6 +4,7 @@ from gamesolvers.game._from_logs import game_from_logs
 from gamesolvers.game._from_tables import game_from_tables
 from gamesolvers.game._game import Game
 from gamesolvers.game._learnt import LearntGame
+from gamesolvers.game._loops import NO_HORIZON
 from gamesolvers.game._noise import without_noise
 from gamesolvers.game._policy_tables import policy_table, read_policy, save_policy
 from gamesolvers.game._rules_in_words import (
@@ -16,6 +17,7 @@ from gamesolvers.game._section6 import EstimatedGame, Support, support_of
 from gamesolvers.game._visitation import Basis, logs_of, visitation, wording
 
 __all__ = [
+    "NO_HORIZON",
     "Basis",
     "EstimatedGame",
     "Game",

@@ -10,7 +10,7 @@ import numpy as np
 
 from mdp import Features
 from mdp.basics import EPS, Bools, Floats
-from mdp.dynamics import avoiding, ending_rows, reachable
+from mdp.dynamics import avoiding, ending_rows, reachable, surely_ending
 from mdp.model import Ranges, feature_ranges
 from mdp.planning import summation_error
 
@@ -44,7 +44,12 @@ class Extent:
 
 
 def measure_extent(features: Features, expert: Floats | None) -> Extent:
-    """The extent of the game with these features and the expert's expectations, if there is one."""
+    """The extent of the game with these features and the expert's expectations, if there is one.
+
+    Under `max_steps`, its rows are those of one step.
+    """
+    relative = _SOLVE_ROUNDING * features.model.horizon + summation_error(features)
+    features = features.source if features.model.n_steps else features
     model = features.model
     rows = reachable(model)[model.row_state]
     ranges = feature_ranges(features, rows)
@@ -56,6 +61,8 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
         for column in np.flatnonzero(penalised):
             banned |= table[:, [column]].toarray()[:, 0] < least[column]
         safe = avoiding(model, banned[group])
+        if model.loops:
+            safe = surely_ending(model, ending_rows(model), safe)
         if model.sum_by_state(safe.astype(np.float64))[model.start > 0].all():
             rows = safe & reachable(model, safe)[model.row_state]
             ranges = feature_ranges(features, rows)
@@ -66,7 +73,6 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
     if may_end:  # after the end, every feature is 0
         low, high = np.minimum(low, 0), np.maximum(high, 0)
     spread = high - np.maximum(low, np.minimum(ordinary - leeway, 0 if may_end else high))
-    relative = _SOLVE_ROUNDING * model.horizon + summation_error(features)
     cancelled = min(model.horizon, _MOST_HIDDEN / relative) * np.minimum(high, -low).clip(0, spread)
     return Extent(rows, low, high, spread, penalised, may_end, relative, cancelled)
 

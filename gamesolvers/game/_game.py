@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 import mdp
 from gamesolvers.game._extent import Extent, measure_extent
+from gamesolvers.game._loops import check_loop_costs
 from gamesolvers.storage import (
     Archive,
     Draft,
@@ -43,7 +44,7 @@ from gamesolvers.weights import (
 from mdp import MDP, Features, InputError, MixedPolicy, Policy, suggestion
 from mdp.basics import Floats, Frozen, Names, Sparse, as_floats, as_positive, as_vector, frozen
 from mdp.logs import Tail, Trajectories, logs_if_trajectories
-from mdp.model import FeatureValues, as_features
+from mdp.model import FeatureValues, as_features, standard
 
 if TYPE_CHECKING:
     from mdp.tables import Reading
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
 Behaviour: TypeAlias = Policy | MixedPolicy | mdp.Demonstrations
 Expert: TypeAlias = Behaviour | Trajectories | ArrayLike | Mapping[str, float]
 Selection: TypeAlias = bool | Iterable[str | int]
+
 
 _KINDS: dict[str, type["Game"]] = {}
 
@@ -99,7 +101,7 @@ class Game(Frozen):
         expectations = _expert_expectations(table, expert, tail)
         units = np.ones(table.k)
         if standardize:
-            met = measure_extent(table, None if expert is None else expectations)
+            met = measure_extent(standard(table), None if expert is None else expectations)
             units = np.maximum(met.high, -met.low)
             units[units == 0] = 1.0
             factors = 1 / units
@@ -131,11 +133,32 @@ class Game(Frozen):
         if not largest * (1 - 1e-12) <= self.scale < np.inf:
             raise InputError(f"scale must be finite and at least max|φ| = {largest:g}, not {scale}")
         self._freeze()
+        if model.loops:
+            self.extent  # noqa: B018  this refuses at once a game that has no value
+
+    @property
+    def standard(self) -> "Game":
+        """The same game on its model's standard form, which planners and chains take.
+
+        It has the same policies, with the same feature expectations.
+        """
+        return self if self.model.is_standard else self._standard
+
+    @cached_property
+    def _standard(self) -> "Game":
+        game, features = Game.__new__(Game), standard(self.features)
+        check_loop_costs(features, self.weights)
+        vars(game).update(
+            vars(self), model=features.model, features=features, horizon=features.model.horizon
+        )
+        return game
 
     @cached_property
     def extent(self) -> Extent:
         """The rows that a good policy can take, and the features' ranges there."""
-        return measure_extent(self.features, self.expert_expectations if self.has_expert else None)
+        return measure_extent(
+            self.standard.features, self.expert_expectations if self.has_expert else None
+        )
 
     @property
     def has_floors(self) -> bool:
@@ -172,7 +195,7 @@ class Game(Frozen):
     @property
     def played(self) -> "Game":
         """The game that solvers play. It has fewer choices if the policy is restricted."""
-        return self
+        return self.standard
 
     def lift(self, policy: Policy) -> Policy:
         """A policy of `played`, as one of this game."""
@@ -185,12 +208,14 @@ class Game(Frozen):
     def under_rules_of(self, other: "Game", shift: Floats | float = 0.0) -> Self:
         """Take, while the game is built, another's weights and its floors, moved by `shift`."""
         vars(self).update(weights=other.weights, floors=frozen(other.floors + shift))
+        vars(self).pop("_standard", None)
         return self
 
     def _standardized_by(self, units: Floats | None) -> Self:
         """Record, while the game is built, that its features came divided by `units` already."""
         if units is not None:
             vars(self).update(standardized=True, units=frozen(units))
+            vars(self).pop("_standard", None)
         return self
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -249,7 +274,11 @@ class Game(Frozen):
         game = Game(features.model, features, expert, scale=scale, tail=tail)
         # The stored expectations stand, so that the game is the same to the last digit.
         vars(game)["expert"] = read_logs(archive) or read_policy(archive) or read_mixture(archive)
+        vars(game).pop("_standard", None)
         return game
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_standard"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)

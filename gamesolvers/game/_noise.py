@@ -18,7 +18,7 @@ _MOST_ROUNDING = 1e-9  # more is never put down to the error of evaluation
 
 def without_noise(game: Game, policy: Policy, resolution: float = _ROUNDING) -> Policy:
     """The policy less the tiny probabilities that move no total by `resolution` of its size."""
-    model, features = game.model, game.features
+    model, features = game.standard.model, game.standard.features
     chances = policy.row_probabilities(model)
     tiny = chances[(chances > 0) & (chances < _THRESHOLDS[0])]
     if not tiny.size:

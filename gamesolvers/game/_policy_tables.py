@@ -13,6 +13,7 @@ from gamesolvers.game._visitation import visitation, wording
 from mdp import InputError, Policy
 from mdp.basics import FilePath, check_polars_can_run
 from mdp.dynamics import reachable
+from mdp.model import unrolled
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,23 +24,26 @@ if TYPE_CHECKING:
 def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
     """The policy's `state`, `action` and `probability`, with the user's labels.
 
+    A policy that depends on the step has a column `step` first, which counts from 0.
+
     Tiny probabilities that change no feature's total are left out. `reached` is false where the
     policy never comes, so that its choice there means nothing. If the model was learnt from logs,
     `visits` counts each pair in them, and `basis` is "free", "follows expert" or "no evidence".
 
-    Raises `InputError` if the policy is not a stationary one on the game's model.
+    Raises `InputError` if the policy is a mixture, or is not one on the game's model.
     """
     check_polars_can_run()
     from mdp import tables  # loads Polars
 
     if not isinstance(policy, Policy):
-        raise InputError("a table holds a stationary policy: give solution.policy")
+        raise InputError("a table holds one policy, not a mixture: give solution.policy")
     model, policy = game.model, without_noise(game, policy)
-    reached = reachable(model, policy.row_probabilities(model) > 0)
+    whole = model if policy.steps is None else unrolled(model)
+    reached = reachable(whole, policy.row_probabilities(whole) > 0)
     columns: dict[str, NDArray[np.generic]] = {}
     if wording(game).caveat and (seen := visitation(game)):
         columns = {"visits": seen.rows, "basis": seen.row_basis}
-    columns["reached"] = reached[model.row_state]
+    columns["reached"] = reached[whole.row_state]
     own_states = game.n_states if isinstance(game, EstimatedGame) else None
     return tables.policy_frame(model, policy, columns, own_states)
 

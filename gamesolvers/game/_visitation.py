@@ -70,10 +70,13 @@ def visitation(game: Game) -> Visitation | None:
         states = model.sum_by_state(rows.astype(np.float64)).astype(np.int64)
     elif isinstance(logs := game.expert, Demonstrations):
         rows, free = np.zeros(model.n_rows, np.int64), np.ones(model.n_rows, bool)
-        states = np.bincount(logs.step_states, minlength=model.n_states)
+        seen = logs.step_states
+        if model.n_steps:  # its states count the step
+            seen = seen + logs.times.astype(np.int64) * model.source.n_states
+        states = np.bincount(seen[seen < model.n_states], minlength=model.n_states)
         if logs.step_actions is not None:
-            acted = logs.step_actions >= 0
-            taken = model.rows(logs.step_states[acted], logs.step_actions[acted])
+            acted = (logs.step_actions >= 0) & (seen < model.n_states)
+            taken = model.rows(seen[acted], logs.step_actions[acted])
             rows = np.bincount(taken[taken >= 0], minlength=model.n_rows)
     else:
         return None

@@ -13,6 +13,8 @@ from mdp.basics import Floats, as_distribution, as_floats, as_number, as_vector
 from mdp.dynamics import Chain, inflow
 from mdp.model import normalised
 
+_MOST_KEPT = 20_000_000  # rows; a larger occupancy is put together afresh each time
+
 
 class Blend:
     """An immutable mixture of responses, or of anything else that has an occupancy."""
@@ -52,6 +54,8 @@ class Blend:
         ):
             occupancy = table[model.row_state, model.row_action]
         rows = np.maximum(as_vector(occupancy, "the occupancy", model.n_rows), 0)
+        if model.loops:  # no horizon bounds what the residual adds up to
+            return Blend.evaluated(game, rows)
         expectations = game.features.expectations(rows)
         residual = model.start + inflow(model, rows) - model.sum_by_state(rows)
         error = game.horizon * game.features.largest * np.abs(residual).sum()
@@ -82,10 +86,13 @@ class Blend:
         blend._occupancy = lambda: occupancy
         return blend
 
-    @cached_property
+    @property
     def occupancy(self) -> Floats:
         """The occupancy of each of the model's rows."""
-        return self._occupancy()
+        occupancy = self._occupancy()
+        if len(occupancy) <= _MOST_KEPT:
+            self._occupancy = lambda: occupancy
+        return occupancy
 
     @cached_property
     def doubt(self) -> Floats:

@@ -40,7 +40,7 @@ class Oracle:
     """
 
     def __init__(self, game: Game, remember: bool = True) -> None:
-        self.game = game
+        self.game = game = game.played
         self.cache = ResponseCache(game, remember)
         self._planner = Planner(game.model)
         self._store = PolicyStore(game)
@@ -65,10 +65,11 @@ class Oracle:
 
         planner, store = self._planner, self._store
         self._extrapolate(direction, size)
-        planner.run(self.game.features.reward(w), planning)
-        values = frozen(planner.values.copy())
-        self._recent.append((direction, size, values))
-        store.latest_values = w, values
+        planner.run(self.game.features.planned_reward(w), planning)
+        if planner.starts_warm:
+            values = frozen(planner.values.copy())
+            self._recent.append((direction, size, values))
+            store.latest_values = w, values
         key = store.add(planner.rows, planner.chain, evaluation)
         store.latest_exact = response = store.response(key, w, planner.best_value)
         self.cache.notice(response, planner, direction, error)

@@ -1,6 +1,7 @@
 """The policies that one solve has met, each stored once and compactly."""
 
 import hashlib
+import zlib
 from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -53,18 +54,30 @@ class ActionLog:
         return actions
 
 
+class PackedActionLog(ActionLog):
+    """For policies that depend on the step, which mostly repeat the step before."""
+
+    def append(self, actions: Ints) -> None:
+        small = actions.astype(np.min_scalar_type(self.n_actions))
+        self._entries.append((zlib.compress(small.data, 1), small[:0].copy()))
+
+    def __getitem__(self, key: int) -> Ints:
+        packed, like = self._entries[key]
+        return np.frombuffer(zlib.decompress(packed), like.dtype)
+
+
 class PolicyStore:
     """Numbers each distinct policy with a key, and keeps its feature expectations."""
 
     def __init__(self, game: Game) -> None:
-        self.game = game
-        self.log = ActionLog(game.model.n_actions)
+        self.game = game = game.played
+        self.log = (PackedActionLog if game.model.n_steps else ActionLog)(game.model.n_actions)
         self.expectations: list[Floats] = []
         self.errors: list[float] = []  # of the expectations, in any one feature
         self._keys: dict[bytes, int] = {}
         self._solved: OrderedDict[int, tuple[Ints, Floats]] = OrderedDict()
         self._room = min(
-            _CACHE_POLICIES + 2 * game.k, 2 + _CACHE_BYTES // (12 * game.model.n_states)
+            _CACHE_POLICIES + 2 * game.k, max(_CACHE_BYTES // (12 * game.model.n_states), 2)
         )
         self._largest = game.features.largest
         self._latest_visits: Floats | None = None
@@ -93,7 +106,7 @@ class PolicyStore:
     def policies(self, keys: Ints) -> Sequence[Policy]:
         """The policies with these keys."""
         if not self._stochastic:
-            return LazyPolicies(self.log, keys, self.log.n_actions)
+            return LazyPolicies(self.log, keys, self.log.n_actions, self.game.model.n_steps)
         return [self.policy(key) for key in keys.tolist()]
 
     def policy(self, key: int) -> Policy:
@@ -104,7 +117,7 @@ class PolicyStore:
         digest = hashlib.sha1(identity, usedforsecurity=False).digest()
         key = self._keys.get(digest, len(self.errors))
         if key == len(self.errors):
-            self.log.append(self.game.model.row_action[rows])
+            self.log.append(self.game.model.actions_of(rows))
             self.expectations.append(self.game.expert_expectations)
             self.errors.append(np.inf)
             self._keys[digest] = key

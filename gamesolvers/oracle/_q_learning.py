@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gamesolvers.game import Game
+from gamesolvers.game import NO_HORIZON, Game
 from gamesolvers.oracle._oracle import Responder
 from gamesolvers.oracle._policy_store import PolicyStore, Response
 from gamesolvers.oracle._recipe import OracleRecipe
@@ -46,6 +46,8 @@ class QLearning(OracleRecipe):
         check_settings(self, steps=as_count, episodes=as_count, seed=seed, **shares)
 
     def build(self, game: Game) -> Responder:
+        if game.model.loops:
+            raise InputError(NO_HORIZON)
         if (draws := self.steps + _HORIZONS * self.episodes * game.horizon) > _MOST_DRAWS:
             raise InputError(
                 f"one call of q-learning would draw {draws:.2g} transitions, and the limit is "

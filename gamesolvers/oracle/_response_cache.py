@@ -44,6 +44,8 @@ class ResponseCache:
         self._game = game
         self._faces_kept = min(game.model.n_rows - game.model.n_states, _MOST_FACES)
         room = _MOST_BYTES // (8 * (self._faces_kept + 2) * game.k)
+        # A cone needs a horizon, and would write out the transitions of every step.
+        is_enabled &= not (game.model.loops or game.model.n_steps)
         self._slots = min(_MOST_CONES, room) if is_enabled else 0
         magnitudes = game.features.magnitudes
         self._finest = _FINEST * magnitudes[magnitudes > 0].min(initial=game.scale)

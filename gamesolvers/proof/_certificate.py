@@ -19,7 +19,6 @@ from gamesolvers.game import Game
 from gamesolvers.weights import UNIT_BALL, WeightSet
 from mdp import InputError, MixedPolicy, Policy
 from mdp.basics import EPS, Floats, as_distribution, as_vector, frozen
-from mdp.dynamics import Planner
 from mdp.planning import bound_expectations, bound_value
 
 _FLOOR_ROUNDING = 4  # times the rounding of one evaluation
@@ -47,7 +46,7 @@ class Certificate:
 
     def for_policy(self, game: Game, policy: Policy) -> "Certificate":
         """The same upper bound, with the lower bound of another policy."""
-        return _evaluated(game, policy, None, 0.0, self.upper, self.weights, game.weights)
+        return _evaluated(game.standard, policy, None, 0.0, self.upper, self.weights, game.weights)
 
 
 def certify(
@@ -71,7 +70,7 @@ def certify(
     bound. `slack` is the looseness that is not worth more work, and `evaluation_slack` another for
     the policy's side.
     """
-    within = within or game.weights
+    game, within = game.standard, within or game.weights
     w = as_member(within, weights, game.k)
     if isinstance(policy, MixedPolicy):
         policy = policy.stationary(game.model)
@@ -158,13 +157,9 @@ def least_distance(game: Game, direction: Floats, values: ArrayLike | None, slac
 
 def best_payoff(game: Game, weights: Floats, values: ArrayLike | None, slack: float) -> float:
     """An upper bound on `weights·(μ − μ_E)` over all policies."""
-    if values is None:
-        planner = Planner(game.model)
-        planner.run(game.features.reward(weights), slack)
-        values = planner.values
-    best = bound_value(
-        game.features, weights, as_vector(values, "the values", game.model.n_states), slack
-    )
+    features = game.standard.features
+    guess = None if values is None else as_vector(values, "the values", features.model.n_states)
+    best = bound_value(features, weights, guess, slack)
     terms = weights * game.expert_expectations
     # Also covers the rounding in scaling the weights into their set.
     rounding = (np.count_nonzero(weights) + 8) * EPS * (np.abs(terms).sum() + abs(best))

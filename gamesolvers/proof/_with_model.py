@@ -86,7 +86,8 @@ def add_interval(
     spread = np.std(draws, axis=0, ddof=1) * np.sqrt((episodes + 1) / (episodes - 1))
     errors = student(min(resamples, episodes), said.delta, features.k) * spread
     low, high = feature_ranges(features, estimator.logged_rows)[:2]
-    errors += guessed * (high - low) * model.horizon
+    steps = logs.lengths.mean() / max(1 - said.tail_share, 1e-12) if model.loops else model.horizon
+    errors += guessed * (high - low) * steps
     # Episodes that all agree may only have missed something rare.
     errors = np.where(spread > 1e-12 * np.abs(said.expert.value), errors, errors + said.sampling)
     return replace(said, errors=errors, expert=Totals(said.expert.value, errors))

@@ -7,14 +7,14 @@ import scipy.sparse as sp
 
 from gamesolvers.storage._archive import Archive, Draft
 from mdp import MDP, Demonstrations, Features, MixedPolicy, Policy
-from mdp.basics import as_indices
+from mdp.basics import as_count, as_indices
 from mdp.model import LAYOUTS, InputOrder, LazyPolicies, check_size
 
 
 def add_features(draft: Draft, features: Features) -> None:
     """Add the features and their model."""
     model, on_states = features.model, features.by_state is not None
-    for field in ("discount", "n_actions", "state_names", "action_names"):
+    for field in ("discount", "max_steps", "n_actions", "state_names", "action_names"):
         draft.header[field] = getattr(model, field)
     for field in ("start", "terminal", "row_state", "row_action"):
         draft.arrays[field] = getattr(model, field)
@@ -36,6 +36,7 @@ def read_features(archive: Archive) -> Features:
         start=start,
         discount=archive.value("discount", float),
         n_actions=archive.value("n_actions", int),
+        max_steps=_read_steps(archive, "max_steps"),
         endings=archive.matrix("endings", R, S) if "endings.data" in archive else None,
         terminal=archive.array("terminal", "b", S),
         state_names=archive.value("state_names", list, type(None)),
@@ -46,6 +47,10 @@ def read_features(archive: Archive) -> Features:
     if archive.value("on_states", bool):
         return Features(model, archive.matrix("features", S, len(names)), names)
     return Features.from_rows(model, archive.matrix("features", R, len(names)), names)
+
+
+def _read_steps(archive: Archive, field: str) -> int | None:
+    return None if archive.header.get(field) is None else as_count(archive.value(field, int), field)
 
 
 def _read_input_order(archive: Archive) -> InputOrder | None:
@@ -78,34 +83,39 @@ def read_logs(archive: Archive) -> Demonstrations | None:
 
 
 def add_policy(draft: Draft, policy: Policy) -> None:
-    """Add a stationary policy."""
-    draft.header["policy_actions"] = policy.n_actions
+    """Add a policy that is no mixture."""
+    draft.header |= {"policy_actions": policy.n_actions, "policy_steps": policy.steps}
     draft.add_matrix("policy", policy.sparse)
 
 
 def read_policy(archive: Archive) -> Policy | None:
-    """The stationary policy, if there is one."""
+    """The policy, if there is one."""
     if "policy.data" not in archive:
         return None
     table = archive.matrix("policy", None, archive.value("policy_actions", int))
     check_size(*table.shape)
-    return Policy(table)
+    return Policy(table, steps=_read_steps(archive, "policy_steps"))
 
 
 def add_mixture(draft: Draft, mixture: MixedPolicy) -> None:
     """A solver's components are deterministic and many, and take a byte or so a state."""
     parts: list[Any] = []
-    width = 1
+    width, steps = 1, None
     for policy in mixture.policies:
-        width = max(width, policy.n_actions)
+        width, steps = max(width, policy.n_actions), steps or policy.steps
         small = np.min_scalar_type(policy.n_actions)
         parts.append(policy.actions.astype(small) if policy.is_deterministic else policy)
-    draft.header["mixture_actions"] = width
+    draft.header |= {"mixture_actions": width, "mixture_steps": steps}
     draft.arrays["mixture.weights"] = mixture.weights
     if not any(isinstance(part, Policy) for part in parts):
-        draft.arrays["mixture.actions"] = np.stack(parts)
+        draft.arrays["mixture.actions"] = np.stack(
+            [np.broadcast_to(part, (steps or 1, part.shape[-1])).ravel() for part in parts]
+        )
         return
-    tables = [policy.sparse for policy in mixture.policies]
+    tables: list[Any] = [
+        sp.vstack([policy.sparse] * (1 if policy.steps else steps or 1), format="csr")
+        for policy in mixture.policies
+    ]
     for table in tables:
         table.resize(table.shape[0], width)
     draft.add_matrix("mixture", sp.vstack(tables, format="csr"))
@@ -116,13 +126,16 @@ def read_mixture(archive: Archive) -> MixedPolicy | None:
     if "mixture.weights" not in archive:
         return None
     weights = archive.array("mixture.weights", "f", None)
-    width = archive.value("mixture_actions", int)
+    width, steps = archive.value("mixture_actions", int), _read_steps(archive, "mixture_steps")
     if "mixture.actions" in archive:
         actions = archive.array("mixture.actions", "u", len(weights), None)
         check_size(actions.shape[1], width)
+        if actions.shape[1] % (steps or 1):
+            raise ValueError("its mixture does not cover every step")
         as_indices(actions.max(initial=0), "the mixture's actions", width)
-        return MixedPolicy(LazyPolicies(actions, np.arange(len(actions)), width), weights)
+        return MixedPolicy(LazyPolicies(actions, np.arange(len(actions)), width, steps), weights)
     stacked = archive.matrix("mixture", None, width)
     size = stacked.shape[0] // max(len(weights), 1)
     check_size(size, width)
-    return MixedPolicy([stacked[i * size : (i + 1) * size] for i in range(len(weights))], weights)
+    tables = (stacked[i * size : (i + 1) * size] for i in range(len(weights)))
+    return MixedPolicy([Policy(table, steps=steps) for table in tables], weights)

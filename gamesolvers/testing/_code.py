@@ -49,6 +49,7 @@ def _model(model: MDP) -> str:
         "n_actions": model.n_actions,
         "start": model.start,
         "discount": model.discount,
+        "max_steps": model.max_steps,
     }
     return _call("model = mdp.MDP.from_transitions", arguments)
 

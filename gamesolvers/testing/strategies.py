@@ -16,6 +16,8 @@ from gamesolvers.game import Game
 from gamesolvers.testing._code import as_code
 from gamesolvers.weights import Ball, Box, CVaR, Polytope, RelativeGain, Simplex, WeightSet
 from mdp.basics import Bools, Floats
+from mdp.dynamics import ending_rows
+from mdp.model import standard, standard_reward
 
 Expert = Literal["none", "policy", "mixture", "vector", "demonstrations"]
 SetKind = Literal["simplex", "polytope", "box", "ball", "cvar", "relative gain"]
@@ -39,12 +41,17 @@ def mdps(
     discounts: Sequence[float] | None = None,
     ending: bool = True,
     extreme: bool = False,
+    loops: bool = False,
+    max_steps: int | None = None,
 ) -> mdp.MDP:
     """Models with unreachable states, ragged actions, and episodes that end in either way.
 
     `ending=False` gives episodes that never end. `extreme` adds probabilities down to 1e-13 and
-    discounts up to 0.999999.
+    discounts up to 0.999999. With `loops` there is no discount, and only one action in each state
+    is sure to lead towards the end. `max_steps` gives every model a limit of up to so many steps.
     """
+    if loops:
+        discounts = (1.0,)
     if discounts is None:
         discounts = EXTREME_DISCOUNTS if extreme else DISCOUNTS
     discount = draw(st.sampled_from([value for value in discounts if ending or value < 1]))
@@ -52,6 +59,7 @@ def mdps(
     terminal = [state for state in range(1, S) if ending and draw(_rarely())]
     ragged, exits = draw(st.booleans()), ending and draw(_rarely())
 
+    steps = None if max_steps is None else draw(_sizes(max_steps))
     entries: list[tuple[int, int, int, float, bool]] = []
     for state in sorted(set(range(S)) - set(terminal)):
         kept = draw(st.integers(0, A - 1)) if ragged else 0
@@ -59,8 +67,12 @@ def mdps(
             if ragged and action != kept and draw(st.booleans()):
                 continue
             chances = draw(_distributions(S, extreme))
-            # With no discount, every step must be able to end the episode.
-            leaves = discount == 1 or (exits and draw(st.booleans()))
+            # Unless something else bounds it, every step must be able to end the episode.
+            leaves = discount == 1 and not (loops or steps)
+            if loops and action == kept:
+                leaves = state == 0 or draw(_rarely())
+                chances = (chances + np.eye(S)[max(state - 1, 0)]) / 2
+            leaves = leaves or (exits and draw(st.booleans()))
             leaving = draw(st.sampled_from((0.5, 1.0, 0.125))) if leaves else 0.0
             for successor in np.flatnonzero(chances).tolist():
                 entries += [
@@ -79,17 +91,23 @@ def mdps(
         n_actions=A,
         start=draw(_distributions(S, extreme)),
         discount=discount,
+        max_steps=steps,
         terminal=terminal or None,
     )
 
 
 @st.composite
 def policies(draw: st.DrawFn, model: mdp.MDP, *, deterministic: bool = False) -> mdp.Policy:
-    """Stationary policies of a model."""
-    table = np.zeros(model.available.shape)
-    for row, available in zip(table, model.available, strict=True):
+    """Policies of a model. Under `max_steps` some depend on the step, and with loops all end."""
+    steps = model.max_steps if model.max_steps and draw(st.booleans()) else None
+    allowed = np.tile(model.available, (steps or 1, 1))
+    table = np.zeros(allowed.shape)
+    for row, available in zip(table, allowed, strict=True):
         row[available] = draw(_choices(available, deterministic))
-    return mdp.Policy(table)
+    if not model.loops:
+        return mdp.Policy(table, steps=steps)
+    ending = standard_reward(model, -np.ones(model.n_rows)).model
+    return mdp.Policy.from_rows(ending, table[ending.row_state, ending.row_action])
 
 
 @st.composite
@@ -104,10 +122,18 @@ def mixed_policies(draw: st.DrawFn, model: mdp.MDP, *, max_size: int = 3) -> mdp
 def features(
     draw: st.DrawFn, model: mdp.MDP, *, max_features: int = 3, extreme: bool = False
 ) -> Floats:
-    """Quarters from −1 to 1, on states or on pairs. `extreme` gives each feature its own unit."""
+    """Quarters from −1 to 1, on states or on pairs. `extreme` gives each feature its own unit.
+
+    With loops, only a state or pair that is sure to risk the end is worth more than 0.
+    """
     k = draw(_sizes(max_features))
     places = (model.n_states, model.n_actions) if draw(st.booleans()) else (model.n_states,)
     values = draw(_quarters((*places, k)))
+    if model.loops:
+        in_loop = np.zeros(model.available.shape, bool)
+        in_loop[model.available] = ~ending_rows(model)
+        costly = in_loop if len(places) == 2 else in_loop.any(axis=1)
+        values[costly] = np.minimum(values[costly], 0)
     if len(places) == 2:
         values[model.terminal] = 0
     if extreme:
@@ -146,6 +172,8 @@ def games(
     extreme: bool = False,
     sets: Sequence[SetKind] = (),
     floors: bool = False,
+    loops: bool = False,
+    max_steps: int | None = None,
 ) -> Game:
     """Games on `mdps`, whose options these include. A failing test prints its game as code.
 
@@ -153,8 +181,12 @@ def games(
     are multiplied by one of `units`; `extreme` also gives each its own, from 1e-9 to 1e9.
     `sets` are kinds of `weight_sets`. `floors` adds some, which often bind and may be out of reach.
     """
-    sizes = {"max_states": max_states, "max_actions": max_actions}
-    model = draw(mdps(**sizes, discounts=discounts, ending=ending, extreme=extreme))
+    sizes: dict[str, Any] = {
+        "max_states": max_states,
+        "max_actions": max_actions,
+        "max_steps": max_steps,
+    }
+    model = draw(mdps(**sizes, discounts=discounts, ending=ending, extreme=extreme, loops=loops))
     values = draw(features(model, max_features=max_features, extreme=extreme))
     table = mdp.Features(model, values * draw(st.sampled_from(units)))
     expert: Any = None
@@ -164,7 +196,7 @@ def games(
         case "mixture":
             expert = draw(mixed_policies(model))
         case "vector":
-            expert = draw(_quarters((table.k,))) * table.magnitudes * model.horizon
+            expert = draw(_quarters((table.k,))) * table.magnitudes * standard(table).model.horizon
         case "demonstrations":
             episodes, horizon, seed = (draw(st.integers(1, 5)) for _ in range(3))
             expert = mdp.sample(model, draw(policies(model)), episodes, horizon, seed=seed)

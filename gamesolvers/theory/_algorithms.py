@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from gamesolvers.game import Game, check_simplex
+from gamesolvers.game import NO_HORIZON, Game, check_simplex
 from gamesolvers.theory._setting import as_any_count
+from mdp import InputError
 from mdp.basics import as_amount
 
 
@@ -15,13 +16,15 @@ def mwal_bound(
     """The most by which MWAL's worst margin can fall short of the game's value.
 
     It holds with no expert, with one that is out of reach, and with a discount of 1. A game with
-    floors, or with another set than the simplex, raises `InputError`.
+    loops, with floors, or with another set than the simplex raises `InputError`.
     """
     check_simplex(game)
     as_any_count(rounds, "rounds")
     as_amount(planning_error, "planning_error")
     as_amount(evaluation_error, "evaluation_error")
-    reach = game.scale * game.horizon
+    if game.played.model.loops:
+        raise InputError(NO_HORIZON)
+    reach = game.scale * game.played.horizon
     of_expert = max(2 * reach, float(np.ptp(game.expert_expectations))) if game.has_expert else 0
     regret = mwal_regret(game.k, rounds, reach, 2 * reach + of_expert)
     return regret + planning_error + 2 * evaluation_error

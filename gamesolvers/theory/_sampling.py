@@ -13,6 +13,7 @@ from gamesolvers.theory._setting import Setting, as_any_count, least, left_of
 from mdp import InputError
 from mdp.basics import as_chance
 from mdp.logs import Tail
+from mdp.model import discounted_steps
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,9 @@ class SampledTheorem(Setting, ABC):
 
     def _truncation_error(self, horizon: int) -> float:
         """ε_H. A completed tail can be as large as the true one, with the opposite sign."""
-        return float(self.discount**horizon) * self.reach * (2 if self.tail == "complete" else 1)
+        left = None if self.max_steps is None else max(self.max_steps - horizon, 0)
+        rest = float(self.discount**horizon) * discounted_steps(self.discount, left)
+        return rest * self.scale * (2 if self.tail == "complete" else 1)
 
     def _printed_truncation_error(self, horizon: int) -> float:
         """The ε_H with H = h·ln(h/ε_H), as in the text, whose trajectories have H + 1 states."""

@@ -7,21 +7,26 @@ from typing import Any, Self
 from gamesolvers.game import Game, check_simplex
 from mdp import InputError, suggestion
 from mdp.basics import as_amount, as_count, as_number, as_positive
+from mdp.model import discounted_steps
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A discount below 1, and features within ±`scale`. Errors are in the features' units."""
+    """A discount below 1 or `max_steps`, and features within ±`scale`. Errors share their units."""
 
     _: KW_ONLY
     discount: float
     scale: float = 1.0
+    max_steps: int | None = None
 
     def __post_init__(self) -> None:
-        if not 0 <= as_number(self.discount, "the discount") < 1:
+        if self.max_steps is not None:
+            as_count(self.max_steps, "max_steps")
+        discount = as_number(self.discount, "the discount")
+        if not (0 <= discount < 1 or (discount == 1 and self.max_steps)):
             raise InputError(
-                f"the theorems need a discount from 0 to below 1, not {self.discount}; "
-                "mwal_bound also covers a discount of 1"
+                f"the theorems need a discount from 0 to below 1, not {self.discount}, or else "
+                "`max_steps`; mwal_bound also covers a discount of 1 if every policy ends"
             )
         as_positive(self.scale, "scale")
         for field in fields(self):
@@ -41,6 +46,7 @@ class Setting:
         facts: dict[str, Any] = {
             "k": game.k,
             "discount": model.discount,
+            "max_steps": model.max_steps,
             "scale": game.scale,
             "tail": game.tail,
             "n_states": model.n_states,
@@ -50,8 +56,8 @@ class Setting:
 
     @property
     def h(self) -> float:
-        """1 / (1 − γ)."""
-        return 1 / (1 - self.discount)
+        """1 / (1 − γ), or under `max_steps` the sum of γ^t over those."""
+        return discounted_steps(self.discount, self.max_steps)
 
     @property
     def reach(self) -> float:

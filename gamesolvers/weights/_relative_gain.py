@@ -6,6 +6,7 @@ from gamesolvers.weights._sets import Simplex, WeightSet
 from mdp import Features, InputError
 from mdp.basics import Floats
 from mdp.dynamics import Planner
+from mdp.model import standard
 
 _NO_GAIN = 1e-9  # of an expectation: a gain this small may be rounding
 
@@ -22,6 +23,7 @@ class RelativeGain(WeightSet):
         raise InputError("relative gains have weights only in a game: use game.weights")
 
     def fitted(self, features: Features, expert: Floats) -> WeightSet:
+        features = standard(features)
         planner, scales = Planner(features.model), np.ones(features.k)
 
         def most(feature: int, sign: int) -> float:

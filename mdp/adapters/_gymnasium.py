@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mdp.adapters._gym_wrappers import Environment, Layers, library_of, owner_of
+from mdp.adapters._gym_wrappers import Environment, Layers, StepLimit, library_of, owner_of
 from mdp.basics import Floats, as_floats
 from mdp.errors import InputError
 from mdp.model import MDP
@@ -16,14 +16,19 @@ _TRIAL_RESETS = 2_000
 _FALSE_ALARM = 1e-9  # the chance that a true start distribution is refused
 
 
-def from_gymnasium(env: Environment, *, discount: float) -> tuple[MDP, Floats]:
+def from_gymnasium(
+    env: Environment, *, discount: float, max_steps: StepLimit = None
+) -> tuple[MDP, Floats]:
     """The model and the (S, A) expected reward of an environment with a table `P`.
 
-    A terminated transition ends the episode, and the registered step limit is left out.
+    A terminated transition ends the episode. So does step `max_steps`, which is a number, or "env"
+    for the environment's step limit. Without it, the registered limit is left out.
+
     `InputError` is raised for what the table does not show: a wrapper that may change the task, a
-    step limit of the user's own, or a `step` or `reset` that trial runs find to depart from it.
+    step limit of the user's own that is left out, or a `step` or `reset` that trial runs find to
+    depart from it.
     """
-    layers = Layers(env)
+    layers = Layers(env, max_steps)
     core, name = layers.core, layers.name
     for needed in ("P", "initial_state_distrib"):
         if not hasattr(core, needed):
@@ -61,6 +66,7 @@ def from_gymnasium(env: Environment, *, discount: float) -> tuple[MDP, Floats]:
         n_states=len(core.P),
         start=core.initial_state_distrib,
         discount=discount,
+        max_steps=layers.max_steps,
     )
     expected = np.zeros((model.n_states, model.n_actions))
     paid = probability * np.where(probability > 0, reward, 0)
@@ -124,7 +130,8 @@ def _try_out(layers: Layers, model: MDP) -> None:
         action = int(model.row_action[rng.choice(rows)])
         following, reward, terminated, truncated, _ = env.step(action)
         age += 1
-        if truncated and not terminated:
+        is_over = terminated or age == layers.max_steps
+        if truncated and not is_over:
             raise layers.truncation(age)
         if isinstance(following, Integral) and not any(
             chance > 0 and (successor, ends) == (following, terminated) and np.isclose(paid, reward)
@@ -134,7 +141,7 @@ def _try_out(layers: Layers, model: MDP) -> None:
                 f"{layers.name} does not follow its table: action {action} in state {state} gave "
                 f"state {following}, reward {reward} and terminated={terminated}"
             )
-        state, age = (env.reset()[0], 0) if terminated else (following, age)
+        state, age = (env.reset()[0], 0) if is_over else (following, age)
 
 
 def _items(table: Any) -> Any:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdp.adapters._gym_wrappers import Environment, Layers
+from mdp.adapters._gym_wrappers import Environment, Layers, StepLimit
 from mdp.basics import Floats, as_count, as_floats
 from mdp.errors import InputError
 from mdp.model import MDP
@@ -34,14 +34,16 @@ class _Outcome(NamedTuple):
     terminated: bool
 
 
-def from_mo_gymnasium(env: Environment, *, discount: float, max_states: int = 5_000) -> Tabulation:
+def from_mo_gymnasium(
+    env: Environment, *, discount: float, max_steps: StepLimit = None, max_states: int = 5_000
+) -> Tabulation:
     """Explore every state of an environment with discrete actions.
 
-    Wrappers are applied, and the registered step limit is left out. `InputError` is raised if the
-    environment draws random numbers, has another step limit or more than `max_states` states, or
-    if trial runs show that the observation is not the whole state.
+    Wrappers are applied, and `max_steps` is that of `from_gymnasium`. `InputError` is raised if the
+    environment draws random numbers, has a step limit of its own that is left out or more than
+    `max_states` states, or if trial runs show that the observation is not the whole state.
     """
-    world, most = _World(env), as_count(max_states, "max_states")
+    world, most = _World(env, max_steps), as_count(max_states, "max_states")
     numbers = {world.start: 0}
     paths: dict[Hashable, list[int]] = {world.start: []}
     table: dict[tuple[Hashable, int], _Outcome] = {}
@@ -68,6 +70,7 @@ def from_mo_gymnasium(env: Environment, *, discount: float, max_states: int = 5_
         terminal=np.array([observation not in paths for observation in numbers]),
         start=0,
         discount=discount,
+        max_steps=world.max_steps,
         state_names=numbers,
     )
     paid = as_floats([outcome.reward for outcome in table.values()], f"{world.name}'s rewards")
@@ -99,8 +102,9 @@ def _global_generators() -> tuple[object, ...]:
 class _World:
     """An environment that is watched for randomness and for truncation."""
 
-    def __init__(self, env: Environment) -> None:
-        self._layers = layers = Layers(env)
+    def __init__(self, env: Environment, max_steps: StepLimit) -> None:
+        self._layers = layers = Layers(env, max_steps)
+        self.max_steps = layers.max_steps
         self._env = layers.changing[0] if layers.changing else layers.core
         self.name = layers.name + (f" under {layers.wrapper_names}" if layers.changing else "")
         space = getattr(self._env, "action_space", None)

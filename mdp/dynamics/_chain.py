@@ -7,7 +7,7 @@ over if it fits.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -28,7 +28,14 @@ _BEST_REDUCTION = 1e-12  # of one correction; the next starts from a true residu
 
 
 class Chain:
-    """Holds one policy at a time, and the workspace to solve it. Not shared between threads."""
+    """Holds one policy at a time, and the workspace to solve it. Not shared between threads.
+
+    A model may name a kind of its own in its `backend`, and `Chain(model)` is then one of those.
+    """
+
+    def __new__(cls, model: Any, horizon: float | None = None) -> Self:
+        kind = model.backend.chain if cls is Chain and horizon is None else None
+        return super().__new__(kind or cls)
 
     def __init__(self, model: Dynamics, horizon: float | None = None) -> None:
         size = model.n_states
@@ -60,16 +67,20 @@ class Chain:
         """Take each row with the given probability."""
         model = self.model
         rows = np.flatnonzero(row_probabilities)
-        if len(rows) == model.n_states:
+        if len(rows) == model.n_states and (row_probabilities[rows] == 1).all():
             self.use_rows(rows.astype(np.uint32))
             return
+        matrix = self._mixed(row_probabilities)
+        self._hold(matrix, freeze_matrix(matrix), np.arange(model.n_states, dtype=np.uint32), None)
+
+    def _mixed(self, row_probabilities: Floats) -> Sparse:
+        model, rows = self.model, np.flatnonzero(row_probabilities)
         parts = (
             row_probabilities[rows],
             rows.astype(np.int32),
             np.searchsorted(rows, model.state_ptr).astype(np.int32),
         )
-        matrix = sp.csr_array(parts, shape=(model.n_states, model.n_rows)) @ model.transitions
-        self._hold(matrix, freeze_matrix(matrix), np.arange(model.n_states, dtype=np.uint32), None)
+        return sp.csr_array(parts, shape=(model.n_states, model.n_rows)) @ model.transitions
 
     def values(self, reward: Floats, guess: Floats | None = None, tol: float = 0.0) -> Floats:
         """The values of a reward per state, to within `tol` in every state or else to rounding."""
@@ -106,7 +117,7 @@ class Chain:
 
         `forward` is for visits, and otherwise it is for values. The residual is overwritten.
         """
-        if not (forward or self.model.may_end):
+        if not (forward or self.model.may_end or self.model.discount == 1):
             sweeps.remove_mean(residual, self._horizon, solution)
         if self._band is not None:
             down = self._down
@@ -123,7 +134,10 @@ class Chain:
                 from scipy.sparse.linalg import splu
 
                 system = sp.eye_array(len(residual)) - self.model.discount * self.square()
-                self._factors = splu(system.T.tocsc(), diag_pivot_thresh=0)
+                try:
+                    self._factors = splu(system.T.tocsc(), diag_pivot_thresh=0)
+                except RuntimeError:  # singular to working precision; the residual will show it
+                    return
             solution += self._factors.solve(residual, "N" if forward else "T")
         else:
             self._sweep(solution, residual, reduction, forward)

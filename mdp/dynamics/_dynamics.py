@@ -1,6 +1,6 @@
 """All that chains and the planner need of a model. `mdp.MDP` explains the notation."""
 
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import scipy.sparse as sp
@@ -8,6 +8,13 @@ import scipy.sparse as sp
 from mdp.basics import Bools, Floats, Ints, Rows, Sparse
 from mdp.dynamics._residuals import advantages
 from mdp.linalg import split
+
+
+class Backend(NamedTuple):
+    """The kinds of `Planner` and `Chain` that a model needs, if not the plain ones."""
+
+    planner: type | None = None
+    chain: type | None = None
 
 
 class Dynamics(Protocol):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdp.basics import Bools, Ints, freeze_matrix
+from mdp.basics import Bools, Ints, freeze_matrix, unsigned
 from mdp.dynamics._dynamics import Dynamics
 from mdp.linalg import kernel
 
@@ -32,9 +32,45 @@ def avoiding(model: Dynamics, banned: Bools) -> Bools:
     banned = np.array(banned)
     left = np.bincount(model.row_state[~banned], minlength=model.n_states)
     if not left.all():
-        ptr, arrivals, _ = freeze_matrix(model.transitions.T.tocsr())
-        _ban(ptr, arrivals, model.row_state, np.empty(model.n_states, np.int64), banned, left)
+        _ban(*_arrivals(model), np.empty(model.n_states, np.int64), banned, left)
     return ~banned
+
+
+def leading_to(model: Dynamics, targets: Bools, allowed: Bools) -> Bools:
+    """The states that have one of the rows `targets`, or can get to one by the `allowed` rows."""
+    reached = np.zeros(model.n_states, bool)
+    reached[model.row_state[targets]] = True
+    if reached.any() and not reached.all():
+        _gather(*_arrivals(model), np.array(allowed), np.empty(model.n_states, np.int64), reached)
+    return reached
+
+
+def _arrivals(model: Dynamics) -> tuple[Ints, Ints, Ints]:
+    """The rows that may lead to each state, and each row's own state."""
+    if (found := model.analyses.get("arrivals")) is None:
+        found = *freeze_matrix(model.transitions.T.tocsr())[:2], unsigned(model.row_state)
+        if model.discount == 1:  # only then is it needed again and again
+            model.analyses["arrivals"] = found
+    return found
+
+
+@kernel
+def _gather(
+    ptr: Ints, arrivals: Ints, row_state: Ints, allowed: Bools, stack: Ints, reached: Bools
+) -> None:
+    height = 0
+    for state in range(len(reached)):
+        if reached[state]:
+            stack[height] = state
+            height += 1
+    while height:
+        height -= 1
+        state = stack[height]
+        for j in range(ptr[state], ptr[state + 1]):
+            if allowed[arrivals[j]] and not reached[row_state[arrivals[j]]]:
+                reached[row_state[arrivals[j]]] = True
+                stack[height] = row_state[arrivals[j]]
+                height += 1
 
 
 @kernel

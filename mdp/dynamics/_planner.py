@@ -5,7 +5,7 @@ correction evaluates the greedy policy. With ρ the Bellman residual, the optima
 greedy policy's values both lie between `V + h·min ρ` and `V + h·max ρ`, which is the error bound.
 """
 
-from typing import Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -25,7 +25,16 @@ _PATIENCE = 8  # iterations without a smaller residual before evaluation is made
 
 
 class Planner:
-    """Plans for one reward after another, each time from the last policy and values."""
+    """Plans for one reward after another, each time from the last policy and values.
+
+    A model may name a kind of its own in its `backend`, and `Planner(model)` is then one of those.
+    """
+
+    starts_warm = True  # whether a guess at `values` saves work
+
+    def __new__(cls, model: Any, horizon: float | None = None) -> Self:
+        kind = model.backend.planner if cls is Planner and horizon is None else None
+        return super().__new__(kind or cls)
 
     def __init__(self, model: Dynamics, horizon: float | None = None) -> None:
         self.model = model

@@ -12,12 +12,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp.basics import Bools, Floats, Ints, Sparse
-from mdp.dynamics import Chain
+from mdp.dynamics import Chain, inflow, name_states
 from mdp.errors import InputError
 from mdp.logs._behaviour import HiddenActions, behaviour_from_counts, plausible_rows
 from mdp.logs._step_log import StepLog
-from mdp.logs._steps import ARRIVED, CUT, LEFT, match
-from mdp.model import Features
+from mdp.logs._steps import ARRIVED, CUT, LEFT, OUTLASTED, match
+from mdp.model import MDP, Ending, Features, normalised, standard
 
 Tail = Literal["complete", "drop"]
 
@@ -61,21 +61,22 @@ class Estimator:
             arrived = (steps.fates == ARRIVED) & (steps.rows[self._last] < 0)
             self._counted -= arrived if self.on_states else steps.rows[self._last] < 0
         self._visits = self._discounted_visits(self._counted)
+        self._is_over = np.isin(steps.fates, (ARRIVED, OUTLASTED))
+        self._is_cut = (steps.fates == CUT) & (steps.lengths < (self.model.max_steps or np.inf))
 
     def estimate(self, weights: Floats | None = None) -> Estimate:
         """The estimate when each episode counts `weights` times; once, by default."""
         weights = np.ones(self.logs.n_episodes) if weights is None else weights
         shares = weights / weights.sum()
         visits = shares @ self._visits
-        going_on = self.steps.fates != ARRIVED
+        going_on, cut = ~self._is_over, self._is_cut
         if self._tail == "drop":
-            going_on &= self.steps.fates != CUT
+            going_on &= ~cut
         if not going_on.any():
             return Estimate(visits @ self.table, np.zeros(self.features.k), 0.0)
 
         behaviour = self.behaviour(weights)
         # Where an episode is known to have ended, its unlogged last move is no guesswork.
-        cut = self.steps.fates == CUT
         visits += self._remainder(behaviour, shares, going_on & ~cut)
         rest = self._remainder(behaviour, shares, going_on & cut)
         share = float(rest.sum() / ((visits.sum() + rest.sum()) or 1))
@@ -107,25 +108,33 @@ class Estimator:
         """The rows that the expert may be supposed to take where the logs are silent."""
         return plausible_rows(self.features, self.logged_rows)
 
+    def behaviour_on(self, model: MDP, behaviour: Floats | None = None) -> Floats:
+        """The behaviour on a standard form of the model. With loops, it is made to end."""
+        behaviour = self.behaviour() if behaviour is None else behaviour
+        if isinstance(model, Ending) and model is not self.model:
+            return normalised(model, behaviour[model.source_rows])[0]
+        return behaviour if model is self.model else model.adopt(behaviour)
+
     def episode_sums(self, most_steps: int | None = None) -> tuple[Sparse, Floats, Floats]:
         """Each episode's discounted feature sums, and the discount on what they leave out.
 
         That discount is in the first vector if the episode went on, and in the second if it ended
         with a move that was not logged.
         """
-        counted, visits, fates = self._counted, self._visits, self.steps.fates
+        counted, visits = self._counted, self._visits
         if most_steps is not None and most_steps < counted.max():
             counted = np.minimum(counted, most_steps)
             visits = self._discounted_visits(counted)
         discounts = self.model.discount**counted
-        cut = (fates == CUT) | (counted < self._counted)
-        return visits @ self.table, discounts * cut, discounts * (~cut & (fates != ARRIVED))
+        is_unfinished = counted < (self.model.max_steps or np.inf)
+        cut = ((self.steps.fates == CUT) & is_unfinished) | (counted < self._counted)
+        return visits @ self.table, discounts * cut, discounts * (~cut & ~self._is_over)
 
     def best_ending(self) -> Floats:
         """The most that each feature can collect from a move that ends an episode."""
         model, stops = self.model, self.steps.stops.copy()
         # An absorbing state pays for ever, and a terminal one once.
-        stays = np.where(stops & ~model.terminal, model.horizon, 1.0)
+        stays = np.where(stops & ~model.terminal, 1.0 if model.loops else model.horizon, 1.0)
         if model.endings is not None and self.features.by_state is not None:
             stops[model.endings.indices] = True
         factors = stops * stays if self.on_states else (stops * stays)[model.row_state]
@@ -144,9 +153,31 @@ class Estimator:
 
     def _remainder(self, behaviour: Floats, shares: Floats, chosen: Bools) -> Floats:
         """The discounted visits to each line that the chosen episodes leave out."""
-        model, steps = self.model, self.steps
+        model, lengths = self.model, self.steps.lengths
         if not chosen.any():
             return np.zeros(self.table.shape[0])
+        source, guessed, ending = self._last_moves(behaviour, shares, chosen)
+        if model.max_steps is None:
+            states, behaviour = self._visits_from(source, behaviour)
+        else:  # each episode has only the steps that it has not used
+            states, here = np.zeros((2, model.n_states))
+            for step in range(lengths[chosen].min(), model.max_steps):
+                if (joining := chosen & (lengths == step)).any():
+                    here += self._last_moves(behaviour, shares, joining)[0]
+                states += here
+                here = inflow(model, here[model.row_state] * behaviour)
+        rows = states[model.row_state] * behaviour
+        if not self.on_states:
+            return np.asarray(rows + guessed)
+        if model.endings is not None and self.features.by_state is not None:
+            states += model.discount * ((rows + ending) @ model.endings)
+        return np.asarray(states)
+
+    def _last_moves(
+        self, behaviour: Floats, shares: Floats, chosen: Bools
+    ) -> tuple[Floats, Floats, Floats]:
+        """Where the episodes go next, their unlogged last rows, and the rows that may end them."""
+        model, steps = self.model, self.steps
         mass = shares * model.discount ** (steps.lengths - 1)
         stopping, stops = steps.stopping, steps.stops
         leaving, staying = chosen & (steps.fates == LEFT), chosen & self._survived
@@ -163,18 +194,27 @@ class Estimator:
                 source += (moving @ model.transitions) * reachable
                 guessed += spread
                 ending += may_end * moving
+        return model.discount * source, guessed, ending
 
-        chain = Chain(model)
-        chain.use(behaviour)
-        source *= model.discount
+    def _visits_from(self, source: Floats, behaviour: Floats) -> tuple[Floats, Floats]:
+        """The behaviour's visits, and the behaviour itself, which with loops is made to end."""
+        model = self._standard_model
+        chain, own = Chain(model), self.behaviour_on(model, behaviour)
+        if isinstance(model, Ending) and model is not self.model:
+            if (trapped := np.flatnonzero(model.lost & (source > 0))).size:
+                raise InputError(
+                    "with a discount of 1 the expert must end, but the logs lead to "
+                    f"{name_states(model, trapped)}, from where no policy is sure to"
+                )
+            behaviour = np.bincount(model.source_rows, own, self.model.n_rows).astype(np.float64)
+        chain.use(own)
         scale = source.sum()  # solved at a total of 1, since a far tail can underflow
-        states = scale * chain.visits(source=source / scale) if scale > 1e-300 else 0 * source
-        rows = states[model.row_state] * behaviour
-        if not self.on_states:
-            return np.asarray(rows + guessed)
-        if model.endings is not None and self.features.by_state is not None:
-            states += model.discount * ((rows + ending) @ model.endings)
-        return np.asarray(states)
+        visits = scale * chain.visits(source=source / scale) if scale > 1e-300 else 0 * source
+        return visits, behaviour
+
+    @cached_property
+    def _standard_model(self) -> MDP:
+        return standard(self.features).model
 
     def _last_rows(self, choice: Floats, mass: Floats, chosen: Bools) -> tuple[Floats, Floats]:
         """The mass on the rows of last steps: as logged, and spread in proportion to `choice`."""
@@ -198,9 +238,9 @@ class Estimator:
         may_go_on = steps.stopping < 1 - 1e-12
         if self.logs.step_actions is None:
             by_state = np.logical_or.reduceat(may_go_on, model.state_ptr[:-1])
-            return np.asarray((steps.fates == CUT) & by_state[self.logs.step_states[self._last]])
+            return np.asarray(self._is_cut & by_state[self.logs.step_states[self._last]])
         rows = steps.rows[self._last]
-        return np.asarray((steps.fates == CUT) & (rows >= 0) & may_go_on[rows])
+        return np.asarray(self._is_cut & (rows >= 0) & may_go_on[rows])
 
     @cached_property
     def _hidden_actions(self) -> tuple[Ints, HiddenActions]:

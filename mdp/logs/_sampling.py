@@ -9,21 +9,29 @@ from mdp.linalg import kernel
 from mdp.logs._demonstrations import Demonstrations
 from mdp.logs._step_log import NO_ACTION
 from mdp.logs._steps import endings_of
-from mdp.model import MDP, MixedPolicy, Policy
+from mdp.model import MDP, MixedPolicy, Policy, unrolled
 
 _ABREAST = 1 << 11  # episodes that advance together, so that they wait on memory together
 _BATCH = 1 << 16  # steps between returns to Python, which alone sees Ctrl-C
 
 
 def sample(
-    model: MDP, policy: Policy | MixedPolicy, episodes: int, horizon: int, *, seed: Seed
+    model: MDP,
+    policy: Policy | MixedPolicy,
+    episodes: int,
+    horizon: int | None = None,
+    *,
+    seed: Seed,
 ) -> Demonstrations:
     """`episodes` independent episodes, each cut off after `horizon` states with their actions.
 
     An episode that ends sooner closes with the state that it arrives in. A mixed policy draws one
-    of its components for each episode.
+    of its components for each episode. The model's `max_steps` cuts episodes off too, and is the
+    default `horizon`.
     """
-    episodes, horizon = as_count(episodes, "episodes"), as_count(horizon, "horizon")
+    episodes = as_count(episodes, "episodes")
+    horizon = as_count(model.max_steps if horizon is None else horizon, "horizon")
+    horizon = min(horizon, model.max_steps or horizon)
     limits.check("logged steps", episodes * (1 if model.may_end else horizon), limits.MAX_ROWS)
     try:
         rng = np.random.default_rng(seed)
@@ -35,7 +43,8 @@ def sample(
 
     groups, steps, end = [], 0, 0
     for component in np.flatnonzero(shares).tolist():
-        chances = frozen(mixture.policies[component].row_probabilities(model))
+        part = mixture.policies[component]
+        chances = frozen(part.row_probabilities(model if part.steps is None else unrolled(model)))
         begin, end = end, end + int(shares[component])
         for low in range(begin, end, _ABREAST):
             group = firsts[low : min(low + _ABREAST, end)]
@@ -93,6 +102,7 @@ def _walk(
     alive, states, lengths, ended, terminated = episodes
     rows = np.empty(len(alive), np.uint32)
     filled, living = 0, len(alive)
+    stride = len(row_action) if len(chances) > len(row_action) else 0  # from step to step
     while living and filled + living <= len(draws):
         # Loops that only load have no branch to guess wrong, so they fill the cache in parallel.
         for i in range(living):
@@ -100,10 +110,10 @@ def _walk(
         # A draw falls on the last possible entry that starts at or below it.
         for i in range(living):
             state, left = states[alive[i]], draws[filled + i, 0]
-            row = first_row[state]
+            row, now = first_row[state], np.uint64(stride * lengths[alive[i]])
             for other in range(first_row[state], first_row[state + 1]):
-                row = other if (left >= 0) & (chances[other] > 0) else row
-                left -= chances[other]
+                row = other if (left >= 0) & (chances[now + other] > 0) else row
+                left -= chances[now + other]
             rows[i] = row
         for i in range(living if len(chance) else 0):
             entry = min(int(ptr[rows[i]]), len(chance) - 1)

@@ -15,8 +15,9 @@ CUT = 0  # it would have gone on
 ARRIVED = 1  # its last state is where it ended
 LEFT = 2  # it ended with the next move, which was not logged
 ABSORBED = 3  # it was called terminated in a state that the model never leaves
+OUTLASTED = 4  # it is known to have gone on until the model's `max_steps`
 
-_UNAVAILABLE, _NO_CHANCE, _GOES_ON, _NO_END = range(1, 5)
+_UNAVAILABLE, _NO_CHANCE, _GOES_ON, _NO_END, _TOO_LONG = range(1, 6)
 _LENIENT = " (to accept such steps, give strict=False)"
 _SHORT = 16  # entries, beyond which a search beats a scan
 _NO_ENDINGS = freeze_matrix(sp.csr_array((1, 1)))
@@ -47,6 +48,7 @@ def match(logs: StepLog, model: MDP) -> Steps:
         reason = f"the model never starts in {model.describe(firsts[unlikely[0]])}{_LENIENT}"
         raise BadStep(logs, int(logs.ptr[unlikely[0]]), reason)
 
+    limit = model.max_steps or int(logs.lengths.max()) + 1
     stops = model.terminal | _absorbing(model) if logs.terminated.any() else model.terminal.copy()
     stopping = model.transitions @ stops.astype(float) if stops.any() else np.zeros(model.n_rows)
     if model.endings is not None:
@@ -71,7 +73,7 @@ def match(logs: StepLog, model: MDP) -> Steps:
     lengths, fates = logs.lengths.copy(), np.empty(logs.n_episodes, np.int8)
     fault, position = _follow(
         (logs.ptr, states, logs.step_states[:0] if actions is None else actions),
-        (logs.terminated, logs.strict, goes, ends),
+        (logs.terminated, logs.strict, goes, ends, limit),
         (model.first_row, model.terminal, stops, stopping),
         (rows, lengths, fates),
     )
@@ -106,6 +108,8 @@ def _explain(fault: int, logs: StepLog, model: MDP, position: int) -> str:
     place = model.describe(state, None if action == NO_ACTION else action)
     if fault == _UNAVAILABLE:
         return f"{place} is unavailable"
+    if fault == _TOO_LONG:
+        return f"the episode goes on after the model's max_steps, which is {model.max_steps:,}"
     if fault == _NO_END:
         return (
             f"the episode is marked terminated, but the model cannot end at {place}; mark the "
@@ -164,13 +168,13 @@ def _find_moves(
 @kernel
 def _follow(
     log: tuple[Ints, Ints, Ints],
-    flags: tuple[Bools, bool, Bools, Bools],
+    flags: tuple[Bools, bool, Bools, Bools, int],
     model: tuple[Ints, Bools, Bools, Floats],
     found: tuple[Ints, Ints, Ints],
 ) -> tuple[int, int]:
     """Work out how each episode stops. Returns the first fault and its position."""
     ptr, states, actions = log
-    terminated, strict, goes, ends = flags
+    terminated, strict, goes, ends, limit = flags
     first_row, terminal, stops, stopping = model
     rows, lengths, fates = found
     for episode in range(len(lengths)):
@@ -178,7 +182,12 @@ def _follow(
         # An action in the last state suggests that the episode had not ended on arrival there.
         ends_on_arrival = terminated[episode] and not (len(actions) and actions[last] != NO_ACTION)
         for i in range(ptr[episode], last + 1):
-            state = states[i]
+            state, age = states[i], i - ptr[episode]
+            if age == limit:  # the state that the last action led to, which earns nothing
+                if i < last and not terminal[state]:
+                    return _TOO_LONG, i
+                rows[i : last + 1], lengths[episode], fate = -1, limit, OUTLASTED
+                break
             if terminal[state]:
                 for padding in range(i, last):
                     rows[padding + 1] = -1
@@ -189,7 +198,7 @@ def _follow(
             if rows[i] < 0 and len(actions) and actions[i] != NO_ACTION:
                 return _UNAVAILABLE, i
             if i == last:
-                if terminated[episode]:
+                if terminated[episode] and age + 1 < limit:
                     chance = 0.0
                     for row in range(first_row[state], first_row[state + 1]):
                         chance += stopping[row] * (rows[i] < 0 or rows[i] == row)

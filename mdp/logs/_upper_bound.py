@@ -12,14 +12,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
 from mdp.basics import Floats, Sparse
-from mdp.dynamics import Planner, row_advantages
 from mdp.logs._estimate import Estimator, value_range
+from mdp.logs._optimum import Optima
 
 _PLANNING_WORK = 50_000_000  # transitions times features, up to which each feature is planned for
-_PLANNING_ERROR = 1e-9  # of the largest logged value
+_DETOUR = 8  # with loops, times a direct policy's steps that an expert is likely to stay within
 _PATH_SWEEPS = 20
 _LEVELS, _BETS, _HALVINGS = 256, 8, 44
 
@@ -60,46 +59,35 @@ def upper_bound(estimator: Estimator, delta: float, is_model_given: bool) -> Upp
     """
     model, features, logs = estimator.model, estimator.features, estimator.logs
     discount, k = model.discount, features.k
-    plans = is_model_given and (discount == 1 or k * model.transitions.nnz <= _PLANNING_WORK)
-    planner = Planner(model) if plans else None
-    taken = _discounted_rows(estimator) if plans and logs.step_actions is not None else None
-    share = delta / k / (1 if taken is None else 2)
+    steps, is_cheap = model.max_steps, k * model.n_transitions <= _PLANNING_WORK
+    optima = Optima(estimator) if is_model_given and (discount == 1 or steps or is_cheap) else None
+    has_losses = optima is not None and logs.step_actions is not None
+    discounts = (discount ** np.arange(logs.lengths.max()))[logs.times] if has_losses else None
+    share = delta / k / (1 + has_losses)
     high, ending = value_range(estimator.table, model.may_end)[1], estimator.best_ending()
-    # Undiscounted sums may have no ceiling, so episodes are cut short where few last.
-    length = math.ceil(model.horizon * math.log(logs.n_episodes + 2)) if discount == 1 else None
+    horizon, length = optima.horizon if optima else model.horizon, None
+    if discount == 1 and not steps:  # sums may have no ceiling, so episodes are cut where few last
+        length = math.ceil(
+            horizon * (_DETOUR if model.loops else 1) * math.log(logs.n_episodes + 2)
+        )
     sums, cut, ended = estimator.episode_sums(length)
     sums, found = sums.tocsc(), np.empty((3, k))
     for i in range(k):
         unit, shortfalls = np.eye(1, k, i)[0], []
-        best = onward = ceiling = high[i] * model.horizon
-        if planner is not None:
-            reward = features.reward(unit)
-            planner.values[:] = 0
-            planner.run(
-                reward, _PLANNING_ERROR * np.abs(reward[estimator.logged_rows]).max(initial=0)
-            )
-            slack = max(planner.high, 0) + planner.rounding
-            best, onward = model.start @ planner.values + slack, planner.values.max() + slack
+        best = onward = ceiling = high[i] * horizon + (max(ending[i], 0) if steps else 0)
+        if optima is not None:
+            best, onward, losses = optima.of(unit)
             if length is not None:
-                ceiling = length * high[i] + max(onward, ending[i], 0)
+                ceiling = length * max(high[i], 0) + max(onward, ending[i], 0)
             ceiling = min(ceiling, _best_path(estimator, unit))
-            if taken is not None:
-                advantages, rounding = row_advantages(model, reward, planner.values)
-                shortfalls.append((best, taken @ np.maximum(-advantages - rounding, 0)))
+            if discounts is not None:
+                shortfalls.append((best, np.add.reduceat(discounts * losses, logs.ptr[:-1])))
         hopeful = sums[:, [i]].toarray()[:, 0] + cut * onward + ended * ending[i]
         shortfalls.append((ceiling, np.maximum(ceiling - hopeful, 0)))
         found[0, i] = min(best, *(top - least_mean(short, share) for top, short in shortfalls))
         found[1, i] = min(best, *(top - short.mean() for top, short in shortfalls))
         found[2, i] = best
     return UpperBound(*found)
-
-
-def _discounted_rows(estimator: Estimator) -> Sparse:
-    """An (episodes, rows) matrix with γ^t for each step that has an action."""
-    logs, rows = estimator.logs, estimator.steps.rows
-    powers = estimator.model.discount ** np.arange(logs.lengths.max())
-    entries = powers[logs.times] * (rows >= 0), np.maximum(rows, 0), logs.ptr
-    return sp.csr_array(entries, (logs.n_episodes, estimator.model.n_rows))
 
 
 def _best_path(estimator: Estimator, weights: Floats) -> float:
@@ -112,14 +100,16 @@ def _best_path(estimator: Estimator, weights: Floats) -> float:
         at_end = np.zeros(model.n_states) if by_state is None else by_state @ weights
         ending = np.maximum(ending, _greatest(model.endings, at_end))
     values, rise = np.zeros(model.n_states), 0.0
-    for _ in range(_PATH_SWEEPS):
+    for _ in range(min(_PATH_SWEEPS, model.max_steps or _PATH_SWEEPS)):
         rows = step + model.discount * np.maximum(_greatest(model.transitions, values), ending)
         values, before = np.maximum.reduceat(rows, model.state_ptr[:-1]), values
         if (rise := float((values - before).max())) <= 0 and (values == before).all():
             break
-    if rise > 0 and model.discount == 1:
+    if rise <= 0 or (model.max_steps or np.inf) <= _PATH_SWEEPS:
+        return float(values[model.start > 0].max())
+    if model.discount == 1 and not model.max_steps:
         return np.inf
-    return float(values[model.start > 0].max() + model.discount * model.horizon * max(rise, 0))
+    return float(values[model.start > 0].max() + model.discount * model.horizon * rise)
 
 
 def _greatest(moves: Sparse, values: Floats) -> Floats:

@@ -1,20 +1,25 @@
 """The model, its features and its policies, read from any input form."""
 
 from mdp.model._axes import LAYOUTS, Axes, InLayout, InputOrder, Reward
+from mdp.model._ending import Ending, loop_potentials
 from mdp.model._features import Features, as_features
 from mdp.model._layouts import check_size
 from mdp.model._lazy_policies import ActionTable, LazyPolicies
-from mdp.model._model import MDP
-from mdp.model._policy import MixedPolicy, Policy, components, normalised, row_occupancy
+from mdp.model._mixture import MixedPolicy, components, occupancy_by_step, row_occupancy, unrolled
+from mdp.model._model import MDP, discounted_steps
+from mdp.model._policy import Policy, normalised
 from mdp.model._ranges import Ranges, feature_ranges
 from mdp.model._restriction import Restriction
 from mdp.model._rewards import FeatureValues, row_reward
+from mdp.model._standard import on_rows, standard, standard_reward
+from mdp.model._unrolled import Unrolled
 
 __all__ = [
     "LAYOUTS",
     "MDP",
     "ActionTable",
     "Axes",
+    "Ending",
     "FeatureValues",
     "Features",
     "InLayout",
@@ -25,11 +30,19 @@ __all__ = [
     "Ranges",
     "Restriction",
     "Reward",
+    "Unrolled",
     "as_features",
     "check_size",
     "components",
+    "discounted_steps",
     "feature_ranges",
+    "loop_potentials",
     "normalised",
+    "occupancy_by_step",
+    "on_rows",
     "row_occupancy",
     "row_reward",
+    "standard",
+    "standard_reward",
+    "unrolled",
 ]

@@ -53,6 +53,8 @@ class Features(Frozen):
     refused.
     """
 
+    _source: "Features | None" = None
+
     def __init__(self, model: MDP, values: FeatureValues, names: Names | None = None) -> None:
         check_model(model)
         layout = values.layout if isinstance(values, InLayout) else None
@@ -106,6 +108,11 @@ class Features(Frozen):
         self.relative_magnitudes = frozen(magnitudes / (self.largest or 1.0))
         self._freeze()
 
+    @property
+    def source(self) -> "Features":
+        """The features on the user's model, of which these may be the standard form."""
+        return self._source or self
+
     def matrix(self) -> Sparse:
         """The features of every row, as a sparse (R, k) matrix."""
         return self._by_row
@@ -135,6 +142,10 @@ class Features(Frozen):
         size = len(self._serves) - 1
         split(_weigh, size, self.n_entries, self._serves, *self._rows, weights, absolute, reward)
         return reward
+
+    def planned_reward(self, weights: ArrayLike) -> Floats:
+        """The reward `w·φ` in the smallest form that the model's planner takes."""
+        return self.reward(weights)
 
     def expectations(self, occupancy: ArrayLike, *, absolute: bool = False) -> Floats:
         """`Σ x·φ`, or `Σ x·|φ|`, for the occupancy x of the rows."""

@@ -14,10 +14,12 @@ class ActionTable(Protocol):
 
 
 class LazyPolicies(Sequence[Policy]):
-    """The policies with these `keys` in a table of actions."""
+    """The policies with these `keys` in a table of actions, which may cover several `steps`."""
 
-    def __init__(self, actions: ActionTable, keys: Ints, n_actions: int) -> None:
-        self.actions, self.keys, self.n_actions = actions, keys, n_actions
+    def __init__(
+        self, actions: ActionTable, keys: Ints, n_actions: int, steps: int | None = None
+    ) -> None:
+        self.actions, self.keys, self.n_actions, self.steps = actions, keys, n_actions, steps
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -28,5 +30,5 @@ class LazyPolicies(Sequence[Policy]):
     def __getitem__(self, index: slice) -> "LazyPolicies": ...
     def __getitem__(self, index: int | slice) -> "Policy | LazyPolicies":
         if isinstance(index, slice):
-            return LazyPolicies(self.actions, self.keys[index], self.n_actions)
-        return Policy(self.actions[int(self.keys[index])], self.n_actions)
+            return LazyPolicies(self.actions, self.keys[index], self.n_actions, self.steps)
+        return Policy(self.actions[int(self.keys[index])], self.n_actions, steps=self.steps)

@@ -4,9 +4,11 @@ Notation: S states, A actions, discount γ, start distribution D. A *row* is an 
 state-action pair; the R rows are sorted by state and then by action. `transitions[row, s']` is the
 probability that the episode goes on in s', and what a row lacks of 1 is the chance that it ends.
 A terminal state has one row, with no successors. The *horizon* h bounds the expected discounted
-number of steps from any state under any policy.
+number of steps from any state under any policy. It is infinite if there are *loops*: with no
+discount and no `max_steps`, a policy can go on for ever, or all but for ever.
 """
 
+import math
 from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import Any, NotRequired, TypedDict, Unpack
@@ -44,7 +46,7 @@ from mdp.basics import (
     refuse_masked,
     unsigned,
 )
-from mdp.dynamics import longest_episode
+from mdp.dynamics import Backend, longest_episode
 from mdp.errors import InputError
 from mdp.model import _layouts
 from mdp.model._axes import Axes, InLayout, InputOrder
@@ -55,6 +57,7 @@ class ModelOptions(TypedDict):
 
     start: Start
     discount: float
+    max_steps: NotRequired[int | None]
     terminal: NotRequired[States | None]
     state_names: NotRequired[Names | None]
     action_names: NotRequired[Names | None]
@@ -65,11 +68,16 @@ class MDP(Frozen):
 
     `transitions` has a row for each `(row_state[i], row_action[i])`. `endings`, of the same shape,
     holds the transitions that end the episode on arrival. Rows of terminal states are ignored.
-    `start` is a distribution over states, or one state.
+    `start` is a distribution over states, or one state. `max_steps` ends every episode after that
+    many actions, and policies may then depend on the step.
 
     The model sorts its rows. `axes` remembers the order that they came in, so that a reward in
     that order is not misread; `input_order` passes it on from an earlier form of the same model.
     """
+
+    max_steps: int | None = None
+    n_steps: int | None = None  # in a standard form whose states count the step
+    loops = False
 
     def __init__(
         self,
@@ -80,6 +88,7 @@ class MDP(Frozen):
         start: Start,
         discount: float,
         n_actions: int,
+        max_steps: int | None = None,
         endings: Matrix | None = None,
         terminal: States | None = None,
         state_names: Names | None = None,
@@ -95,6 +104,11 @@ class MDP(Frozen):
         self.discount = as_number(discount, "the discount")
         if not 0 <= self.discount <= 1:
             raise InputError(f"the discount must be from 0 to 1, not {discount!r}")
+        if max_steps is not None:
+            self.max_steps = steps = as_count(max_steps, "max_steps")
+            limits.check("states over all steps", steps * self.n_states, limits.MAX_STATES)
+            pairs_in_all = steps * self.n_states * self.n_actions
+            limits.check("state-action pairs over all steps", pairs_in_all, limits.MAX_PAIRS)
         self.start = self._read_start(start)
         self.terminal = self._read_terminal(terminal)
 
@@ -110,6 +124,7 @@ class MDP(Frozen):
         self.state_ptr = self._index_states()
         self._normalise(matrices)
         self.transitions: Sparse = matrices[0]
+        self.n_transitions = int(self.transitions.nnz)
         self.endings: Sparse | None = matrices[1] if matrices[1:] and matrices[1].nnz else None
         self.may_end = self.endings is not None or bool(self.terminal.any())
 
@@ -128,6 +143,7 @@ class MDP(Frozen):
         layout: str,
         start: Start,
         discount: float,
+        max_steps: int | None = None,
         available: Matrix | InLayout | None = None,
         terminal: States | None = None,
         state_names: Names | None = None,
@@ -138,6 +154,7 @@ class MDP(Frozen):
         `layout` names the axes (state, action, next state): "san", "asn" or "sna". Sparse input is
         one (S·A, S) matrix with row `s·A + a` under "san", or a list of A matrices under "asn".
         `available` is an (S, A) mask, and `terminal` lists the states that end the episode.
+        `max_steps` ends it after that many actions.
 
         Masks, rewards and features may be in the order state, action, next state, or in `layout`.
         Where their shape fits both, `InLayout` says which. Bad input raises `InputError`.
@@ -152,6 +169,7 @@ class MDP(Frozen):
             start=start,
             discount=discount,
             n_actions=n_actions,
+            max_steps=max_steps,
             terminal=terminal,
             state_names=state_names,
             action_names=action_names,
@@ -174,7 +192,7 @@ class MDP(Frozen):
         """Build a model from one entry per transition, in any order. Repeats add up.
 
         A pair is available if it is listed. `ends` marks the transitions that end the episode.
-        `options` are the constructor's: `start`, `discount`, `terminal` and the names.
+        `options` are the constructor's: `start`, `discount`, `max_steps`, `terminal` and the names.
         """
         going, ending, pairs, n_actions, order = _layouts.rows_of_entries(
             state, action, next_state, probability, ends, n_states, n_actions
@@ -191,6 +209,42 @@ class MDP(Frozen):
     def with_discount(self, discount: float) -> "MDP":
         """The same model under another discount."""
         return self._recipe(discount)()
+
+    def with_max_steps(self, max_steps: int | None) -> "MDP":
+        """The same model under another limit on the steps, or none."""
+        return self._recipe(self.discount)(max_steps=max_steps)
+
+    @property
+    def source(self) -> "MDP":
+        """The user's model, of which this may be the standard form."""
+        return self
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether planners and chains take it as it is. `standard` converts the others."""
+        return self.source is not self or not (self.loops or self.max_steps)
+
+    @property
+    def backend(self) -> Backend:
+        """The kinds of planner and chain that it needs."""
+        if not self.is_standard:
+            what = "`max_steps`" if self.max_steps else "a discount of 1 and loops"
+            raise InputError(f"this is not available for a model with {what}")
+        return Backend()
+
+    def adopt(self, probabilities: Floats) -> Floats:
+        """A policy's probabilities on the rows of `source`, as those on this model's."""
+        if len(probabilities) > self.n_rows:
+            raise InputError("this is not available for a policy that depends on the step")
+        return probabilities
+
+    def made_to_end(self, weights: Floats) -> Floats:
+        """Weights on the rows, with a way out for any state that they leave without one."""
+        return weights
+
+    def actions_of(self, rows: Ints) -> Ints:
+        """The action of each of these rows."""
+        return self.row_action[rows]
 
     @cached_property
     def available(self) -> Bools:
@@ -244,9 +298,10 @@ class MDP(Frozen):
         return self.describe(self.row_state[row], self.row_action[row])
 
     def __repr__(self) -> str:
+        limit = f", at most {self.max_steps:,} steps" if self.max_steps else ""
         return (
             f"MDP({self.n_states:,} states, {self.n_actions:,} actions, "
-            f"{self.transitions.nnz:,} transitions, discount {self.discount})"
+            f"{self.n_transitions:,} transitions, discount {self.discount}{limit})"
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -261,6 +316,7 @@ class MDP(Frozen):
             start=self.start,
             discount=discount,
             n_actions=self.n_actions,
+            max_steps=self.max_steps,
             endings=self.endings,
             terminal=self.terminal,
             state_names=self.state_names,
@@ -378,9 +434,20 @@ class MDP(Frozen):
                 matrix.data /= np.repeat(divisor, np.diff(matrix.indptr))
 
     def _find_horizon(self) -> float:
-        if self.discount < 1:
-            return 1 / (1 - self.discount)
-        return longest_episode(self)
+        if self.discount < 1 or self.max_steps is not None:
+            return discounted_steps(self.discount, self.max_steps)
+        horizon = longest_episode(self)
+        self.loops = horizon == np.inf
+        return horizon
+
+
+def discounted_steps(discount: float, steps: int | None) -> float:
+    """The sum of γ^t over so many steps, or else over all."""
+    if steps is None:
+        return 1 / (1 - discount)
+    if discount in (0, 1):
+        return float(steps if discount else min(steps, 1))
+    return -math.expm1(steps * math.log(discount)) / (1 - discount)
 
 
 def _listed(names: Any) -> Any:

@@ -1,8 +1,8 @@
-"""Stationary and mixed policies. They belong to no model, and are checked against one on use."""
+"""Policies. They belong to no model, and are checked against one on use."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any, cast
+from collections.abc import Sequence
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,8 +16,8 @@ from mdp.basics import (
     Ints,
     Matrix,
     Sparse,
+    as_count,
     as_csr,
-    as_distribution,
     as_floats,
     as_indices,
     divisors,
@@ -29,14 +29,17 @@ from mdp.basics import (
     locate,
     order_of,
 )
-from mdp.dynamics import Chain
 from mdp.errors import InputError
 from mdp.linalg import kernel
-from mdp.model._model import MDP, check_model
+from mdp.model._model import MDP
+
+_BLOCK = 1 << 20  # states, over all steps, whose rows are looked up at once
 
 
 def normalised(model: MDP, weights: Floats) -> tuple[Floats, Floats]:
     """Weights on the rows as probabilities, uniform where a state has none, and their totals."""
+    if (ending := model.made_to_end(weights)) is not weights:
+        return normalised(model, ending)[0], model.sum_by_state(weights)
     probabilities, totals = np.array(weights), np.empty(model.n_states)
     _normalise(model.first_row, probabilities, totals)
     return probabilities, totals
@@ -55,50 +58,70 @@ def _normalise(first_row: Ints, weights: Floats, totals: Floats) -> None:
 
 
 class Policy(Frozen):
-    """A stationary policy, from an (S, A) table of probabilities or an action for each state.
+    """A policy, from an (S, A) table of probabilities or an action for each state.
 
-    The table may be sparse, and its rows may be all zero in terminal states.
+    The table may be sparse, and its rows may be all zero in terminal states. A policy that depends
+    on the step is an (H, S, A) table. With `steps=H` it may also be (H·S, A), or H·S actions.
     """
 
     _labels: Sequence[list[str]] = ()  # of a data frame, to check against the model
 
-    def __init__(self, table: Matrix, n_actions: int | None = None) -> None:
+    def __init__(
+        self, table: Matrix, n_actions: int | None = None, *, steps: int | None = None
+    ) -> None:
         self._labels = labels_of(table)
         given: Any = table if is_sparse(table) else as_floats(table, "the policy")
+        if given.ndim == 3 and steps in (None, given.shape[0]):
+            steps, given = given.shape[0], given.reshape((-1, given.shape[2] or 1))
+        if steps is not None:
+            steps = as_count(steps, "the policy's steps")
+            if not given.ndim or given.shape[0] % steps:
+                raise InputError(f"a table of shape {given.shape} is not one of {steps:,} steps")
         if given.ndim == 1:
             actions = as_indices(given, "the policy's actions", n_actions)
             width = n_actions or int(actions.max(initial=0)) + 1
             limits.check("state-action pairs", len(actions) * width, limits.MAX_PAIRS)
-            self._build(np.arange(len(actions) + 1), actions.copy(), np.ones(len(actions)), width)
+            self._build(None, actions.copy(), None, width, steps)
             return
         matrix = as_csr(given, "the policy's probabilities")
         drop_noise(matrix)
         if (bad := first_improper(matrix.data)) is not None:
             state, action = locate(matrix, bad)
             raise InputError(
-                f"the policy has probability {matrix.data[bad]} for state {state}, action {action}"
+                f"the policy has probability {matrix.data[bad]} for "
+                f"{_place(state, matrix.shape[0], steps)}, action {action}"
             )
         totals = matrix @ np.ones(matrix.shape[1])
         if (wrong := np.flatnonzero((np.abs(totals - 1) > SUM_TOLERANCE) & (totals != 0))).size:
             raise InputError(
-                f"the policy's probabilities in state {wrong[0]} sum to "
+                f"the policy's probabilities in {_place(wrong[0], len(totals), steps)} sum to "
                 f"{totals[wrong[0]]:.9g}, not 1"
             )
         chances = matrix.data / np.repeat(divisors(totals), np.diff(matrix.indptr))
-        self._build(matrix.indptr, matrix.indices, chances, matrix.shape[1])
+        self._build(matrix.indptr, matrix.indices, chances, matrix.shape[1], steps)
 
-    def _build(self, ptr: Ints, actions: Ints, chances: Floats, n_actions: int) -> "Policy":
-        self._ptr, self._actions, self._chances = frozen(ptr), frozen(actions), frozen(chances)
-        self.n_states, self.n_actions = len(ptr) - 1, int(n_actions)
+    def _build(
+        self,
+        ptr: Ints | None,
+        actions: Ints,
+        chances: Floats | None,
+        n_actions: int,
+        steps: int | None,
+    ) -> "Policy":
+        """Without `ptr` and `chances`, there is one action a state."""
+        self._ptr = frozen(np.arange(len(actions) + 1, dtype=np.int32) if ptr is None else ptr)
+        self._actions = frozen(actions)
+        self._chances = np.broadcast_to(1.0, len(actions)) if chances is None else frozen(chances)
+        self.n_states, self.n_actions = (len(self._ptr) - 1) // (steps or 1), int(n_actions)
+        self.steps = steps
         self._freeze()
         return self
 
     @classmethod
     def choosing(cls, model: MDP, rows: Ints) -> "Policy":
         """The deterministic policy that takes one of the model's rows in each state."""
-        size = model.n_states
-        parts = np.arange(size + 1), model.row_action[rows], np.ones(size)
-        return cls.__new__(cls)._build(*parts, model.n_actions)
+        actions = model.actions_of(rows)
+        return cls.__new__(cls)._build(None, actions, None, model.n_actions, model.n_steps)
 
     @classmethod
     def from_rows(cls, model: MDP, weights: ArrayLike) -> "Policy":
@@ -107,20 +130,22 @@ class Policy(Frozen):
         if weights.shape != (model.n_rows,) or first_improper(weights) is not None:
             raise InputError(f"row weights must be {model.n_rows} finite, non-negative numbers")
         chances = normalised(model, weights)[0]
-        rows = np.flatnonzero(chances > 0)
-        ptr = np.append(0, np.cumsum(np.bincount(model.row_state[rows])))
-        return cls.__new__(cls)._build(ptr, model.row_action[rows], chances[rows], model.n_actions)
+        rows = np.flatnonzero(chances).astype(np.int32)
+        chances, ptr = chances[rows], np.searchsorted(rows, model.state_ptr).astype(np.int32)
+        parts = ptr, model.actions_of(rows), chances
+        return cls.__new__(cls)._build(*parts, model.n_actions, model.n_steps)
 
     @property
     def sparse(self) -> Sparse:
-        """The probabilities as a new sparse (S, A) matrix."""
+        """The probabilities as a new sparse (S, A) matrix, or (H·S, A) over several steps."""
         parts = self._chances, self._actions, self._ptr
-        return sp.csr_array(parts, shape=(self.n_states, self.n_actions), copy=True)
+        return sp.csr_array(parts, shape=(len(self._ptr) - 1, self.n_actions), copy=True)
 
     @cached_property
     def probabilities(self) -> Floats:
-        """The probabilities as an (S, A) array."""
-        return frozen(np.asarray(self.sparse.toarray(), dtype=np.float64))
+        """The probabilities as an (S, A) array, or (H, S, A) if they depend on the step."""
+        table: Floats = self._by_step(np.asarray(self.sparse.toarray(), dtype=np.float64))
+        return frozen(table)
 
     @property
     def is_deterministic(self) -> bool:
@@ -129,13 +154,27 @@ class Policy(Frozen):
 
     @cached_property
     def actions(self) -> Ints:
-        """The likeliest action in each state."""
-        return self._actions if self.is_deterministic else frozen(self.probabilities.argmax(axis=1))
+        """The likeliest action in each state: (S,), or (H, S) if it depends on the step."""
+        if self.is_deterministic:
+            return self._by_step(self._actions)  # type: ignore[no-any-return]
+        return frozen(self.probabilities.argmax(axis=-1))  # type: ignore[no-any-return]
 
-    def act(self, state: int, rng: np.random.Generator | int | None = None) -> int:
-        """Draw an action. Keep one generator for a whole run; a seed gives the same draw again."""
-        state = int(as_indices(state, "the state", self.n_states))
-        entries = slice(self._ptr[state], self._ptr[state + 1])
+    def _by_step(self, lines: Any) -> Any:
+        return lines if self.steps is None else lines.reshape(self.steps, -1, *lines.shape[1:])
+
+    def act(
+        self, state: int, rng: np.random.Generator | int | None = None, *, step: int | None = None
+    ) -> int:
+        """Draw an action. Keep one generator for a whole run; a seed gives the same draw again.
+
+        `step` counts the actions taken so far. A policy that depends on the step needs it.
+        """
+        line = state = int(as_indices(state, "the state", self.n_states))
+        if self.steps is not None:
+            if step is None:
+                raise InputError("this policy depends on the step: give `step`, counted from 0")
+            line += self.n_states * int(as_indices(step, "the step", self.steps))
+        entries = slice(self._ptr[line], self._ptr[line + 1])
         actions = self._actions[entries]
         if not len(actions):
             raise InputError(f"the policy has no action in state {state}")
@@ -145,6 +184,39 @@ class Policy(Frozen):
 
     def row_probabilities(self, model: MDP) -> Floats:
         """The probability of each of the model's rows, given its state."""
+        if self.n_states == model.n_states != model.source.n_states and self.steps is None:
+            return Policy(self.sparse, steps=model.n_steps).row_probabilities(model)
+        source, size = model.source, self.n_states
+        self._check_fits(source)
+        result = np.zeros((self.steps or 1, source.n_rows))
+        length = max(_BLOCK // size, 1)
+        for first in range(0, len(result), length):
+            ptr = self._ptr[first * size : (first + length) * size + 1]
+            counts, actions = np.diff(ptr), self._actions[ptr[0] : ptr[-1]]
+            idle = (counts.reshape(-1, size) == 0) & ~source.terminal
+            if idle.any():
+                place = self._describe(source, first * size + int(idle.argmax()))
+                raise InputError(f"the policy has no action in {place}")
+            steps, states = np.divmod(np.repeat(np.arange(len(counts)), counts), size)
+            rows = source.rows(states, actions)
+            if (bad := np.flatnonzero(rows < 0)[:1]).size:
+                line = (first + steps[bad[0]]) * size + states[bad[0]]
+                place = self._describe(source, line, actions[bad[0]])
+                raise InputError(f"the policy uses {place}, which is unavailable")
+            result[first + steps, rows] = self._chances[ptr[0] : ptr[-1]]
+        result[:, source.state_ptr[:-1][source.terminal]] = 1
+        return model.adopt(result.ravel())
+
+    def _describe(self, model: MDP, line: int, action: int | None = None) -> str:
+        step, state = divmod(int(line), self.n_states)
+        return model.describe(state, action) + ("" if self.steps is None else f" at step {step}")
+
+    def _check_fits(self, model: MDP) -> None:
+        if self.steps not in (None, model.max_steps):
+            raise InputError(
+                f"the policy is for {self.steps:,} steps, but the model has "
+                f"max_steps={model.max_steps}"
+            )
         if self.n_states != model.n_states or self.n_actions > model.n_actions:
             raise InputError(
                 f"the policy has {self.n_states} states and {self.n_actions} actions, "
@@ -154,72 +226,16 @@ class Policy(Frozen):
         for labels, (kind, names) in zip(self._labels, kinds, strict=False):
             if order_of(labels, names, kind):
                 raise InputError(f"the policy's {kind}s are not in the model's order: reindex them")
-        counts = np.diff(self._ptr)
-        if (idle := np.flatnonzero((counts == 0) & ~model.terminal)).size:
-            raise InputError(f"the policy has no action in {model.describe(idle[0])}")
-        states = np.repeat(np.arange(self.n_states), counts)
-        rows = model.rows(states, self._actions)
-        if (bad := np.flatnonzero(rows < 0)).size:
-            place = model.describe(states[bad[0]], self._actions[bad[0]])
-            raise InputError(f"the policy uses {place}, which is unavailable")
-        result = np.zeros(model.n_rows)
-        result[rows] = self._chances
-        result[model.state_ptr[:-1][model.terminal]] = 1
-        return result
 
     def __repr__(self) -> str:
         kind = "deterministic" if self.is_deterministic else "stochastic"
-        return f"Policy({kind}, {self.n_states:,} states, {self.n_actions:,} actions)"
+        steps = "" if self.steps is None else f", {self.steps:,} steps"
+        return f"Policy({kind}, {self.n_states:,} states, {self.n_actions:,} actions{steps})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Policy, (self.sparse,), {"_labels": self._labels}
+        return partial(Policy, steps=self.steps), (self.sparse,), {"_labels": self._labels}
 
 
-class MixedPolicy(Frozen):
-    """Draw one of `policies` at the start of an episode, and follow it throughout."""
-
-    def __init__(self, policies: Sequence[Policy | Matrix], weights: ArrayLike) -> None:
-        # Other sequences are kept as they are: they may build their policies on demand.
-        if isinstance(policies, list | tuple) or not isinstance(policies, Sequence):
-            policies = tuple(p if isinstance(p, Policy) else Policy(p) for p in policies)
-        self.policies: Sequence[Policy] = cast(Sequence[Policy], policies)
-        self.weights = as_distribution(weights, "the mixture's weights", len(policies))
-        self._freeze()
-
-    def stationary(self, model: MDP) -> Policy:
-        """The stationary policy with the same occupancy, for this start and discount.
-
-        States that no component visits get the components' average.
-        """
-        occupancy = row_occupancy(model, self)
-        unvisited = (model.sum_by_state(occupancy) == 0)[model.row_state]
-        if unvisited.any():
-            for policy, weight in zip(self.policies, self.weights, strict=True):
-                occupancy[unvisited] += weight * policy.row_probabilities(model)[unvisited]
-        return Policy.from_rows(model, occupancy)
-
-    def __repr__(self) -> str:
-        return f"MixedPolicy({len(self.policies):,} policies)"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return MixedPolicy, (self.policies, self.weights)
-
-
-def components(model: MDP, policy: Policy | MixedPolicy) -> Iterator[tuple[float, Floats, Chain]]:
-    """Each stationary component's weight, row probabilities and chain."""
-    mixture = policy if isinstance(policy, MixedPolicy) else MixedPolicy([policy], [1.0])
-    chain = Chain(model)
-    for component, weight in zip(mixture.policies, mixture.weights, strict=True):
-        probabilities = component.row_probabilities(model)
-        chain.use(probabilities)
-        yield weight, probabilities, chain
-
-
-def row_occupancy(model: MDP, policy: Policy | MixedPolicy) -> Floats:
-    """The expected discounted number of times that each of the model's rows is taken."""
-    check_model(model)
-    total, visits = np.zeros(model.n_rows), None
-    for weight, probabilities, chain in components(model, policy):
-        visits = chain.visits()
-        total += weight * visits[model.row_state] * probabilities
-    return total
+def _place(line: int, lines: int, steps: int | None) -> str:
+    step, state = divmod(int(line), lines // (steps or 1))
+    return f"state {state}" + ("" if steps is None else f" at step {step}")

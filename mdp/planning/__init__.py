@@ -2,6 +2,7 @@
 
 from mdp.planning._bounds import bound_expectations, bound_value, summation_error
 from mdp.planning._evaluation import Evaluation, evaluate, feature_expectations, occupancy
+from mdp.planning._loop_bounds import highest_values
 from mdp.planning._plan import Plan, plan
 from mdp.planning._q_values import q_values, reward_table
 
@@ -12,6 +13,7 @@ __all__ = [
     "bound_value",
     "evaluate",
     "feature_expectations",
+    "highest_values",
     "occupancy",
     "plan",
     "q_values",

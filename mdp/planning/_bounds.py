@@ -9,11 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mdp.basics import Floats
-from mdp.dynamics import ROUNDOFF, Chain, Planner, inflow, reachable, row_advantages
-from mdp.model import MDP, Features, feature_ranges
+from mdp.dynamics import ROUNDOFF, Chain, LoopChain, Planner, inflow, reachable, row_advantages
+from mdp.model import MDP, Features, Unrolled, feature_ranges
+from mdp.planning import _loop_bounds as loop_bounds
+from mdp.planning import _step_bounds as step_bounds
 
 _SQRT_ROUNDOFF = ROUNDOFF**0.5
 _PLAIN_STEPS = 2  # they add without cancelling, so rare states get all their digits
+_UNDERFLOW = 1e-270  # far more than all the flows that a pass may drop
+_NO_BOUND = 1e150  # an error beyond any expectation, whose square is still finite
 _ROUNDED_UP = 1.001  # far more than the rounding in a sum of errors
 
 
@@ -25,9 +29,21 @@ class Expectations(NamedTuple):
     usage: Floats
 
 
-def bound_value(features: Features, weights: Floats, values: Floats, slack: float) -> float:
+def bound_value(features: Features, weights: Floats, values: Floats | None, slack: float) -> float:
     """An upper bound on `w·μ` over all policies, from any V. More work is done above `slack`."""
     model = features.model
+    if isinstance(model, Unrolled):
+        return _from_start(
+            model.source, step_bounds.highest_values(model, features.source, weights)
+        )
+    if values is None:
+        planner = Planner(model)
+        planner.run(features.reward(weights), slack)
+        values = planner.values
+    if model.loops:
+        rows = reachable(model)[model.row_state]
+        highest = loop_bounds.highest_values(features, weights, values, rows, slack)
+        return _from_start(model, np.where(model.start > 0, highest, 0))
     reward = features.reward(weights)
     advantage, rounding = row_advantages(model, reward, np.array(values))
     advantage += rounding
@@ -56,11 +72,23 @@ def bound_expectations(
 ) -> Expectations:
     """Evaluate a policy, aiming for errors within `slack`. `guess` is of its visits."""
     model = features.model
-    chain = Chain(model)
+    if isinstance(model, Unrolled):
+        occupancy = step_bounds.total_occupancy(model, row_probabilities)
+        usage = features.source.expectations(occupancy, absolute=True)
+        error = _ROUNDED_UP * summation_error(features) * usage + _UNDERFLOW * features.magnitudes
+        return Expectations(features.source.expectations(occupancy), error, usage)
+    chain, horizon = Chain(model), model.horizon
+    if isinstance(chain, LoopChain):  # the policy's own horizon stands in for the model's
+        reached = reachable(model, row_probabilities > 0)
+        row_probabilities = row_probabilities * reached[model.row_state]
+        chain.use(row_probabilities)
+        horizon, guess = chain.longest(reached), None if guess is None else guess * reached
+        if horizon == np.inf:
+            return Expectations(np.zeros(features.k), *np.full((2, features.k), _NO_BOUND))
     chain.use(row_probabilities)
     visits = chain.visits(guess, 0.5 * slack / max(features.largest, 1e-300))
     misflow = _misflow(model, model.start, visits, row_probabilities)
-    error = _accumulated(model, misflow.sum()) * features.magnitudes
+    error = _accumulated(model, misflow.sum(), horizon) * features.magnitudes
     if error.max() > slack:
         # What the policy can never reach has no visits and no error, however large its features.
         reached = reachable(model, row_probabilities > 0)
@@ -70,7 +98,9 @@ def bound_expectations(
             visits = model.start + inflow(model, visits[model.row_state] * row_probabilities)
         misflow = _misflow(model, model.start, visits, row_probabilities)
         spread = chain.visits(source=misflow) * reached
-        rest = _accumulated(model, _misflow(model, misflow, spread, row_probabilities).sum())
+        rest = _accumulated(
+            model, _misflow(model, misflow, spread, row_probabilities).sum(), horizon
+        )
         error = features.expectations(spread[model.row_state] * row_probabilities, absolute=True)
         error = _ROUNDED_UP * (error + rest * np.maximum(met.high, -met.low))
     occupancy = visits[model.row_state] * row_probabilities
@@ -88,18 +118,21 @@ def _misflow(model: MDP, source: Floats, visits: Floats, probabilities: Floats) 
     """A bound on each state's flow residual."""
     if "inflow terms" not in model.analyses:
         arrivals = np.bincount(model.transitions.indices, minlength=model.n_states)
+        if model.loops:  # the upper bound takes each row to sum to exactly 1, so this one must too
+            arrivals += np.diff(model.transitions.indptr).max() + 20
         model.analyses["inflow terms"] = arrivals + np.diff(model.state_ptr) + 4
     arriving = source + inflow(model, visits[model.row_state] * probabilities)
     rounding = model.analyses["inflow terms"] * ROUNDOFF * np.maximum(arriving, visits)
     return np.abs(arriving - visits) + rounding  # type: ignore[no-any-return]
 
 
-def _accumulated(model: MDP, per_step: float) -> float:
+def _accumulated(model: MDP, per_step: float, horizon: float | None = None) -> float:
     """The most that a gain of `per_step` adds up to. Rows sum to 1 only up to rounding."""
     if model.may_end:
         per_step = max(per_step, 0.0)
-    total = float(per_step) * model.horizon
-    return total + abs(total) * 32 * ROUNDOFF * model.horizon
+    horizon = horizon or model.horizon
+    total = float(per_step) * horizon
+    return total + abs(total) * 32 * ROUNDOFF * horizon
 
 
 def _from_start(model: MDP, values: Floats) -> float:

@@ -5,9 +5,13 @@ from typing import Any, get_args
 
 import numpy as np
 
-from mdp.basics import Floats, as_choice, as_count, as_positive, as_vector, frozen
+from mdp.basics import Floats, as_choice, as_count, as_floats, as_positive, as_vector
 from mdp.dynamics import Method, Planner
-from mdp.model import MDP, Policy, row_reward
+from mdp.model import MDP, Ending, Features, Policy, row_reward, standard_reward, unrolled
+from mdp.planning._evaluation import by_step, policy_error
+from mdp.planning._loop_bounds import highest_values
+
+_AT_ROUNDING = 1e-6  # of the largest value: with loops, the most error that rounding excuses
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +19,7 @@ class Plan:
     """An optimal policy and its values, to within `error`.
 
     `error` bounds the error of `value` and of each of `values`, and what `policy` loses.
+    Under `max_steps`, `values` is (H, S). With a discount of 1, it is NaN where no policy is best.
     """
 
     value: float
@@ -39,24 +44,46 @@ def plan(
     `tol` is an absolute error; by default the answer is as exact as rounding allows. `method` is
     "value", "policy" or "modified" iteration; "auto" is the last with Gauss-Seidel sweeps added
     where they help. `warm_start` is an earlier plan or a vector of values.
+
+    Under `max_steps` the plan is one backward pass, and with loops it is by policy iteration,
+    whatever the `method`. With a discount of 1 it is the best among the policies that end, and
+    `InputError` is raised if there is none, or if a loop earns without end.
     """
     as_choice(method, "method", get_args(Method))
     wanted = 0.0 if tol is None else as_positive(tol, "tol")
-    rewards = row_reward(model, reward)
-    planner = Planner(model)
-    if warm_start is not None:
+    rewards, most = row_reward(model, reward), as_count(max_iterations, "max_iterations")
+    features = standard_reward(model, rewards) if model.loops else None
+    played = unrolled(model) if features is None else features.model
+    rewards = rewards if features is None else features.reward([1.0])
+    planner = Planner(played)
+    if warm_start is not None and planner.starts_warm:
         guess = warm_start.values if isinstance(warm_start, Plan) else warm_start
+        if model.loops:  # an earlier plan has NaN where nothing ends
+            guess = np.nan_to_num(as_floats(guess, "warm_start"))
         planner.values[:] = as_vector(guess, "warm_start", model.n_states)
-    finished = planner.run(rewards, wanted, method, as_count(max_iterations, "max_iterations"))
+    finished = planner.run(rewards, wanted, method, most)
     values = planner.values
-    if not model.may_end:
+    if not played.may_end:
         values += (planner.low + planner.high) / 2
     error = planner.high - planner.low + 2 * planner.rounding
+    if features is not None and played.loops:
+        error = _proven_error(features, planner, wanted)
+        finished &= error <= _AT_ROUNDING * np.abs(values).max()
+    if isinstance(played, Ending):
+        values[played.lost] = np.nan
     return Plan(
-        value=float(np.einsum("i,i", model.start, values)),
-        values=frozen(values),
-        policy=Policy.choosing(model, planner.rows),
+        *by_step(model, values),
+        policy=Policy.choosing(played, planner.rows),
         error=error,
-        converged=finished if tol is None else error <= wanted,
+        converged=bool(finished) if tol is None else error <= wanted,
         iterations=planner.iterations,
     )
+
+
+def _proven_error(features: Features, planner: Planner, slack: float) -> float:
+    """With loops, the planner only estimates its error."""
+    model, values, reward = features.model, planner.values, features.reward([1.0])
+    highest = highest_values(features, np.ones(1), values, np.ones(model.n_rows, bool), slack / 2)
+    taken = np.bincount(planner.rows, minlength=model.n_rows).astype(np.float64)
+    below = policy_error(model, planner.chain, taken, reward, values)
+    return max(float((highest - values).max()), 0.0) + below

@@ -13,16 +13,19 @@ from mdp.planning._plan import plan
 def q_values(model: MDP, policy: Policy | None, reward: Reward) -> Floats:
     """The value of taking each action in each state and then following `policy`, (S, A).
 
-    With None for the policy these are the optimal values. A pair that is not available has −∞.
+    With None for the policy these are the optimal values. A pair that is not available has −∞,
+    and one after which the episode may never end has NaN. Under `max_steps` they are (H, S, A).
     `reward` is on states, pairs or transitions. Raises `InputError` if it or the policy does not
     fit the model.
     """
     if not isinstance(policy, Policy | None):
         raise InputError(f"Q-values need a Policy or None, not {type(policy).__name__}")
     values = (plan(model, reward) if policy is None else evaluate(model, policy, reward)).values
-    table = np.full((model.n_states, model.n_actions), -np.inf)
-    ahead = model.discount * (model.transitions @ values)
-    table[model.row_state, model.row_action] = row_reward(model, reward) + ahead
+    table = np.full((*values.shape, model.n_actions), -np.inf)
+    if model.max_steps:
+        values = np.vstack([values[1:], np.zeros(model.n_states)])
+    ahead = model.discount * (model.transitions @ values.T).T
+    table[..., model.row_state, model.row_action] = row_reward(model, reward) + ahead
     return table
 
 

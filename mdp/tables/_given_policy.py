@@ -3,20 +3,25 @@
 import numpy as np
 import scipy.sparse as sp
 
-from mdp.basics import SUM_TOLERANCE
+from mdp.basics import SUM_TOLERANCE, Ints
 from mdp.errors import InputError
-from mdp.model import MDP, Policy
+from mdp.model import MDP, Policy, unrolled
 from mdp.tables._numbering import LabelColumn, Numbering
-from mdp.tables._quantities import probabilities
+from mdp.tables._quantities import numbers, probabilities
 from mdp.tables._roles import Kind
 from mdp.tables._table import Table
 
-POLICY = Kind("expert_policy", "the expert's policy", ("state", "action"), ("probability",))
+POLICY = Kind("expert_policy", "the expert's policy", ("state", "action"), ("probability", "step"))
 
 
 def read_policy(table: Table, model: MDP, states: Numbering, actions: Numbering) -> Policy:
-    """A policy with one action, or with probabilities, for every state that is not terminal."""
+    """A policy with one action, or with probabilities, for every state that is not terminal.
+
+    With a column `step`, it must have them at each of the model's `max_steps`, counted from 0.
+    """
     state = states.encode(LabelColumn(table, "state"))
+    if "step" in table and model.max_steps is not None:
+        state, model = state + model.n_states * _steps(table, model.max_steps), unrolled(model)
     action = actions.encode(LabelColumn(table, "action"))
     column = table["probability" if "probability" in table else "state"]
     chance = probabilities(table, column) if "probability" in table else np.ones(table.n_rows)
@@ -37,4 +42,14 @@ def read_policy(table: Table, model: MDP, states: Numbering, actions: Numbering)
     if unsound.any():
         raise InputError(f"{table.name} has no row for {model.describe(int(unsound.argmax()))}")
     shape = model.n_states, model.n_actions
-    return Policy(sp.coo_array((chance[used], (state[used], action[used])), shape))
+    return Policy(
+        sp.coo_array((chance[used], (state[used], action[used])), shape), steps=model.n_steps
+    )
+
+
+def _steps(table: Table, max_steps: int) -> Ints:
+    steps = numbers(table, table["step"])
+    if (wrong := ~((steps >= 0) & (steps < max_steps) & (steps % 1 == 0))).any():
+        message = f"a step must be a whole number from 0 to {max_steps - 1}"
+        raise table.error(int(wrong.argmax()), table["step"], message)
+    return steps.astype(np.int64)

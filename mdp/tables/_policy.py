@@ -8,14 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mdp.basics import (
-    FilePath,
-    atomic_write,
-    check_polars_can_run,
-    spreadsheet_text,
-)
+from mdp.basics import FilePath, atomic_write, check_polars_can_run, spreadsheet_text
 from mdp.errors import InputError
-from mdp.model import MDP, Policy
+from mdp.model import MDP, Policy, unrolled
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".parquet": None}
 
@@ -29,17 +24,22 @@ def policy_frame(
     """The state, action and probability of every action that the policy takes.
 
     Further `columns` have an entry for each of the model's rows. `n_states` keeps the first states.
+    If the policy depends on the step, a column `step` comes first, and further columns may also
+    have an entry for each row at each step.
     """
     check_polars_can_run()
-    chances = policy.row_probabilities(model) * ~model.terminal[model.row_state]
-    rows = np.flatnonzero(chances[: model.state_ptr[n_states or model.n_states]])
+    chances = policy.row_probabilities(model if policy.steps is None else unrolled(model))
+    shown = ~model.terminal[model.row_state] & (model.row_state < (n_states or model.n_states))
+    taken = np.flatnonzero((chances > 0).reshape(-1, model.n_rows) & shown)
+    steps, rows = np.divmod(taken, model.n_rows)
     return pl.DataFrame(
-        {
+        ({} if policy.steps is None else {"step": steps})
+        | {
             "state": state_labels(model).gather(model.row_state[rows]),
             "action": action_labels(model).gather(model.row_action[rows]),
-            "probability": chances[rows],
+            "probability": chances[taken],
         }
-        | {name: values[rows] for name, values in (columns or {}).items()}
+        | {name: values[taken % len(values)] for name, values in (columns or {}).items()}
     )
 
 

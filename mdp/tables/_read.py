@@ -52,6 +52,7 @@ def read(
     demos: TableSource | Sequence[TableSource] | None = None,
     expert_policy: TableSource | None = None,
     discount: float | None = None,
+    max_steps: int | None = None,
     start_state: Label | None = None,
     terminal: Label | Iterable[Label] | None = (),
     columns: Mapping[str, str | Iterable[str]] | None = None,
@@ -79,6 +80,8 @@ def read(
     logged = _several(demos)
     if bins and not logged:
         raise InputError("`bins` apply to logs: give `demos`")
+    if max_steps is not None and transitions is None:
+        raise InputError("`max_steps` needs `transitions`: a model learnt from logs has no limit")
     starts = (start is not None) + (start_state is not None)
     _check_choice(transitions, logged, expert_policy, discount, starts, ends)
 
@@ -113,6 +116,7 @@ def read(
 
     if given:
         model = given if discount is None else given.with_discount(discount)
+        model = model if max_steps is None else model.with_max_steps(max_steps)
     elif moves:
         if start is not None:
             first = read_start(table(start, START), states)
@@ -121,7 +125,7 @@ def read(
             chosen = states.numbers([start_state], "the start state") if chosen is None else chosen
             first = np.bincount(chosen, minlength=len(states)) / len(chosen)
         assert discount is not None
-        model = moves.model(first, discount, ends)
+        model = moves.model(first, discount, ends, max_steps)
     else:
         assert discount is not None and logs
         with naming_rows(log_tables):

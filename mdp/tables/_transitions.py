@@ -37,7 +37,9 @@ class Transitions:
         self._acting = np.zeros(len(self.states), bool)
         self._acting[self.states.numbers_of_distinct(state)] = True
 
-    def model(self, start: Floats, discount: float, terminal: Iterable[object]) -> MDP:
+    def model(
+        self, start: Floats, discount: float, terminal: Iterable[object], max_steps: int | None
+    ) -> MDP:
         """The model. States that only terminated transitions lead to are terminal too."""
         ended = np.zeros(len(self.states), bool)
         ended[self.states.numbers(terminal, "terminal")] = True
@@ -53,6 +55,7 @@ class Transitions:
                 n_actions=len(self.actions),
                 start=start,
                 discount=discount,
+                max_steps=max_steps,
                 terminal=ended | ~self._acting,
                 state_names=self.states.names(),
                 action_names=self.actions.names(),

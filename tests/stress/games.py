@@ -6,6 +6,8 @@ import gamesolvers as gs
 import mdp
 
 DISCOUNTS = (0, 0.01, 0.5, 0.5, 0.9, 0.9, 0.95, 0.99, 0.999, 0.99999, 1 - 1e-7, 1, 1)
+LOOPS_SHARE = 0.15
+STEPS_SHARE = 0.15
 LARGE_SHARE = 0.03
 MID_SIZED_SHARE = 0.05  # of the large ones
 
@@ -20,7 +22,13 @@ def generate(rng, large=None):
     ):  # spawning leaves the others as they are
         n_states, traits = 270 + n_states * 4, {"400 to 1,500 states"}
     model = _model(rng, n_states, traits)
-    features = _features(rng, model, int(rng.integers(1, 13 if large else 6)), traits)
+    kind, k = rng.spawn(1)[0], int(rng.integers(1, 13 if large else 6))
+    if n_states <= 300 and _chance(kind, LOOPS_SHARE, "loops", traits):
+        traits &= {"loops", "30 to 300 states"}
+        return _with_loops(kind, n_states, k, traits), traits
+    if n_states <= 100 and _chance(kind, STEPS_SHARE, "max_steps", traits):
+        model = model.with_max_steps(int(kind.integers(1, min(12, 300 // n_states) + 1)))
+    features = _features(rng, model, k, traits)
     doubled = [0] if rng.random() < 0.1 else False
     return gs.Game(model, features, _expert(rng, features), unknown_sign=doubled), traits
 
@@ -75,6 +83,56 @@ def _model(rng, S, traits):
         start=start / start.sum(),
         discount=discount,
         terminal=terminal,
+    )
+
+
+def _with_loops(rng, S, k, traits):
+    """Action 0 leads towards the end, and the others anywhere. The last state is a trap or idle."""
+    A, width = int(rng.integers(2, 5)), int(rng.integers(1, 4))
+    states, actions = np.divmod(np.arange((S + 1) * A), A)
+    shape = len(states), width
+    steps = rng.integers(-2, 3, shape) if rng.random() < 0.5 else rng.integers(S, size=shape)
+    successors, chances = (states[:, None] + steps) % S, rng.integers(1, 4, shape) * 1.0
+    if _chance(rng, 0.15, "tiny probabilities", traits):
+        chances *= 10.0 ** -(rng.integers(2, 7, size=shape) * (rng.random(shape) < 0.3))
+    out, ends = actions == 0, rng.random(shape) < rng.choice([0, 0.05, 0.3])
+    successors[out, 0], chances[out, 0] = np.maximum(states[out] - 1, 0), 3 * width
+    successors[~out & (rng.random(len(states)) < 0.1), 0] = S
+    successors[states == S], ends[states == S], ends[0, 0] = S, False, True
+    start = np.append(rng.random(S) * (rng.random(S) < rng.choice([0, 0.5])), 0)
+    start[S - 1] += 0.5
+    model = mdp.MDP.from_transitions(
+        states.repeat(width),
+        actions.repeat(width),
+        successors.ravel(),
+        (chances / chances.sum(axis=1, keepdims=True)).ravel(),
+        ends=ends.ravel(),
+        start=start / start.sum(),
+        discount=1,
+    )
+    # Only a move that may end the episode gains, and costs are often 0.
+    values = (
+        rng.integers(1, 3, (model.n_rows, k))
+        if rng.random() < 0.5
+        else rng.random((model.n_rows, k))
+    )
+    values = -1.0 * values * (rng.random(values.shape) < rng.choice([0, 0.3, 0.7, 1], k))
+    values += ends.any(axis=1)[:, None] * rng.integers(-1, 3, values.shape)
+    if _chance(rng, 0.2, "loops that gain and lose", traits) and width == 1:
+        potential = rng.integers(-3, 4, (S + 1, k)) * (np.arange(S + 1) < S)[:, None]
+        values += model.transitions @ potential - potential[states]
+    values[states == S] = -rng.integers(2)
+    if _chance(rng, 0.15, "features in unlike units", traits):
+        values *= 2.0 ** rng.integers(-15, 15, k)
+    features = mdp.Features.from_rows(model, values)
+    game, kind = gs.Game(model, features), rng.integers(4)
+    policy = mdp.Policy.from_rows(ending := game.standard.model, rng.integers(0, 3, ending.n_rows))
+    if kind == 0:
+        return game
+    if kind == 1:
+        return gs.Game(model, features, gs.Oracle(game).best_response(rng.random(k)).policy)
+    return gs.Game(
+        model, features, policy if kind == 2 else rng.uniform(-3, 1, k) * features.magnitudes
     )
 
 

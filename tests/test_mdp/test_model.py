@@ -78,7 +78,7 @@ def test_listed_transitions_come_in_any_order_and_repeats_add_up():
         (P, {"discount": 1.01}, "discount must be from 0 to 1"),
         (P, {"discount": -0.1}, "discount must be from 0 to 1"),
         (P, {"discount": np.nan}, "discount must be one number"),
-        (P, {"discount": 1}, "from state 0 a policy can go on for ever"),
+        (P, {"max_steps": 0}, "max_steps must be"),
         (P, {"terminal": [-1]}, "terminal states must be from 0 to 2"),
         (P, {"state_names": ["a", "a", "b"]}, "'a' is repeated"),
         (P, {"action_names": ["a"]}, "3 actions but 1 action names"),

@@ -37,6 +37,9 @@ class Auto(ExactSolver):
 
     def improve(self, restricted: RestrictedGame) -> Iterator[Candidate | None]:
         game, oracle = restricted.game, restricted.oracle
+        if game.model.n_steps:  # a plan is one pass, and the other methods write every step out
+            yield from self.conclude(restricted.using(ColumnGeneration.name))
+            return
         is_smooth = _NEWTON_FEATURES <= game.k <= game.model.n_states / _NEWTON_STATES
         if is_smooth and _mixes_fast(game.model):
             yield from (method := NewtonSteps(game))(restricted.using(Newton.name))

@@ -18,6 +18,7 @@ class ExactSolver(Solver):
     exact = True
     efficient = True
     assisted = True
+    takes_loops = True
     takes_any_weights = True
     takes_floors = True
 

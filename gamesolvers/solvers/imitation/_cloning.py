@@ -23,6 +23,7 @@ class BehaviourCloning(Solver):
     summary = "the likelihood of the logs; a baseline that ignores the features"
     objective = "distance"
     uses_oracle = False
+    takes_loops = True
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         expert, model = game.expert, game.model
@@ -31,7 +32,7 @@ class BehaviourCloning(Solver):
             counts = np.pad(visits, (0, model.n_rows - len(visits))).astype(np.float64)
             rows = behaviour_from_counts(model, counts, plausible_rows(game.features, counts > 0))
         elif isinstance(expert, Demonstrations):
-            rows = Estimator(expert, game.features).behaviour()
+            rows = Estimator(expert, game.features.source).behaviour_on(model)
         elif isinstance(expert, MixedPolicy):
             rows = expert.stationary(model).row_probabilities(model)
         elif isinstance(expert, Policy):

@@ -1,0 +1,178 @@
+"""Planning and evaluation under a limit on the steps: one pass, backward or forward.
+
+Vectors have a block for each step. The transitions of one step serve for all.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from mdp.basics import EPS, Floats, Ints, Sparse
+from mdp.dynamics._chain import Chain
+from mdp.dynamics._dynamics import Dynamics
+from mdp.dynamics._planner import Method, Planner
+from mdp.linalg import ONE, kernel, pull, push, split, threads_for
+
+_BATCH = 1 << 24  # multiply-adds between returns to Python, which alone sees Ctrl-C
+_NEGLIGIBLE = 1e-290  # smaller flows are dropped, which spares denormal arithmetic
+_NO_ROWS, _NO_CHANCES = np.empty(0, np.uint32), np.empty(0)
+
+
+class Stepwise(Protocol):
+    """`n_steps` copies of the states and rows of `source`, each leading into the next."""
+
+    @property
+    def n_steps(self) -> int: ...
+    @property
+    def source(self) -> Dynamics: ...
+
+
+def spans(model: Stepwise, most: int = _BATCH) -> Iterator[tuple[int, int]]:
+    """The steps in consecutive ranges, each of about `most` transitions and rows."""
+    length = max(most // (model.source.transitions.nnz + model.source.n_rows), 1)
+    for first in range(0, model.n_steps, length):
+        yield first, min(first + length, model.n_steps)
+
+
+def flow_depth(model: Stepwise) -> int:
+    """A bound on the roundings behind any state's visits. No term is negative, so none cancels."""
+    step = model.source
+    arrivals = np.bincount(step.transitions.indices, minlength=1).max()
+    return model.n_steps * int(arrivals + np.diff(step.state_ptr).max() + 20)
+
+
+class StepChain(Chain):
+    """One policy's chain. Its solves are exact, so guesses and tolerances play no part."""
+
+    def __init__(self, model: Any, horizon: float | None = None) -> None:
+        self.model, self.sweeps, self.components = model, 0, None
+        self._steps: Stepwise = model
+        self._rows, self._chances = _NO_ROWS, _NO_CHANCES
+
+    def use_rows(self, rows: Ints, changes: int | None = None) -> None:
+        self._rows, self._chances = rows, _NO_CHANCES
+
+    def use(self, row_probabilities: Floats) -> None:
+        self._rows, self._chances = _NO_ROWS, np.require(row_probabilities, requirements=["C", "W"])
+
+    def values(self, reward: Floats, guess: Floats | None = None, tol: float = 0.0) -> Floats:
+        return self._solved(np.array(reward, np.float64), forward=False)
+
+    def visits_and_error(
+        self, guess: Floats | None, tol: float, source: Floats | None = None
+    ) -> tuple[Floats, float]:
+        visits = self._solved(np.array(self.model.start if source is None else source), True)
+        return visits, 4 * EPS * self.model.horizon * float(visits.sum())
+
+    def correct(self, solution: Floats, residual: Floats, reduction: float, forward: bool) -> None:
+        solution += self._solved(residual, forward)
+
+    def square(self) -> Sparse:
+        if len(self._rows):
+            return self.model.transitions[self._rows.view(np.int32)]
+        return self._mixed(self._chances)
+
+    def _solved(self, x: Floats, forward: bool) -> Floats:
+        step, ranges = self._steps.source, list(spans(self._steps))
+        graph = step.first_row, *step.successors, step.discount
+        for first, last in ranges if forward else reversed(ranges):
+            _pass(first, last, *graph, self._rows, self._chances, forward, x)
+        return x
+
+
+class StepPlanner(Planner):
+    """Backward induction. A reward may be given for one step's rows, and then holds at all."""
+
+    starts_warm = False
+
+    def __init__(self, model: Any, horizon: float | None = None) -> None:
+        self._steps: Stepwise = model
+        self.model, self.horizon, self.chain = model, model.horizon, StepChain(model)
+        self.rows, self.values = np.zeros(model.n_states, np.uint32), np.zeros(model.n_states)
+        self.iterations, self.low, self.high, self.rounding = 0, -np.inf, np.inf, 0.0
+        self._terms = int(np.diff(model.source.transitions.indptr).max()) + 3
+        self.chain.use_rows(self.rows)
+
+    def run(
+        self, reward: Floats, tol: float, method: Method = "auto", most_iterations: int = 100_000
+    ) -> bool:
+        step, largest = self._steps.source, 0.0
+        work = step.transitions.nnz + step.n_rows
+        graph = step.first_row, *step.successors, step.discount
+        arrays = reward, np.zeros(step.n_states), self.values, self.rows
+        # Threads share one step at a time.
+        for span in reversed(list(spans(self._steps, 0 if threads_for(work) > 1 else _BATCH))):
+            largest = max(largest, *split(_induce, step.n_states, work, *span, *graph, *arrays))
+        self.low = self.high = 0.0
+        self.rounding = self._terms * EPS * 2 * largest * self.horizon
+        self.iterations += 1
+        return True
+
+
+@kernel
+def _induce(
+    begin: int,
+    end: int,
+    first: int,
+    last: int,
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    discount: float,
+    reward: Floats,
+    nothing: Floats,
+    values: Floats,
+    rows: Ints,
+) -> float:
+    """The best row and value of some states, from step `last − 1` down. Returns the largest."""
+    S, R, largest = len(nothing), len(ptr) - 1, 0.0
+    for t in range(last - 1, first - 1, -1):
+        ahead = values[(t + 1) * S :] if (t + 1) * S < len(values) else nothing
+        paid = reward[t * R :] if len(reward) > R else reward
+        now, chosen = values[t * S :], rows[t * S :]
+        for state in range(np.uint64(begin), np.uint64(end)):
+            best_row, best = np.uint64(first_row[state]), -np.inf
+            for row in range(np.uint64(first_row[state]), np.uint64(first_row[state + ONE])):
+                total = paid[row] + discount * pull(column, value, ptr[row], ptr[row + ONE], ahead)
+                best_row = np.uint64(row) if total > best else best_row
+                best = max(total, best)
+            now[state], chosen[state] = best, best_row + np.uint64(t * R)
+            largest = max(largest, abs(best))
+    return largest
+
+
+@kernel
+def _pass(
+    first: int,
+    last: int,
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    discount: float,
+    rows: Ints,
+    chances: Floats,
+    forward: bool,
+    x: Floats,
+) -> None:
+    """Push visits on, or pull values back, under `rows` or else under `chances`."""
+    S, R = len(first_row) - 1, len(ptr) - 1
+    last = min(last, len(x) // S - 1)
+    for turn in range(first, last):
+        t = turn if forward else first + last - 1 - turn
+        now, ahead = x[t * S :], x[(t + 1) * S :]
+        for state in range(S):
+            if forward and abs(now[state]) < _NEGLIGIBLE:
+                continue
+            begin, end = np.int64(first_row[state]), np.int64(first_row[state + 1])
+            if len(rows):
+                begin = np.int64(rows[t * S + state]) - t * R
+                end = begin + 1
+            for row in range(np.uint64(begin), np.uint64(end)):
+                share = discount if len(rows) else discount * chances[np.uint64(t * R) + row]
+                if share != 0 and forward:
+                    push(column, value, ptr[row], ptr[row + ONE], share * now[state], ahead)
+                elif share != 0:
+                    now[state] += share * pull(column, value, ptr[row], ptr[row + ONE], ahead)

@@ -15,18 +15,20 @@ from mdp.basics import Floats, Sparse
 from mdp.dynamics import Chain
 from mdp.logs._estimate import Estimator
 from mdp.logs._steps import ARRIVED, LEFT
-from mdp.model import Policy, row_occupancy
+from mdp.model import Policy, row_occupancy, standard
 
 FALSE_ALARM = 1e-3  # the chance that logs which the model produced are said to contradict it
 _MOST_PROBES = 4  # features, or random sums of them
 _MOST_STEPS = 500_000  # the first episodes, up to this many steps, are tested
+_USUAL_STEPS = 100
 _ROUNDING = 1e-7  # of the largest value
 
 
 def replayed(estimator: Estimator) -> Floats:
     """The feature expectations of the logged frequencies of actions, in the model."""
-    policy = Policy.from_rows(estimator.model, estimator.behaviour())
-    return estimator.features.expectations(row_occupancy(estimator.model, policy))
+    features = standard(estimator.features)
+    policy = Policy.from_rows(features.model, estimator.behaviour_on(features.model))
+    return features.expectations(row_occupancy(features.model, policy))
 
 
 def misfit(estimator: Estimator) -> tuple[str, ...]:
@@ -62,6 +64,9 @@ def misfit(estimator: Estimator) -> tuple[str, ...]:
 def _probes(estimator: Estimator) -> Iterator[tuple[str, Floats]]:
     """The value of going on in each state, and then of ending, for a few features."""
     model, features = estimator.model, estimator.features
+    if not model.is_standard:  # a discount stands in for the limit or the end
+        discount = min(model.discount, 1 - 1 / (model.max_steps or _USUAL_STEPS))
+        model = model.with_discount(discount).with_max_steps(None)
     shares = np.bincount(model.row_action, estimator.logged_rows, model.n_actions) + 1
     policy = Policy.from_rows(model, shares[model.row_action] * estimator.plausible)
     chain, probabilities = Chain(model), policy.row_probabilities(model)
@@ -92,6 +97,8 @@ class _LoggedMoves:
         last, times = logs.ptr[:episodes] + lengths - 1, logs.times[:end]
         targets = np.roll(logs.step_states[:end], -1).astype(np.int64)
         targets[last[(fates == ARRIVED) & (steps.rows[last] < 0)] - 1] += S
+        # The move at the limit on the steps is kept only if it is an ending, so it is no sample.
+        lengths = np.minimum(lengths, model.max_steps or lengths)
         moves = np.flatnonzero(times < np.repeat(lengths - 1, logs.lengths[:episodes]))
         sources = (steps.rows if self._has_actions else logs.step_states)[moves]
         visits = np.bincount(sources, minlength=model.n_rows if self._has_actions else S)

@@ -22,7 +22,7 @@ END = -1
 
 
 def graph(*moves, start=0):
-    """From (state, next state or {next state: chance}, features), numbering each state's actions."""
+    """From (state, next state or {next state: chance}, features), one action after another."""
     size = 1 + max(state for state, *_ in moves)
     entries, features, used = [], np.zeros((size, len(moves), len(moves[0]) - 2)), [0] * size
     for state, target, *values in moves:

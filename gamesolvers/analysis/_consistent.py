@@ -15,6 +15,7 @@ from gamesolvers.text import Tabular, at_least, at_most
 from mdp import InputError, limits
 from mdp.basics import Floats, as_amount, as_chance, as_count, frozen
 
+_LONGEST_WITH_LOOPS = 1e6  # steps on average, beyond which rounding keeps gaps open
 MOST_CONSISTENT_FEATURES = 200
 _MOST_NAMED = 6
 
@@ -150,7 +151,8 @@ def _expert_range(
     trust = confidence(game, game.lift(solution.policy), delta)
     value, error = trust.expert
     if error is None:
-        extent = game.horizon * game.features.magnitudes
+        steps = _LONGEST_WITH_LOOPS if game.played.model.loops else game.played.horizon
+        extent = steps * game.features.magnitudes
         remark = "The logs support no interval for the expert's totals, so they rule nothing out."
         return (-extent, extent), [remark]
     level = f"{100 * (1 - delta):.10g}%"

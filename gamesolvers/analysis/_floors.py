@@ -50,7 +50,9 @@ def unmet_floors(game: Game, solution: Solution, upper: float) -> str:
         missed = f"the floor of {game.names[priced[0]]!r}"
     else:
         missed = "one of those that have a price"
-    allowed = " that follows the expert where the logs are thin" * (game.played is not game)
+    allowed = " that follows the expert where the logs are thin" * (
+        game.played is not game.standard
+    )
     return (
         f"No policy{allowed} meets the floors: each misses {missed} by a shortfall of at least "
         f"{at_least(least, DIGITS)}."

@@ -8,7 +8,7 @@ import numpy as np
 
 from gamesolvers.analysis._replay import MeasuredOracle, departure
 from gamesolvers.driver import Solution, Solver, affordable_rounds, get_solver, solve
-from gamesolvers.game import Game, check_simplex
+from gamesolvers.game import NO_HORIZON, Game, check_simplex
 from gamesolvers.oracle import Exact, Oracle, OracleChoice, OracleRecipe, get_oracle
 from gamesolvers.solvers.online import MWAL
 from gamesolvers.text import Tabular, at_least, at_most
@@ -144,6 +144,8 @@ def verify(
     if not isinstance(mwal, MWAL):
         raise InputError(f"the theorem is about MWAL, not {mwal.name!r}")
     check_simplex(game)
+    if game.played.model.loops:
+        raise InputError(NO_HORIZON)
     if not reference.exact or reference.objective != "margin":
         raise InputError(f"{reference.name!r} does not find the exact optimum: use 'auto' or 'lp'")
     if rounds is None:
@@ -169,7 +171,11 @@ def _trial(
     progress: bool | None,
 ) -> Trial:
     is_replayed = rounds * game.k <= _MOST_RECORDED
-    meter = None if isinstance(recipe, Exact) else MeasuredOracle(game, recipe.build(game))
+    meter = (
+        None
+        if isinstance(recipe, Exact)
+        else MeasuredOracle(game.played, recipe.build(game.played))
+    )
     solver = get_solver(mwal, rounds=rounds, record=is_replayed or mwal.record)
     found = solve(game, solver, oracle=meter or recipe, progress=progress)
     source = meter or mwal

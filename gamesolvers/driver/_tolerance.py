@@ -29,6 +29,7 @@ class Tolerance:
     """What counts as closed in one game: `tol` if the user gave it, and else the default."""
 
     def __init__(self, game: Game, adversary: WeightSet, tol: float | None = None) -> None:
+        game = game.standard
         self._game, self._adversary, self._tol = game, adversary, tol
         self._extent = found = game.extent
         self._marks = game.horizon * np.array([found.low, found.high, 0 * found.low])

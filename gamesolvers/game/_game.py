@@ -133,8 +133,9 @@ class Game(Frozen):
         if not largest * (1 - 1e-12) <= self.scale < np.inf:
             raise InputError(f"scale must be finite and at least max|φ| = {largest:g}, not {scale}")
         self._freeze()
-        if model.loops:
-            self.extent  # noqa: B018  this refuses at once a game that has no value
+        # With loops, a game that has no value is refused at once. Or they may not matter.
+        if model.loops and not self.standard.model.loops:
+            vars(self)["horizon"] = self.standard.horizon
 
     @property
     def standard(self) -> "Game":

@@ -12,7 +12,7 @@ from mdp.model._ranges import Ranges, feature_ranges
 from mdp.model._restriction import Restriction
 from mdp.model._rewards import FeatureValues, row_reward
 from mdp.model._standard import on_rows, standard, standard_reward
-from mdp.model._unrolled import Unrolled
+from mdp.model._unrolled import Unrolled, UnrolledFeatures
 
 __all__ = [
     "LAYOUTS",
@@ -31,6 +31,7 @@ __all__ = [
     "Restriction",
     "Reward",
     "Unrolled",
+    "UnrolledFeatures",
     "as_features",
     "check_size",
     "components",

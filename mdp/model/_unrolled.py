@@ -146,8 +146,8 @@ class UnrolledFeatures(Features):
 
     model: Unrolled
 
-    def __init__(self, source: Features) -> None:
-        model = Unrolled(source.model)
+    def __init__(self, source: Features, model: Unrolled | None = None) -> None:
+        model = model or Unrolled(source.model)
         vars(self).update(
             {name: getattr(source, name) for name in ("k", "names", "largest", "magnitudes")},
             relative_magnitudes=source.relative_magnitudes,
@@ -184,10 +184,10 @@ class UnrolledFeatures(Features):
         return self.source.expectations(total, absolute=absolute)
 
     def transformed(self, matrix: Matrix, names: Names | None = None) -> Features:
-        return UnrolledFeatures(self.source.transformed(matrix, names))
+        return UnrolledFeatures(self.source.transformed(matrix, names), self.model)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return UnrolledFeatures, (self.source,)
+        return UnrolledFeatures, (self.source, self.model)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from mdp.basics import Floats
 from mdp.dynamics import ROUNDOFF, Chain, LoopChain, Planner, inflow, reachable, row_advantages
-from mdp.model import MDP, Features, Unrolled, feature_ranges
+from mdp.model import MDP, Features, UnrolledFeatures, feature_ranges
 from mdp.planning import _loop_bounds as loop_bounds
 from mdp.planning import _step_bounds as step_bounds
 
@@ -32,10 +32,8 @@ class Expectations(NamedTuple):
 def bound_value(features: Features, weights: Floats, values: Floats | None, slack: float) -> float:
     """An upper bound on `w·μ` over all policies, from any V. More work is done above `slack`."""
     model = features.model
-    if isinstance(model, Unrolled):
-        return _from_start(
-            model.source, step_bounds.highest_values(model, features.source, weights)
-        )
+    if isinstance(features, UnrolledFeatures):
+        return _from_start(model.source, step_bounds.highest_values(features, weights))
     if values is None:
         planner = Planner(model)
         planner.run(features.reward(weights), slack)
@@ -72,8 +70,8 @@ def bound_expectations(
 ) -> Expectations:
     """Evaluate a policy, aiming for errors within `slack`. `guess` is of its visits."""
     model = features.model
-    if isinstance(model, Unrolled):
-        occupancy = step_bounds.total_occupancy(model, row_probabilities)
+    if isinstance(features, UnrolledFeatures):
+        occupancy = step_bounds.total_occupancy(features.model, row_probabilities)
         usage = features.source.expectations(occupancy, absolute=True)
         error = _ROUNDED_UP * summation_error(features) * usage + _UNDERFLOW * features.magnitudes
         return Expectations(features.source.expectations(occupancy), error, usage)

@@ -5,13 +5,14 @@ import numpy as np
 from mdp.basics import Floats, Ints
 from mdp.dynamics import ROUNDOFF, StepChain, spans
 from mdp.linalg import kernel
-from mdp.model import Features, Unrolled
+from mdp.model import Unrolled, UnrolledFeatures
 
 _BLOCK = 1 << 21  # transitions and rows that are weighed at once
 
 
-def highest_values(model: Unrolled, features: Features, weights: Floats) -> Floats:
-    """An upper bound on each state's value at step 0. `features` are those of one step."""
+def highest_values(unrolled: UnrolledFeatures, weights: Floats) -> Floats:
+    """An upper bound on each state's value at step 0."""
+    model, features = unrolled.model, unrolled.source
     step, per_reward = model.source, (np.count_nonzero(weights) + 3) * ROUNDOFF
     reward = features.reward(weights) + per_reward * features.reward(np.abs(weights), absolute=True)
     values = np.zeros((2, step.n_states))

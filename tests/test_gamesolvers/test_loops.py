@@ -194,6 +194,7 @@ def test_logs_files_and_explanations(tmp_path):
     game.save(tmp_path / "game.npz")
     for copy in (gs.Game.load(tmp_path / "game.npz"), pickle.loads(pickle.dumps(game))):
         assert gs.solve(copy).upper == solution.upper
+    assert "mwal" in repr(gs.compare(game, ["auto", "mwal"]))
     assert "sure to end" in repr(gs.explain(game, solution))
 
 

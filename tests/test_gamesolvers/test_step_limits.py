@@ -130,8 +130,8 @@ def test_files_tables_fronts_and_explanations(tmp_path):
     for policy in (loaded.policy, loaded.mixture, tmp_path / "policy.csv", unpickled):
         assert gs.score(game, policy).margins == pytest.approx(solution.margins)
     assert gs.explain(game, solution).states().columns[:2] == ["step", "state"]
-    front = gs.pareto_front(game)
-    assert front.points.max(axis=0) == pytest.approx([mdp.plan(model, reward).value, 4])
+    front = gs.pareto_front(game, features=["rest", "crop"])
+    assert front.points.max(axis=0) == pytest.approx([4, mdp.plan(model, reward).value])
 
 
 def test_the_theorems_use_the_finite_sum():

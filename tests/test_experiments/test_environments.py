@@ -105,7 +105,7 @@ def test_misspellings_are_refused_without_building(problem, options, message):
         ("gridworld", {"size": 10**6}, "past the limit"),
         ("random", {"seed": -1}, "seed must be"),
         ("random", {"features": 10**7}, "past the limit"),
-        ("queue", {"discount": 1}, "go on for ever"),
+        ("queue", {"discount": 1}, "a policy must end"),
         ("gym:Nothing-v0", {}, "Gymnasium cannot make"),
         ("gym:FrozenLake-v1", {"slipperi": True}, "slipperi"),
     ],

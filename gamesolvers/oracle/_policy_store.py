@@ -195,8 +195,12 @@ class PolicyStore:
         self._solved[key] = rows, visits
         self._solved.move_to_end(key)
         self._latest_visits = visits
-        self.expectations[key] = frozen(self.game.features.expectations(self.occupancy(key)))
+        features, occupancy = self.game.features, self.occupancy(key)
+        self.expectations[key] = frozen(features.expectations(occupancy))
         self.errors[key] = visit_error * self._largest
+        if self.game.model.n_steps:  # each visit is right to its own last digits
+            usage = features.expectations(occupancy, absolute=True)
+            self.errors[key] = visit_error * float(usage.max() / visits.sum())
         if len(self._solved) > self._room:
             self._solved.popitem(last=False)
 

@@ -216,6 +216,5 @@ def test_a_penalty_that_can_be_avoided_costs_no_digits(max_steps):
     moves += [(1, END, 0, -2), (1, END, -1, 0), (2, END, -1e12, 0)]
     model, features = graph(*moves)
     solution = gs.solve(gs.Game(model.with_max_steps(max_steps), features))
-    model, features = graph(*moves[:2], *moves[4:6])
-    plain = gs.solve(gs.Game(model.with_max_steps(max_steps), features))
+    plain = gs.solve(gs.Game(model.with_max_steps(max_steps), features.clip(-100)))
     assert solution.converged and solution.lower == pytest.approx(plain.lower, abs=1e-6)

@@ -1,6 +1,6 @@
 """How often the statement of confidence holds, on games whose true expert is known.
 
-python -m experiments.measure_coverage [--trials N] [--only TEXT] [--sepsis FILE]
+python -m experiments.measure_coverage [--trials N] [--first-seed N] [--only TEXT] [--sepsis FILE]
 """
 
 from collections.abc import Callable
@@ -161,6 +161,7 @@ def summary(trials: list[Trial]) -> list[str]:
 
 def main(
     trials: Annotated[int, typer.Option(min=1)] = 100,
+    first_seed: Annotated[int, typer.Option(min=0)] = 0,
     delta: Annotated[float, typer.Option(min=1e-9, max=0.99)] = 0.05,
     resamples: Annotated[int, typer.Option(min=2)] = 20,
     only: Annotated[str, typer.Option(help="Run the cases whose name has this text.")] = "",
@@ -175,7 +176,7 @@ def main(
     table = [["logs", "episodes", *counts, "median width", "mean true margin"]]
     for name, case in cases.items():
         if only in name:
-            seeds = range(max(round(trials * case.share), 1))
+            seeds = range(first_seed, first_seed + max(round(trials * case.share), 1))
             found = summary([trial(case, seed, delta, resamples) for seed in seeds])
             table.append([name, f"{case.episodes:,}", *found])
     print_table(table)

@@ -1,7 +1,6 @@
 """`gamesolvers score`: a given policy against a model, or against fresh logs."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -54,9 +53,7 @@ def score(
         raise gs.InputError("--fresh goes with --demos; with one set of logs, give --demos alone")
     game = source.game()
     logs = _logs_for(game, replace(source, demos=fresh).game()) if fresh else None
-    is_table = Path(policy).suffix.lower() != ".npz"
-    given = gs.read_policy(game, policy, decimal=source.decimal) if is_table else policy
-    result = gs.score(game, given, logs, delta=delta)
+    result = gs.score(game, policy, logs, delta=delta, decimal=source.decimal)
     explained = gs.explain(game, result) if report else None
     alerts = explained.alerts if explained else ending_alerts(game, result.policy)
     if as_json:

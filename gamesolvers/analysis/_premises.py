@@ -4,13 +4,7 @@ import numpy as np
 
 from gamesolvers.analysis._section import count, figure, label
 from gamesolvers.driver import Solution
-from gamesolvers.game import (
-    Game,
-    for_which_weights,
-    logs_of,
-    standardized_figures,
-    wording,
-)
+from gamesolvers.game import Game, for_which_weights, logs_of, standardized_figures, wording
 from gamesolvers.weights import Polytope
 from mdp import MixedPolicy
 from mdp.dynamics import reachable
@@ -92,13 +86,17 @@ def _of_the_model(game: Game) -> list[str]:
 
 def _of_the_expert(game: Game) -> str:
     if (logs := logs_of(game)) is not None:
-        cut = logs.n_episodes - int(logs.terminated.sum())
+        cut = 0 if game.is_replayed else logs.n_episodes - int(logs.terminated.sum())
         rest = "completed from the behaviour seen" if game.tail == "complete" else "left out"
         return (
             f"The expert is known from {count(logs.n_episodes, 'logged episode')} of "
             f"{count(logs.n_steps, 'step')} in all, which are taken to be independent, and to "
             "record in the state all that the expert's choices depended on."
-            + f" {cut:,} are not marked as ended: what follows a cut is {rest}." * bool(cut)
+            + f" {cut:,} are not marked as ended: what follows a cut is {rest}."
+            * bool(cut)
+            + " They contradict the model, so its totals are those of the logged frequencies of "
+            "actions, replayed there."
+            * game.is_replayed
             + " Actions were not logged, and are inferred from the moves."
             * (logs.step_actions is None)
         )

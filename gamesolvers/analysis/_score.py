@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from gamesolvers.game import (
     Game,
     LearntGame,
     for_which_weights,
-    read_policy,
+    read_policy_and_visits,
     wording,
 )
 from gamesolvers.proof import Confidence, confidence, has_logs, judge
 from gamesolvers.text import Tabular, at_least, at_most
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
 from mdp.basics import EPS, Floats, as_chance, frozen
+from mdp.logs import is_part_of
 from mdp.planning import bound_expectations
 
 if TYPE_CHECKING:
@@ -30,22 +31,29 @@ if TYPE_CHECKING:
 GivenPolicy: TypeAlias = "Solution | Policy | MixedPolicy | TableSource"
 
 MOST_FEATURES = 15  # in a printed table
+_MOSTLY = 0.9
 _ROUNDING = 1e-12  # of a feature's size
 _SAME_GAME = 1e-6  # of a feature's size: how nearly a solution's own margins must be found again
 
 
 def score(
-    game: Game, policy: GivenPolicy, logs: Demonstrations | None = None, *, delta: float = 0.05
+    game: Game,
+    policy: GivenPolicy,
+    logs: Demonstrations | None = None,
+    *,
+    delta: float = 0.05,
+    decimal: str | None = None,
 ) -> "Score":
     """Measure a given policy against the game's expert, or against the expert of fresh `logs`.
 
     `policy` is a policy, a solution, the path of a saved solution, or a table of `state`, `action`
     and optionally `probability`. With no model and no `logs`, the game's own logs are the judge, so
-    the policy must not have been fitted to them. `delta` is the chance that an interval is false.
+    the policy must not have been fitted to them. `delta` is the chance that an interval is false,
+    and `decimal` a table's decimal mark.
 
     Raises `InputError` if the policy or the logs do not fit the game's states and actions.
     """
-    return measure(game, policy, delta, logs, is_unfitted=True)
+    return measure(game, policy, delta, logs, is_unfitted=True, decimal=decimal)
 
 
 def measure(
@@ -54,11 +62,12 @@ def measure(
     delta: float,
     logs: Demonstrations | None = None,
     is_unfitted: bool = False,
+    decimal: str | None = None,
 ) -> "Score":
     """`is_unfitted` is the caller's word that the policy owes nothing to the game's logs."""
     if not isinstance(game, Game):
         raise InputError(f"the first argument must be a game, not {type(game).__name__}")
-    delta, given = as_chance(delta, "delta"), _opened(game, policy)
+    delta, (given, visits) = as_chance(delta, "delta"), _opened(game, policy, decimal)
     own = given.policy if isinstance(given, Solution) else given
     features = game.standard.features
     stationary = own.stationary(features.model) if isinstance(own, MixedPolicy) else own
@@ -77,9 +86,11 @@ def measure(
         solution = given if is_its_own else None
     judged: Solution | Policy | _Fitted = solution or stationary
     if solution is None and isinstance(game, LearntGame):
-        if _was_fitted(game, stationary):
+        seen = _has_seen(game, stationary, visits)
+        if seen == "fitted" or (seen == "others" and logs is not None):
             judged = _Fitted(stationary, totals)
-        elif logs is None and is_unfitted:
+        # Another game's solution may have come from these logs, split in another way.
+        elif logs is None and is_unfitted and seen == "none" and not isinstance(given, Solution):
             logs = game.logs
     trust = None
     if logs is not None:
@@ -99,27 +110,38 @@ class _Fitted(NamedTuple):
     feature_expectations: Floats
 
 
-def _was_fitted(game: LearntGame, policy: Policy) -> bool:
-    """Whether a policy that was read from a file shows that it came from these very logs.
+def _has_seen(
+    game: LearntGame, policy: Policy, visits: Floats | None
+) -> Literal["fitted", "others", "none"]:
+    """Which of the game's episodes a policy shows that it has seen: the fitted ones, or others too.
 
-    It then repeats their frequencies where they are thin, or is the game's solution.
+    A saved table has the visits that it came from. Failing those, a policy of this game repeats
+    its frequencies where they are thin, or is its solution.
     """
-    logged = game.learnt.behaviour
-    telling = ~game.free & (game.learnt.tally.visits > 0) & (logged < 1)
+    fitted, logged = game.learnt.tally.visits, game.learnt.behaviour
+    if visits is not None and (listed := visits >= 0).any():
+        if (visits == np.round(fitted))[listed].all():
+            return "fitted"
+        whole = np.round(game.moves.counts()[1])
+        if is_part_of(visits[listed], whole[listed]) or (visits == game.moves.visits)[listed].all():
+            return "others"
+    weights = fitted * (~game.free & (logged < 1))  # rare pairs agree in other splits too
     repeated = np.isclose(policy.row_probabilities(game.model), logged, rtol=_SAME_GAME, atol=0)
-    if telling.any() and repeated[telling].mean() > 0.5:
-        return True
-    return game.produced(policy) or game.produced(policy, solve(game).feature_expectations)
+    if weights @ repeated > _MOSTLY * weights.sum() or game.produced(policy):
+        return "fitted"
+    return "fitted" if game.produced(policy, solve(game).feature_expectations) else "none"
 
 
-def _opened(game: Game, given: Any) -> Solution | Policy | MixedPolicy:
+def _opened(
+    game: Game, given: Any, decimal: str | None
+) -> tuple[Solution | Policy | MixedPolicy, Floats | None]:
     if isinstance(given, Solution | Policy | MixedPolicy):
-        return given
+        return given, None
     if isinstance(given, str | os.PathLike) and Path(given).suffix.lower() == ".npz":
-        return Solution.load(given)
+        return Solution.load(given), None
     if isinstance(given, np.ndarray | list | tuple):
-        return Policy(given)
-    return read_policy(game, given)
+        return Policy(given), None
+    return read_policy_and_visits(game, given, None, decimal)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -6,7 +6,12 @@ from gamesolvers.game._game import Game
 from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._loops import NO_HORIZON
 from gamesolvers.game._noise import without_noise
-from gamesolvers.game._policy_tables import policy_table, read_policy, save_policy
+from gamesolvers.game._policy_tables import (
+    policy_table,
+    read_policy,
+    read_policy_and_visits,
+    save_policy,
+)
 from gamesolvers.game._rules_in_words import (
     check_simplex,
     for_which_weights,
@@ -31,6 +36,7 @@ __all__ = [
     "payoff_name",
     "policy_table",
     "read_policy",
+    "read_policy_and_visits",
     "save_policy",
     "standardized_figures",
     "support_of",

@@ -1,6 +1,6 @@
 """Games from logs alone, when the transitions are unknown."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -22,13 +22,8 @@ from mdp.basics import (
     as_number,
     is_sparse,
 )
-from mdp.logs import (
-    Evidence,
-    Trajectories,
-    logs_if_trajectories,
-    placeholder_model,
-)
-from mdp.model import Axes, FeatureValues
+from mdp.logs import Evidence, Trajectories, logs_if_trajectories, placeholder_model
+from mdp.model import Axes, FeatureValues, labelled_shape
 
 Method = Literal["follow", "section6"]
 
@@ -55,7 +50,8 @@ def game_from_logs(
 ) -> LearntGame | EstimatedGame:
     """A game from demonstrations with actions, and features (S, k) or (S, A, k), with no model.
 
-    `demos` may also be a Minari dataset or a list of trajectories.
+    `demos` may also be a Minari dataset or a list of trajectories, and `features` a data frame
+    whose rows are labelled by `state` and any `action`.
 
     By default the policy follows the expert on pairs logged fewer than `min_visits` times, a
     threshold that cross-validation chooses. A share `held_out` of the episodes, drawn with `seed`,
@@ -71,9 +67,14 @@ def game_from_logs(
     logs = logs_if_trajectories(demos)
     if not isinstance(logs, Demonstrations) or logs.step_actions is None:
         raise InputError(
-            "with no model, the logs must be mdp.Demonstrations with actions, or trajectories"
+            "with no model, the logs must be mdp.Demonstrations with actions, or trajectories; "
+            "for a table of logs, use game_from_tables"
         )
-    S, *widths = _leading_shape(features)
+    state_names, action_names = (
+        list(given) if isinstance(given, Iterator) else given
+        for given in (state_names, action_names)
+    )
+    S, *widths = labelled_shape(features, state_names, action_names) or _leading_shape(features)
     if n_actions is None:
         widths += [] if available is None else as_floats(available, "available").shape[1:]
         n_actions = widths[0] if widths else int(logs.step_actions.max(initial=0)) + 1

@@ -43,7 +43,7 @@ from gamesolvers.weights import (
 )
 from mdp import MDP, Features, InputError, MixedPolicy, Policy, suggestion
 from mdp.basics import Floats, Frozen, Names, Sparse, as_floats, as_positive, as_vector, frozen
-from mdp.logs import Tail, Trajectories, logs_if_trajectories
+from mdp.logs import Estimator, Tail, Trajectories, logs_if_trajectories, misfit
 from mdp.model import FeatureValues, as_features, standard
 
 if TYPE_CHECKING:
@@ -160,6 +160,13 @@ class Game(Frozen):
         return measure_extent(
             self.standard.features, self.expert_expectations if self.has_expert else None
         )
+
+    @cached_property
+    def is_replayed(self) -> bool:
+        """Whether logs contradict the model, so that the expert is their actions replayed in it."""
+        if not isinstance(self.expert, mdp.Demonstrations) or self.tail == "drop":
+            return False
+        return bool(misfit(Estimator(self.expert, self.features)))
 
     @property
     def has_floors(self) -> bool:

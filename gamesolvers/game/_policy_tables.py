@@ -11,7 +11,7 @@ from gamesolvers.game._noise import without_noise
 from gamesolvers.game._section6 import EstimatedGame
 from gamesolvers.game._visitation import visitation, wording
 from mdp import InputError, Policy
-from mdp.basics import FilePath, check_polars_can_run
+from mdp.basics import FilePath, Floats, check_polars_can_run
 from mdp.dynamics import reachable
 from mdp.model import unrolled
 
@@ -67,10 +67,20 @@ def read_policy(
     `columns` and `decimal` are those of `game_from_tables`. Raises `InputError`, with the row and
     column, for a label that the game lacks, and for a state whose probabilities do not sum to 1.
     """
+    return read_policy_and_visits(game, table, columns, decimal)[0]
+
+
+def read_policy_and_visits(
+    game: Game,
+    table: "TableSource",
+    columns: Mapping[str, str | Iterable[str]] | None,
+    decimal: str | None,
+) -> tuple[Policy, Floats | None]:
+    """With the policy, the visits that it was fitted to, by row, if the table says."""
     check_polars_can_run()
     from mdp import tables
 
     model = game.evidence.placeholder if isinstance(game, EstimatedGame) else game.model
     read = tables.read(transitions=model, expert_policy=table, columns=columns, decimal=decimal)
     assert read.expert_policy is not None
-    return read.expert_policy
+    return read.expert_policy, read.policy_visits

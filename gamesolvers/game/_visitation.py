@@ -93,6 +93,8 @@ def wording(game: Game) -> Wording:
             "The solver's figures hold only in the model that was fitted to the logs, which "
             "flatters the policy: they are no guarantee.",
         )
+    if game.is_replayed:
+        return Wording("the model's replay of the logged actions")
     if isinstance(game.expert, Demonstrations):
         return Wording("the logs' estimate of the expert")
     return Wording("the expert")

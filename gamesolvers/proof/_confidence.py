@@ -14,18 +14,23 @@ import scipy.sparse as sp
 
 from gamesolvers.game import EstimatedGame, Game, LearntGame
 from gamesolvers.proof._certificate import floor_leeway
-from gamesolvers.proof._no_model import held_out_statement, pessimistic_statement
+from gamesolvers.proof._no_model import held_out_statement, pessimistic_statement, support_in
 from gamesolvers.proof._statement import Confidence
 from gamesolvers.proof._with_model import add_interval, model_statement
 from mdp import Demonstrations, Features, InputError, MixedPolicy, Policy
 from mdp.basics import as_chance, as_count
-from mdp.logs import Moves, Trajectories, logs_if_trajectories
+from mdp.logs import Moves, Trajectories, act_alike, logs_if_trajectories, shares_episodes
 
 _ROUNDING = 1e-12  # of a total
 _ALL_FITTED = "every episode was used to fit the model, so none is left to judge a policy on"
 _FOREIGN = (
-    "it did not come from solving this game, so it may have been fitted to the held-out episodes; "
-    "if it has seen none of the logs, use gs.score"
+    "it did not come from solving this game, so it may have been fitted to the held-out episodes. "
+    "Give the options that it was solved with, or fresh logs. If it has seen none of these, score "
+    "it as a bare policy, or as a table with no column of visits"
+)
+_OTHER_EXPERT = (
+    "The expert of the fresh logs acts otherwise than the one of the earlier logs. These margins "
+    "are over the fresh one."
 )
 
 
@@ -98,10 +103,10 @@ def judge(
     fitted, moves = None, Moves(fresh, _given(game).model)
     if isinstance(game, EstimatedGame):
         is_own = getattr(policy, "n_states", None) != game.n_states  # it has the dead state
-        is_reused = _shares_episodes(game.evidence.logs, fresh)
+        is_reused = shares_episodes(game.evidence.logs, fresh)
     else:
         is_own = game.produced(policy, getattr(solution, "feature_expectations", None))
-        is_reused = _shares_episodes(game.logs.select(~game.held_out), fresh)
+        is_reused = shares_episodes(game.logs.select(~game.held_out), fresh)
         fitted = None if is_reused else game.learnt
     if is_own and is_reused:
         raise InputError(
@@ -109,7 +114,15 @@ def judge(
             "or use gs.confidence"
         )
     said = _without_model(game, policy, fresh, delta)
-    return held_out_statement(said, game, policy, moves, np.ones(len(fresh), bool), fitted)
+    if not is_reused:
+        earlier = game.logs if isinstance(game, LearntGame) else game.evidence.logs
+        said = replace(said, support=support_in(game, policy, earlier.joined(fresh), _given(game)))
+    visits = moves.visits.astype(np.float64)
+    is_alike = fitted is None or act_alike(fitted.model, fitted.tally.visits, visits)
+    if not is_alike:
+        said = replace(said, fitting=_OTHER_EXPERT)
+    everything = np.ones(len(fresh), bool)
+    return held_out_statement(said, game, policy, moves, everything, fitted, is_alike)
 
 
 def _policy_of(solution: Any) -> Policy | MixedPolicy:
@@ -178,23 +191,3 @@ def _fitting(game: LearntGame) -> str:
         f"{fitted} A solution may depart from the expert only on pairs with {game.min_visits:,} or "
         f"more visits in them, a threshold that was {how}."
     )
-
-
-def _shares_episodes(fitted: Demonstrations, fresh: Demonstrations) -> bool:
-    """Whether `fresh` holds all the fitted episodes, or only such. Short ones recur by chance."""
-    old, new = _signatures(fitted), _signatures(fresh)
-    if np.array_equal(np.sort(old), np.sort(new)):
-        return True
-    kinds, counts = np.unique(old, return_counts=True)
-    found = np.searchsorted(np.sort(new), kinds, "right") - np.searchsorted(np.sort(new), kinds)
-    is_varied = len(kinds) > len(old) / 2
-    holds_all = (found >= counts).all() and (is_varied or len(new) < 1.5 * len(old))
-    return bool(holds_all or (is_varied and np.isin(new, kinds).all()))
-
-
-def _signatures(logs: Demonstrations) -> Any:
-    """A hash of each episode's steps."""
-    assert logs.step_actions is not None
-    steps = (logs.step_states.astype(np.uint64) << 32) + (logs.step_actions + 2).astype(np.uint64)
-    factors = np.random.default_rng(0).integers(2**63, size=logs.lengths.max(), dtype=np.uint64)
-    return np.add.reduceat(steps * (2 * factors + 1)[logs.times], logs.ptr[:-1])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import mdp
-from gamesolvers.game import EstimatedGame, LearntGame, support_of
+from gamesolvers.game import EstimatedGame, LearntGame, Support, support_of
 from gamesolvers.proof._statement import Confidence, Totals
 from gamesolvers.proof._with_model import statement, student
 from mdp import MDP, Demonstrations, Features, MixedPolicy, Policy
@@ -29,16 +29,12 @@ def pessimistic_statement(
 
     By the simulation lemma, each row's error counts as often as the policy takes that row.
     """
-    least = game.evidence.min_visits if isinstance(game, EstimatedGame) else 1
-    evidence = Evidence(logs, features, least)
-    induced, horizon = evidence.induced(), game.horizon
-    rows = _own_rows(game, policy, features.model)
-    acting = Policy.from_rows(induced.model, np.pad(rows, (0, induced.model.n_rows - len(rows))))
-    occupancy = mdp.row_occupancy(induced.model, acting)
+    evidence, induced, occupancy = _run_pessimistically(game, policy, logs, features)
+    horizon = game.horizon
     own, estimator = induced.expectations(occupancy), evidence.expert("complete")
     said = statement(estimator, own, upper_bound(estimator, delta / 2, is_model_given=False), delta)
     row_errors, start_error = evidence.row_errors(delta / 2)
-    moved = (game.model.discount * occupancy[: len(rows)] @ row_errors + start_error) / 2
+    moved = (game.model.discount * occupancy[: len(row_errors)] @ row_errors + start_error) / 2
     span = (evidence.ceiling - evidence.floor) * horizon
     error = np.minimum(moved * span, np.maximum(own - evidence.floor * horizon, 0))
     return replace(
@@ -50,6 +46,31 @@ def pessimistic_statement(
     )
 
 
+def support_in(
+    game: EstimatedGame | LearntGame,
+    policy: Policy | MixedPolicy,
+    logs: Demonstrations,
+    features: Features,
+) -> Support:
+    """How much of the policy's time these logs bear on."""
+    evidence, induced, occupancy = _run_pessimistically(game, policy, logs, features)
+    return support_of(evidence, induced.model, occupancy)
+
+
+def _run_pessimistically(
+    game: EstimatedGame | LearntGame,
+    policy: Policy | MixedPolicy,
+    logs: Demonstrations,
+    features: Features,
+) -> tuple[Evidence, Features, Floats]:
+    """The logs' evidence, the features on section 6's model, and the policy's occupancy there."""
+    least = game.evidence.min_visits if isinstance(game, EstimatedGame) else 1
+    evidence = Evidence(logs, features, least)
+    induced, rows = evidence.induced(), _own_rows(game, policy, features.model)
+    acting = Policy.from_rows(induced.model, np.pad(rows, (0, induced.model.n_rows - len(rows))))
+    return evidence, induced, mdp.row_occupancy(induced.model, acting)
+
+
 def held_out_statement(
     said: Confidence,
     game: EstimatedGame | LearntGame,
@@ -57,6 +78,7 @@ def held_out_statement(
     moves: Moves,
     episodes: Bools,
     fitted: Learnt | None,
+    same_expert: bool = True,
 ) -> Confidence:
     """With the estimates of these `episodes`, and their errors if they can support any."""
     count, fresh, base = int(np.count_nonzero(episodes)), moves.tally(episodes), moves.placeholder
@@ -69,7 +91,7 @@ def held_out_statement(
         given, thin = game.learnt.given, ~game.free
     else:
         given, thin = game.evidence.features, np.zeros(base.n_rows, bool)
-    test = HeldOut(given, fresh, fitted)
+    test = HeldOut(given, fresh, fitted, same_expert=same_expert)
     trial = test.trial(_own_rows(game, policy, base), thin)
     said = replace(
         said,

@@ -8,6 +8,7 @@ from mdp.logs._fit import misfit, replayed
 from mdp.logs._following import Following, Learnt
 from mdp.logs._held_out import HeldOut
 from mdp.logs._moves import Moves
+from mdp.logs._overlap import act_alike, is_part_of, shares_episodes
 from mdp.logs._sampling import sample
 from mdp.logs._step_log import NO_ACTION, BadStep
 from mdp.logs._threshold import validated_threshold
@@ -31,13 +32,16 @@ __all__ = [
     "Tail",
     "Trajectories",
     "UpperBound",
+    "act_alike",
     "behaviour_from_counts",
+    "is_part_of",
     "logs_if_trajectories",
     "misfit",
     "placeholder_model",
     "plausible_rows",
     "replayed",
     "sample",
+    "shares_episodes",
     "upper_bound",
     "validated_threshold",
 ]

@@ -47,9 +47,22 @@ class Spread(NamedTuple):
 
 
 class HeldOut:
-    """The `fresh` episodes as a test of policies. `fitted` are those that these have seen."""
+    """The `fresh` episodes as a test of policies. `fitted` are those that these have seen.
 
-    def __init__(self, given: Features, fresh: Tally, fitted: Learnt | None) -> None:
+    Unless both have the `same_expert`, following one is not following the other. Visits are solved
+    to `error` of the horizon.
+    """
+
+    def __init__(
+        self,
+        given: Features,
+        fresh: Tally,
+        fitted: Learnt | None,
+        *,
+        same_expert: bool = True,
+        error: float = 0.0,
+    ) -> None:
+        self._tol = error * given.model.horizon
         self._fresh, self._given, base = fresh, given, given.model
         self._earlier = np.zeros(base.n_rows) if fitted is None else fitted.tally.visits
         counts, self._habit, seen = fresh.counts, np.zeros(base.n_rows), fresh.visits > 0
@@ -59,7 +72,7 @@ class HeldOut:
         counts = counts + (sp.diags_array(shares) @ in_state) @ usual
         if fitted is not None:
             counts = counts + sp.diags_array(1.0 * ~seen) @ fitted.tally.counts
-            self._habit = fitted.behaviour * (self._earlier > 0)
+            self._habit = fitted.behaviour * (self._earlier > 0) * same_expert
         self._learnt = Learnt(given, Tally(counts, counts.sum(axis=1), fresh.starts))
         self._model = self._learnt.model
         frequencies = sp.diags_array(seen / np.where(seen, fresh.visits, 1)) @ fresh.counts
@@ -149,9 +162,11 @@ class HeldOut:
         """A policy's visits, and its expectations corrected to the held-out frequencies."""
         model, by_state, S = self._model, self._given.by_state, self._model.n_states
         self._chain.use(probabilities)
-        visits = self._chain.visits()
+        visits = self._chain.visits(tol=self._tol)
         flow = model.discount * ((visits[model.row_state] * probabilities) @ self._correction)
-        more, less = (self._chain.visits(source=np.maximum(f, 0)) for f in (flow[:S], -flow[:S]))
+        more, less = (
+            self._chain.visits(None, self._tol, np.maximum(f, 0)) for f in (flow[:S], -flow[:S])
+        )
         corrected = visits + more - less
         totals = self._learnt.features.expectations(corrected[model.row_state] * probabilities)
         return visits, totals if by_state is None else totals + flow[S:-1] @ by_state

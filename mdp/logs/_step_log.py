@@ -119,6 +119,18 @@ class StepLog(Frozen):
             self.step_states[steps], actions, lengths, self.terminated[chosen], strict=self.strict
         )
 
+    def joined(self, *others: "StepLog") -> Self:
+        """These episodes and then the others'. There are actions if all of them have some."""
+        parts: list[StepLog] = [self, *others]
+        actions = [part.step_actions for part in parts if part.step_actions is not None]
+        return self.from_steps(
+            np.concatenate([part.step_states for part in parts]),
+            np.concatenate(actions) if len(actions) == len(parts) else None,
+            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([part.terminated for part in parts]),
+            strict=self.strict,
+        )
+
     def __len__(self) -> int:
         return self.n_episodes
 

@@ -1,5 +1,7 @@
 """Choose by cross-validation how often a pair must be logged before a policy may depart on it."""
 
+import math
+
 import numpy as np
 
 from mdp.basics import Bools, Floats
@@ -11,9 +13,11 @@ from mdp.model import Features, feature_ranges
 
 _THRESHOLDS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 _FOLDS = 4
+_ENOUGH_STEPS = 150_000  # left out so far, after which no more folds are tried
 _FEWEST_EPISODES = 2 * _FOLDS
 _MOST_AIMS = 4  # features, or sums of them, for which a policy is planned
 _ROUGH = 1e-4  # of the most that an aim can add up to
+_VISITS_ERROR = 1e-5  # of the horizon
 _MOST_UNCHECKED = 0.005  # of a policy's steps; past that, the test says too little of it
 _TIE = 1e-9
 
@@ -29,11 +33,13 @@ def validated_threshold(given: Features, moves: Moves, episodes: Bools, seed: in
         return None
     aims, sizes = _aims(given, moves.visits > 0)
     gains, hopes = np.zeros((2, len(_THRESHOLDS), len(aims)))
-    for fold in range(_FOLDS):
+    steps = int(moves.logs.lengths[chosen].sum())
+    for fold in range(min(math.ceil(_FOLDS * _ENOUGH_STEPS / steps), _FOLDS)):
         left_out = np.zeros(len(episodes), bool)
         left_out[chosen[fold::_FOLDS]] = True
         learnt = Learnt(given, moves.tally(episodes & ~left_out))
-        test, n_free = HeldOut(given, moves.tally(left_out), learnt), -1
+        test = HeldOut(given, moves.tally(left_out), learnt, error=_VISITS_ERROR)
+        n_free = -1
         found = np.zeros((2, len(aims)))
         for j, threshold in enumerate(_THRESHOLDS):
             free = learnt.tally.visits >= threshold

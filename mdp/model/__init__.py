@@ -3,6 +3,7 @@
 from mdp.model._axes import LAYOUTS, Axes, InLayout, InputOrder, Reward
 from mdp.model._ending import Ending, loop_potentials
 from mdp.model._features import Features, as_features
+from mdp.model._label_columns import labelled_shape
 from mdp.model._layouts import check_size
 from mdp.model._lazy_policies import ActionTable, LazyPolicies
 from mdp.model._mixture import MixedPolicy, components, occupancy_by_step, row_occupancy, unrolled
@@ -37,6 +38,7 @@ __all__ = [
     "components",
     "discounted_steps",
     "feature_ranges",
+    "labelled_shape",
     "loop_potentials",
     "normalised",
     "occupancy_by_step",

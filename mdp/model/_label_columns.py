@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mdp.basics import Ints, as_floats
+from mdp.basics import Ints, Names, as_floats
 from mdp.errors import InputError
 from mdp.model._axes import InLayout
 from mdp.model._model import MDP
@@ -16,7 +16,7 @@ def by_label_columns(model: MDP, frame: Any) -> dict[str, InLayout] | None:
     """The frame's other columns, on states or on pairs. None if no column labels the rows."""
     if isinstance(frame, Mapping):
         _refuse_labels_among(model, frame)
-    headers = list(getattr(frame, "column_names", getattr(frame, "columns", ())))
+    headers = _headers(frame)
     for header in headers:
         if re.fullmatch(r"unnamed:[\d.]+|nextstate", _key(header)):
             raise InputError(
@@ -26,9 +26,7 @@ def by_label_columns(model: MDP, frame: Any) -> dict[str, InLayout] | None:
     found = [header for header in headers if _key(header) in ("state", "action")]
     if not found:
         return None
-    levels = getattr(getattr(frame, "index", None), "names", ())
-    labels = {_key(level): frame.index.get_level_values(level) for level in levels if level}
-    labels |= {_key(header): frame[header] for header in found}
+    labels = _labels(frame)
     if "state" not in labels or len(set(map(_key, found))) < len(found):
         raise InputError(
             f"the frame's column {found[-1]!r} labels rows only beside one column 'state': "
@@ -53,6 +51,38 @@ def by_label_columns(model: MDP, frame: Any) -> dict[str, InLayout] | None:
         values[places] = as_floats(frame[header], f"the frame's column {header!r}")
         columns[header] = InLayout(values.reshape(needed.shape), "san")
     return columns
+
+
+def labelled_shape(
+    frame: Any, state_names: Names | None, action_names: Names | None
+) -> tuple[int, ...] | None:
+    """(S,) or (S, A), from the names or the highest numbers. None if no column labels the rows."""
+    labels = _labels(frame)
+    if "state" not in labels or {"state", "action"}.isdisjoint(map(_key, _headers(frame))):
+        return None
+
+    def size(what: str, names: Names | None) -> int:
+        cells = np.asarray(labels[what])
+        if names is None and not (cells.dtype.kind in "iuf" and np.isfinite(cells).all()):
+            raise InputError(
+                f"the frame's column {what!r} does not hold numbers, as the logs do: give "
+                f"`{what}_names` in the order of those numbers"
+            )
+        return int(cells.max(initial=0)) + 1 if names is None else len(list(names))
+
+    axes = ("state", state_names), ("action", action_names)
+    return tuple(size(what, names) for what, names in axes if what in labels)
+
+
+def _headers(frame: Any) -> list[Any]:
+    return list(getattr(frame, "column_names", getattr(frame, "columns", ())))
+
+
+def _labels(frame: Any) -> dict[str, Any]:
+    """The levels of the frame's index, and its columns of states and actions."""
+    levels = getattr(getattr(frame, "index", None), "names", ())
+    labels = {_key(level): frame.index.get_level_values(level) for level in levels if level}
+    return labels | {_key(h): frame[h] for h in _headers(frame) if _key(h) in ("state", "action")}
 
 
 def _key(header: object) -> str:

@@ -1,9 +1,10 @@
 """Read a policy from a table."""
 
 import numpy as np
+import polars as pl
 import scipy.sparse as sp
 
-from mdp.basics import SUM_TOLERANCE, Ints
+from mdp.basics import SUM_TOLERANCE, Floats, Ints
 from mdp.errors import InputError
 from mdp.model import MDP, Policy, unrolled
 from mdp.tables._numbering import LabelColumn, Numbering
@@ -14,9 +15,12 @@ from mdp.tables._table import Table
 POLICY = Kind("expert_policy", "the expert's policy", ("state", "action"), ("probability", "step"))
 
 
-def read_policy(table: Table, model: MDP, states: Numbering, actions: Numbering) -> Policy:
+def read_policy(
+    table: Table, model: MDP, states: Numbering, actions: Numbering
+) -> tuple[Policy, Floats | None]:
     """A policy with one action, or with probabilities, for every state that is not terminal.
 
+    With it come the `visits` of a saved table by row of the model, with NaN where there are none.
     With a column `step`, it must have them at each of the model's `max_steps`, counted from 0.
     """
     state = states.encode(LabelColumn(table, "state"))
@@ -42,9 +46,13 @@ def read_policy(table: Table, model: MDP, states: Numbering, actions: Numbering)
     if unsound.any():
         raise InputError(f"{table.name} has no row for {model.describe(int(unsound.argmax()))}")
     shape = model.n_states, model.n_actions
-    return Policy(
-        sp.coo_array((chance[used], (state[used], action[used])), shape), steps=model.n_steps
-    )
+    visits = None
+    if counts := [other for other in table.others if other.name == "visits"]:
+        visits = np.full(model.n_rows, np.nan)
+        logged = counts[0].cast(pl.String).cast(pl.Float64, strict=False).to_numpy()
+        visits[model.rows(state[used], action[used])] = logged[used]
+    table_of_chances = sp.coo_array((chance[used], (state[used], action[used])), shape)
+    return Policy(table_of_chances, steps=model.n_steps), visits
 
 
 def _steps(table: Table, max_steps: int) -> Ints:

@@ -163,13 +163,7 @@ def joined_logs(tables: Sequence[LogTable], parts: Sequence[Demonstrations]) -> 
     if 0 < len(actions) < len(parts):
         bare = next(table for table in tables if table.action is None)
         raise InputError(f"{bare.name} has no actions, but other demonstrations have them")
-    return Demonstrations.from_steps(
-        np.concatenate([part.step_states for part in parts]),
-        np.concatenate(actions) if actions else None,
-        np.concatenate([part.lengths for part in parts]),
-        np.concatenate([part.terminated for part in parts]),
-        strict=parts[0].strict,
-    )
+    return parts[0].joined(*parts[1:])
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mdp.basics import check_polars_can_run
+from mdp.basics import Floats, check_polars_can_run
 from mdp.errors import InputError
 from mdp.logs import BadStep, Demonstrations, placeholder_model
 from mdp.model import MDP, Features, Policy, check_size
@@ -33,6 +33,7 @@ class Tables:
 
     With no transitions, `model` has only the states and the available actions, and `has_model` is
     False. Inside `with naming_rows():`, an error about a logged step names its row.
+    `policy_visits` has the column of visits in a saved policy, by row of the model.
     """
 
     model: MDP
@@ -42,6 +43,7 @@ class Tables:
     expert_policy: Policy | None
     reading: Reading
     naming_rows: Callable[[], AbstractContextManager[None]]
+    policy_visits: Floats | None = None
 
 
 def read(
@@ -134,9 +136,9 @@ def read(
     parts = [part.features(model, states, actions) for part in listed]
     if moves and (own := moves.features(model)):
         parts.insert(0, own)
-    policy = None
+    policy = visits = None
     if expert_policy is not None:
-        policy = read_policy(table(expert_policy, POLICY), model, states, actions)
+        policy, visits = read_policy(table(expert_policy, POLICY), model, states, actions)
     roles.check_all_used()
     counts = (len(logs), int(logs.terminated.sum())) if logs else (0, 0)
     return Tables(
@@ -147,6 +149,7 @@ def read(
         policy,
         Reading([table.summary() for table in opened], *counts),
         partial(naming_rows, log_tables),
+        visits,
     )
 
 

@@ -3,8 +3,10 @@
 import json
 import pickle
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import polars as pl
 import pytest
 
 import gamesolvers as gs
@@ -76,6 +78,57 @@ def test_fresh_logs_judge_any_policy_with_or_without_a_model():
     for one, policy in ((game, by_hand), (game, gs.solve(game).policy), (given, by_hand)):
         low, high = judge(one, policy, logs(1)).interval
         assert low < true_margins(policy).min() < high < low + 0.5
+
+
+def test_following_one_expert_is_not_taken_for_following_another():
+    game = learnt(min_visits=10**6)
+    solution, best = gs.solve(game), sparse(20, 0.3, k=2)(0).expert
+    said = judge(game, solution, mdp.sample(WORLD.model, best, 1000, 40, seed=1))
+    truth = true_margins(solution.policy) - true_margins(best)
+    assert (np.abs(said.estimates - truth) < said.errors).all()
+    assert said.interval[1] < 0 and "acts otherwise" in str(said)
+    assert "acts otherwise" not in str(judge(game, solution, logs(1)))
+
+
+def test_fresh_logs_may_not_repeat_a_part_of_the_fitted_ones():
+    game, mixed = learnt(), logs(0).select(slice(100)).joined(logs(1))
+    with pytest.raises(gs.InputError, match="fitted to these episodes"):
+        judge(game, gs.solve(game), mixed)
+
+
+def test_what_the_earlier_logs_show_is_not_called_unknown():
+    game = learnt()
+    assert judge(game, gs.solve(game), logs(1, 5)).support.unobserved == pytest.approx(0)
+
+
+@pytest.mark.parametrize(
+    ("options", "held_out"),
+    [({"min_visits": 1}, 100), ({"held_out": 0}, 0), ({"seed": 1}, 0), ({"method": "section6"}, 0)],
+)
+def test_a_policy_from_these_logs_is_not_judged_on_what_it_saw(options, held_out):
+    world = sparse(1000, 1.0)(0)
+    seen = mdp.sample(world.model, world.expert, 400, 40, seed=0)
+    game, other = (
+        gs.game_from_logs(seen, world.features, discount=0.9, **{"min_visits": 4} | given)
+        for given in ({}, options)
+    )
+    solution = gs.solve(other)
+    assert gs.score(game, gs.policy_table(other, solution.policy)).confidence.held_out == held_out
+    if "method" not in options:
+        assert gs.score(game, solution).confidence.held_out <= held_out
+
+
+def test_features_may_be_a_frame_with_labelled_rows():
+    values = np.random.default_rng(0).random((20, 4, 1))
+    state, action = np.indices((20, 4)).reshape(2, -1)
+    frame = pl.DataFrame({"state": state, "action": action, "pay": values.ravel()}).reverse()
+    named = frame.with_columns(pl.format("s{}", "state").alias("state"))
+    build = partial(gs.game_from_logs, logs(0), discount=0.9, min_visits=5)
+    for game in (build(frame), build(named, state_names=[f"s{i}" for i in range(20)])):
+        assert game.names == ("pay",)
+        assert game.expert_expectations == pytest.approx(build(values).expert_expectations)
+    with pytest.raises(gs.InputError, match="state_names"):
+        build(named)
 
 
 def test_actions_that_were_never_logged_give_no_interval():

@@ -67,6 +67,7 @@ def test_the_cut_alone_does_not_flip_the_sign_on_rusts_buses(data, discount, pla
     game = gs.game_from_tables(**tables)
     solution = gs.solve(game)
     assert solution.lower > 0
+    assert ("replay" in str(gs.Comparison(game, [solution]))) == (discount < 0.9999)
     assert gs.confidence(game, solution, resamples=0).margin < 0
     assert (solution.margins >= gs.solve(game, "cloning").margins).all()
 

@@ -40,15 +40,16 @@ def compare(
     Ctrl-C prints the finished solvers and the best certified answer of the current one.
     """
     import gamesolvers as gs
-    from gamesolvers.analysis import labelled
+    from gamesolvers.analysis import numbered
     from gamesolvers.game import payoff_name, wording
     from gamesolvers.proof import has_logs
     from gamesolvers.text import at_least
     from mdp.basics import as_chance
 
     delta = as_chance(delta, "delta")
-    chosen = labelled(solvers or ["mwal", "lp", "projection"])
-    planner = gs.get_oracle(oracle)
+    names = solvers or ["mwal", "lp", "projection"]
+    chosen = dict(zip(numbered(names), map(options.load_solver, names), strict=True))
+    planner = options.load_oracle(oracle)
     game = source.game()
     failures = Failures()
     try:

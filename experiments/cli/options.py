@@ -1,6 +1,9 @@
 """The arguments and options that several commands share, and how they are read."""
 
-from typing import TYPE_CHECKING, Annotated
+import os
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -45,7 +48,8 @@ Oracle = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="The planner that answers a solver's calls: exact, noisy:error=0.01 or q-learning.",
+        help="The planner that answers a solver's calls: exact, noisy:error=0.01, q-learning, "
+        "or your own as MODULE:NAME.",
     ),
 ]
 Delta = Annotated[
@@ -67,3 +71,36 @@ def load_game(
     given = {"discount": discount, "seed": seed}
     flags = [f"{key}={value}" for key, value in given.items() if value is not None]
     return load_problem(problem or "", **read_settings([*(settings or ()), *flags]))
+
+
+def load_solver(text: str) -> "gs.Solver":
+    """The solver that --solver names."""
+    import gamesolvers as gs
+    from experiments.own_code import solver_from
+
+    own = _own_code(text, gs.solver_names, "solver")
+    return solver_from(*own) if own else gs.get_solver(text)
+
+
+def load_oracle(text: str | None) -> "gs.OracleRecipe":
+    """The oracle that --oracle names."""
+    import gamesolvers as gs
+    from gamesolvers.oracle import ORACLES
+
+    own = _own_code(text or "", lambda: list(ORACLES), "oracle")
+    return gs.get_oracle(own[0], **own[1]) if own else gs.get_oracle(text)
+
+
+def _own_code(
+    text: str, known: Callable[[], list[str]], role: str
+) -> tuple[Any, dict[str, Any]] | None:
+    """What MODULE:NAME stands for, and its settings. The module may lie in the current folder."""
+    from experiments.own_code import is_reference, load, name_and_settings
+
+    name, settings = name_and_settings(text)
+    if ":" not in name:
+        return None
+    if (folder := os.getcwd()) not in sys.path:
+        sys.path.append(folder)  # last, so that no file there stands in for a library
+    is_own = is_reference(name, known(), role, "in the current folder")
+    return (load(name), settings) if is_own else None

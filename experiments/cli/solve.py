@@ -23,7 +23,11 @@ from experiments.cli.source import Source, what_was_read, with_source
 def solve(
     source: Source,
     solver: Annotated[
-        str, typer.Option(metavar="NAME", help="The solver, with any options: mwal:rounds=1000.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="The solver, with any options: mwal:rounds=1000. Your own is MODULE:NAME.",
+        ),
     ] = "auto",
     oracle: options.Oracle = None,
     tol: options.Tolerance = None,
@@ -47,13 +51,15 @@ def solve(
     certified answer so far.
     """
     import gamesolvers as gs
+    from experiments.own_code import check_pairing
     from gamesolvers.analysis import ending_alerts
     from gamesolvers.game import wording
     from gamesolvers.proof import has_logs
     from mdp.basics import as_chance
 
-    chosen, delta = gs.get_solver(solver), as_chance(delta, "delta")
-    planner = gs.get_oracle(oracle)
+    chosen, delta = options.load_solver(solver), as_chance(delta, "delta")
+    planner = options.load_oracle(oracle)
+    check_pairing(chosen, planner)
     check_outputs(source.files(), report, save_policy, save_solution, save_game)
     if save_policy:
         from mdp.tables import check_table_path

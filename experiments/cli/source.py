@@ -8,8 +8,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
@@ -18,11 +17,6 @@ from experiments.cli.output import note
 
 if TYPE_CHECKING:
     import gamesolvers as gs
-
-
-class Tail(StrEnum):
-    COMPLETE = "complete"
-    DROP = "drop"
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -99,7 +93,7 @@ class Source:
         str | None, _option("MARK", "'.' or ',', where a table leaves the decimal mark open.")
     ] = None
     tail: Annotated[
-        Tail | None,
+        str | None,
         _option("complete|drop", "What to do about the rest of cut-off logs. Default: complete."),
     ] = None
     min_visits: Annotated[
@@ -152,6 +146,8 @@ class Source:
 
     def _plain_game(self, tables: dict[str, Any]) -> "gs.Game":
         import gamesolvers as gs
+        from mdp.basics import as_choice
+        from mdp.logs import Tail
 
         if self.problem is not None:
             if tables:
@@ -169,7 +165,7 @@ class Source:
         tables["strict"] = not tables.pop("lenient", False)
         tables["columns"] = _by_name(self.columns, "--column is written ROLE=NAME")
         tables["bins"] = _read_bins(self.bins)
-        tables["tail"] = (self.tail or Tail.COMPLETE).value
+        tables["tail"] = as_choice(self.tail or "complete", "--tail", get_args(Tail))
         with _naming_flags():
             game = gs.game_from_tables(discount=self.discount, max_steps=self.max_steps, **tables)
         note("\n".join(game.reading.notes() if game.reading else ()))

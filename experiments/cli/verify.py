@@ -35,7 +35,7 @@ def verify(
     import gamesolvers as gs
     from experiments.plots import check_picture, save_verification
 
-    mwal, planner = gs.get_solver(solver), gs.get_oracle(oracle)
+    mwal, planner = options.load_solver(solver), options.load_oracle(oracle)
     if plot is not None:
         check_picture(plot)
     game = source.game()

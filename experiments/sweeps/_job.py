@@ -11,6 +11,7 @@ class Choice:
     name: str
     options: dict[str, Any]
     label: str
+    oracle: str | None = None  # of a solver whose own entry names one
 
 
 @dataclass(frozen=True)

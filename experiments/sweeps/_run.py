@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from experiments.machine import versions
+from experiments.own_code import name_and_settings
 from experiments.results import Outcome, Results, Row
 from experiments.sweeps._inputs import Inputs, Workspace, code_version, digest
 from experiments.sweeps._job import Choice, Job
@@ -120,12 +121,14 @@ def _check_where(workers: int | None, scheduler: str | None) -> None:
 
 
 def _row(job: Job, key: str, outcome: Outcome) -> Row:
+    settings = name_and_settings(job.solver.name)[1] | job.solver.options
+    # The sweep's own oracle has no part in a solver that works on the model.
+    if job.solver.oracle or (job.limits.oracle and outcome.oracle_calls and outcome.uses_oracle):
+        settings["oracle"] = job.limits.oracle
     options = {
         f"{role}.{name}": value
-        for role, choice in (("problem", job.problem), ("solver", job.solver))
-        for name, value in choice.options.items()
+        for role, own in (("problem", job.problem.options), ("solver", settings))
+        for name, value in own.items()
     }
-    if job.limits.oracle:
-        options["solver.oracle"] = job.limits.oracle
     place = {"problem": job.problem.label, "solver": job.solver.label, "seed": job.seed}
     return Row(**place, options=options, key=key, **vars(outcome))  # type: ignore[arg-type]

@@ -231,7 +231,8 @@ def _with_limits(solver: Choice, table: Mapping[str, Any]) -> tuple[Choice, Limi
         oracle=_code_name(given["oracle"], "oracle") if "oracle" in given else None,
     )
     options = {key: value for key, value in solver.options.items() if key not in own}
-    return dataclasses.replace(solver, options=options), allowed
+    oracle = allowed.oracle if "oracle" in own else None
+    return dataclasses.replace(solver, options=options, oracle=oracle), allowed
 
 
 def _positive(table: Mapping[str, Any], key: str, most: float) -> float | None:

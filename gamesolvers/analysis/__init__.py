@@ -6,7 +6,8 @@ from gamesolvers.analysis._consistent import ConsistentWeights, consistent_weigh
 from gamesolvers.analysis._episodes import ending_alerts
 from gamesolvers.analysis._explain import Explanation, explain
 from gamesolvers.analysis._front import Front, pareto_front
-from gamesolvers.analysis._labels import labelled
+from gamesolvers.analysis._labels import numbered
+from gamesolvers.analysis._replay import wrong_update
 from gamesolvers.analysis._score import Score, score
 from gamesolvers.analysis._section import Bar, Section, label
 from gamesolvers.analysis._verify import Verification, verify
@@ -28,9 +29,10 @@ __all__ = [
     "ending_alerts",
     "explain",
     "label",
-    "labelled",
+    "numbered",
     "pareto_front",
     "score",
     "verify",
     "weights_sections",
+    "wrong_update",
 ]

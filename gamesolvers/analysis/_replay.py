@@ -1,14 +1,13 @@
 """What `verify` sees of MWAL's rounds: its update rule replayed, and its oracle's errors."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
-from gamesolvers.driver import Solution
+from gamesolvers.driver import History, Solution
 from gamesolvers.game import Game
 from gamesolvers.oracle import Oracle, Responder, Response
+from gamesolvers.theory import mwal_step
 from mdp.basics import EPS
 
 _SAME_WEIGHT = 1e-9
@@ -41,23 +40,30 @@ def departure(game: Game, solution: Solution, rounds: int, error: float) -> str 
     """Where a recorded run leaves Algorithm 1, if it does. Its estimates may be off by `error`."""
     if solution.history is None:
         return "it keeps no history with record=True, so its rounds cannot be replayed"
-    played, expectations = solution.history
+    if wrong := wrong_update(game, solution.history, rounds):
+        return wrong
+    mean = solution.history.feature_expectations.mean(axis=0)
+    if (off := float(np.abs(solution.feature_expectations - mean).max())) > error:
+        return f"the policy is not the even mixture of the rounds: a feature is off by {off:.4g}"
+    return None
+
+
+def wrong_update(game: Game, history: History, rounds: int) -> str | None:
+    """The first round whose weights are not those of Algorithm 1, if there is one."""
+    played, expectations = history
     if len(played) != rounds:
         return f"it plays {len(played):,} rounds"
     # The step is worked out from the paper, and not asked of the solver.
-    step = math.log1p(math.sqrt(2 * math.log(game.k) / rounds)) / (4 * game.scale * game.horizon)
+    step = mwal_step(game.k, rounds, game.scale * game.horizon)
     losses = step * (expectations - game.expert_expectations)
     wanted = softmax(losses - losses.cumsum(axis=0), axis=1)
     rounding = 8 * EPS * rounds * (1 + np.abs(losses).sum(axis=0).max())
     wrong = ~(np.abs(played - wanted).max(axis=1) <= _SAME_WEIGHT + rounding)
-    if wrong.any():
-        t = int(wrong.argmax())
-        i = int(np.abs(played[t] - wanted[t]).argmax())
-        return (
-            f"round {t + 1:,} gives {game.names[i]!r} the weight {played[t, i]:.9g}, "
-            f"where the update rule gives {wanted[t, i]:.9g}"
-        )
-    off = float(np.abs(solution.feature_expectations - expectations.mean(axis=0)).max())
-    if off > error:
-        return f"the policy is not the even mixture of the rounds: a feature is off by {off:.4g}"
-    return None
+    if not wrong.any():
+        return None
+    t = int(wrong.argmax())
+    i = int(np.abs(played[t] - wanted[t]).argmax())
+    return (
+        f"round {t + 1:,} gives {game.names[i]!r} the weight {played[t, i]:.9g}, "
+        f"where the update rule gives {wanted[t, i]:.9g}"
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from gamesolvers.analysis._replay import MeasuredOracle, departure
 from gamesolvers.driver import Solution, Solver, affordable_rounds, get_solver, solve
 from gamesolvers.game import NO_HORIZON, Game, check_simplex
-from gamesolvers.oracle import Exact, Oracle, OracleChoice, OracleRecipe, get_oracle
+from gamesolvers.oracle import Exact, Oracle, OracleChoice, OracleRecipe, build_oracle, get_oracle
 from gamesolvers.solvers.online import MWAL
 from gamesolvers.text import Tabular, at_least, at_most
 from gamesolvers.theory import mwal_bound
@@ -171,11 +171,9 @@ def _trial(
     progress: bool | None,
 ) -> Trial:
     is_replayed = rounds * game.k <= _MOST_RECORDED
-    meter = (
-        None
-        if isinstance(recipe, Exact)
-        else MeasuredOracle(game.played, recipe.build(game.played))
-    )
+    meter = None
+    if not isinstance(recipe, Exact):
+        meter = MeasuredOracle(game.played, build_oracle(recipe, game.played))
     solver = get_solver(mwal, rounds=rounds, record=is_replayed or mwal.record)
     found = solve(game, solver, oracle=meter or recipe, progress=progress)
     source = meter or mwal

@@ -13,7 +13,7 @@ from gamesolvers.driver._solution import Status
 from gamesolvers.driver._solver import Candidate
 from gamesolvers.driver._tolerance import Tolerance
 from gamesolvers.driver._verdict import Judge, Verdict
-from gamesolvers.oracle import Blend, OracleRecipe, Response, as_blend
+from gamesolvers.oracle import Blend, OracleRecipe, Response, as_blend, build_oracle
 from gamesolvers.proof import as_member, floor_leeway
 from gamesolvers.weights import UNIT_BALL
 from mdp import InputError, MixedPolicy, Policy
@@ -47,7 +47,7 @@ class Run:
         own = whole = Tolerance(self._game, weights, tol)
         if reduction.whole is not self._game:
             whole = Tolerance(reduction.whole, weights, tol)
-        self.ledger = ledger = Ledger(self._game, oracle.build(self._game), own)
+        self.ledger = ledger = Ledger(self._game, build_oracle(oracle, self._game), own)
         self._bound = ledger.bound if by_margin else ledger.distance_bound
         self._judge = Judge(reduction, ledger, self._bound, whole)
         self._lower: tuple[Blend, float] | None = None

@@ -7,7 +7,7 @@ from gamesolvers.oracle._noisy import Noisy
 from gamesolvers.oracle._oracle import Oracle, Responder, cache_of
 from gamesolvers.oracle._policy_store import Response
 from gamesolvers.oracle._q_learning import QLearning
-from gamesolvers.oracle._recipe import Exact, OracleRecipe
+from gamesolvers.oracle._recipe import Exact, OracleRecipe, build_oracle
 from gamesolvers.oracle._response_cache import ResponseCache
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "ResponseCache",
     "as_blend",
     "best_response",
+    "build_oracle",
     "cache_of",
     "doubt",
     "get_oracle",

@@ -30,7 +30,9 @@ def get_oracle(oracle: OracleChoice, /, **options: Any) -> OracleRecipe:
         options = written | options
     elif isinstance(found, type):
         if not issubclass(found, OracleRecipe):
-            raise InputError(f"the oracle must be an object, not the class {found.__name__}")
+            raise InputError(
+                f"the oracle must be an object or an OracleRecipe, not the class {found.__name__}"
+            )
     elif hasattr(found, "best_response"):
         found = Given(found)
     elif not isinstance(found, OracleRecipe):

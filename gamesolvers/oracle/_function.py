@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from gamesolvers.game import Game
 from gamesolvers.oracle._oracle import Responder
 from gamesolvers.oracle._policy_store import PolicyStore, Response
-from gamesolvers.oracle._recipe import OracleRecipe
+from gamesolvers.oracle._recipe import OracleRecipe, check_arguments
 from mdp import MDP, InputError, Policy, reward_table
 from mdp.basics import Floats, as_vector, frozen
 
@@ -24,6 +24,9 @@ class FromFunction(OracleRecipe):
     name = "custom"
 
     function: PlannerFunction
+
+    def __post_init__(self) -> None:
+        check_arguments(self.function, "a planner", "model", "reward")
 
     def build(self, game: Game) -> Responder:
         return _FunctionOracle(game, self.function)

@@ -1,6 +1,8 @@
 """An oracle's settings, from which each solve builds an oracle of its own."""
 
+import inspect
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,6 +21,31 @@ class OracleRecipe(ABC):
     @abstractmethod
     def build(self, game: Game) -> Responder:
         """A new oracle for this game."""
+
+
+def build_oracle(recipe: OracleRecipe, game: Game) -> Responder:
+    """The recipe's oracle. Raises `InputError` if it cannot be called as solvers will call it."""
+    check_arguments(recipe.build, "an OracleRecipe's build", "game")
+    oracle = recipe.build(game)
+    if not callable(getattr(oracle, "best_response", None)):
+        raise InputError(
+            f"{type(recipe).__name__}.build must return an object with the method best_response, "
+            f"not {type(oracle).__name__}"
+        )
+    errors = "planning_error", "evaluation_error"
+    check_arguments(oracle.best_response, "an oracle's best_response", "weights", *errors)
+    return oracle
+
+
+def check_arguments(function: Callable[..., object], what: str, *names: str) -> None:
+    """Refuse a function that does not take these arguments by position."""
+    try:
+        inspect.signature(function).bind(*names)
+    except TypeError as error:
+        wanted = ", ".join(names)
+        raise InputError(f"{what} must take ({wanted}) by position: {error}") from None
+    except ValueError:  # a compiled function may have no signature
+        return
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Properties of the paper's two algorithms, read from the history of their rounds.
 
 The theorems are too loose to catch a wrong step, so these replay the steps themselves. The step
-size is worked out here from the paper, not asked of the solver.
+size is worked out from the paper, not asked of the solver.
 """
 
 import math
@@ -9,11 +9,12 @@ import math
 import numpy as np
 from scipy.special import softmax
 
+from gamesolvers.analysis import wrong_update
 from gamesolvers.driver import Declined, Solution, Solver, get_solver, solve
 from gamesolvers.game import Game, check_simplex
 from gamesolvers.testing._check import expect
 from gamesolvers.testing._yardstick import Yardstick
-from gamesolvers.theory import mwal_bound, projection_bound
+from gamesolvers.theory import mwal_bound, mwal_step, projection_bound
 from mdp.basics import Floats
 
 _ROUNDS = 40  # for a solver that does not fix its own
@@ -31,13 +32,13 @@ class _Run:
         history = self.solution.history
         if history is None:
             raise AssertionError("with record=True its candidates carry no history")
+        self.history = history
         self.weights: Floats = history.weights
         self.margins: Floats = history.feature_expectations - game.expert_expectations
         self.payoffs: Floats = (self.weights * self.margins).sum(axis=1)
         self.planning_error: float = getattr(solver, "planning_error", None) or 0.0
         self.evaluation_error: float = getattr(solver, "evaluation_error", None) or 0.0
-        eta = math.log(1 + math.sqrt(2 * math.log(game.k) / self.planned))
-        self.step = eta / (4 * game.scale * game.horizon)
+        self.step = mwal_step(game.k, self.planned, game.scale * game.horizon)
 
 
 def best_responses(solver: Solver, game: Game, truth: Yardstick) -> None:
@@ -56,11 +57,8 @@ def best_responses(solver: Solver, game: Game, truth: Yardstick) -> None:
 def mwal_weights(solver: Solver, game: Game, truth: Yardstick) -> None:
     """Each round's weights are `softmax(−a·Σ earlier margins)`, with the paper's step a."""
     run = _Run(solver, game)
-    expect(len(run.weights) == run.planned, f"it plays {len(run.weights)} of {run.planned} rounds")
-    wanted = softmax(-run.step * (run.margins.cumsum(axis=0) - run.margins), axis=1)
-    wrong = np.abs(run.weights - wanted).max(axis=1) > 1e-9
-    t = int(wrong.argmax())
-    expect(not wrong.any(), f"round {t + 1} has the weights {run.weights[t]}, not {wanted[t]}")
+    if wrong := wrong_update(game, run.history, run.planned):
+        raise AssertionError(wrong)
 
 
 def mwal_mixture(solver: Solver, game: Game, truth: Yardstick) -> None:

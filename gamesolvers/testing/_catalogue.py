@@ -15,6 +15,7 @@ from gamesolvers.testing._fork import fork
 from gamesolvers.testing._mid_sized import mid_sized_games
 from gamesolvers.testing.strategies import SETS, games
 from mdp import MDP, InputError, Policy, require, suggestion
+from mdp.basics import as_choice
 
 
 def _known_games() -> list[Game]:
@@ -48,7 +49,8 @@ def _is(*kinds: type[Solver]) -> Any:
 
 _PLAIN = games(units=(1.0, 1e-9, 1e9))
 # With an expert that is a policy, every objective has an optimum that even imitation can reach.
-_FAIR = games(units=(1.0, 1e-9, 1e9), experts=("policy",))
+# On features of 1e9 an LP library may give up, which says nothing of the program that it was given.
+_FAIR = games(units=(1.0, 1e-9, 1e4), experts=("policy",))
 _check = partial(Check, games=_PLAIN, known=_known_and_unreachable)
 _wide = partial(_check, larger=mid_sized_games)
 
@@ -93,8 +95,13 @@ def check_solver(
 
     Raises `CheckFailed` with the smallest failing game of each check that fails. `only` names the
     checks to run, whether or not they apply, and `skip` those to leave out. `options` are those
-    of calling a `Check`: `max_examples`, `seed`, `games` and `yardstick`.
+    of calling a `Check`: `max_examples`, `seed`, `games` and `yardstick`. Any other, or an
+    unknown check, raises `InputError`.
     """
+    if "oracle" in options:
+        raise InputError("the checks play with the exact oracle: to measure a planner, use verify")
+    for option in options:
+        as_choice(option, "option", ["only", "skip", *(Check.__call__.__kwdefaults__ or ())])
     chosen = get_solver(solver)
     checks, errors = _select(chosen, only, skip), []
     for check in checks:

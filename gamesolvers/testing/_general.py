@@ -15,6 +15,7 @@ from gamesolvers.testing._yardstick import Yardstick
 from mdp import Policy
 
 _NEAR, _VERY_NEAR = 0.2, 1e-4  # of scale·h
+_LIBRARY_TOLERANCE = 1e-6  # of h, in any units: LP libraries take less than this for 0
 _MANY_STEPS = 10  # rounds or calls, from which a solver counts as iterative
 _CUT_SHORT = (Status.ROUND_LIMIT, Status.TIME_LIMIT, Status.STOPPED)
 
@@ -102,8 +103,9 @@ def _expect_near(solution: Solution, truth: Yardstick, where: str = "") -> None:
     """A solver that computes its answer outright has no slow convergence to plead."""
     steps = max(solution.rounds, solution.oracle_calls)
     is_direct = steps < _MANY_STEPS and solution.status not in _CUT_SHORT
-    share = _VERY_NEAR if is_direct else _NEAR
-    loss, allowed = _loss(solution, truth), share * truth.game.scale * truth.game.horizon
+    scale = truth.game.scale
+    per_step = max(_VERY_NEAR * scale, _LIBRARY_TOLERANCE) if is_direct else _NEAR * scale
+    loss, allowed = _loss(solution, truth), per_step * truth.game.horizon
     expect(
         loss <= allowed + truth.noise,
         f"{where}it ends {loss:.6g} from the optimum; {allowed:.6g} is allowed",

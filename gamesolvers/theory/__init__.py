@@ -3,7 +3,7 @@
 The constants are provable ones. `printed=True` shows those of the paper's text beside them.
 """
 
-from gamesolvers.theory._algorithms import mwal_bound, projection_bound
+from gamesolvers.theory._algorithms import mwal_bound, mwal_step, projection_bound
 from gamesolvers.theory._representation import Representation, representation_error
 from gamesolvers.theory._results import Budget, Guarantee
 from gamesolvers.theory._section6 import Section6
@@ -19,6 +19,7 @@ __all__ = [
     "Theorem1",
     "Theorem2",
     "mwal_bound",
+    "mwal_step",
     "projection_bound",
     "representation_error",
 ]

@@ -30,11 +30,16 @@ def mwal_bound(
     return regret + planning_error + 2 * evaluation_error
 
 
+def mwal_step(k: int, rounds: int, reach: float) -> float:
+    """The step a of Algorithm 1, whose weights are `softmax(−a·Σ margins)`. `reach` is scale·h."""
+    return math.log1p(math.sqrt(2 * math.log(k) / rounds)) / (4 * reach)
+
+
 def mwal_regret(k: int, rounds: int, reach: float, spread: float) -> float:
     """Algorithm 1's average regret, when one round's margins differ by at most `spread`."""
     if k == 1:
         return 0.0
-    step = math.log1p(math.sqrt(2 * math.log(k) / rounds)) / (4 * reach)
+    step = mwal_step(k, rounds, reach)
     return math.log(k) / (step * rounds) + step * spread * spread / 8
 
 

@@ -81,3 +81,7 @@ def broken(game, solution):
 
 def always_first(model, reward):
     return mdp.Policy(np.zeros(model.n_states, int), model.n_actions)
+
+
+class Short(gs.MWAL):
+    name = "short"

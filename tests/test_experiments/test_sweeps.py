@@ -20,6 +20,7 @@ from experiments.environments import driving
 from experiments.results import Outcome
 from experiments.sweeps._inputs import Inputs, Workspace
 from experiments.sweeps._job import Choice
+from experiments.sweeps._spec import read_spec
 from experiments.sweeps._workers import Workers
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals")
@@ -224,6 +225,12 @@ def checker(tmp_path_factory):
 def test_a_wrong_name_or_option_is_refused_by_the_check(checker, role, name, options, message):
     with pytest.raises(gs.InputError, match=message):
         checker.check([(role, Choice(name, options, name))])
+
+
+def test_an_oracle_for_a_solver_that_uses_none_is_refused(checker):
+    spec = read_spec({"problems": "driving", "solvers": {"name": "lp", "oracle": "noisy"}})
+    with pytest.raises(gs.InputError, match="'lp' works on the model"):
+        checker.check([("solver", spec.solvers[0][0])])
 
 
 def test_a_mistake_is_refused_before_anything_is_run_or_written(tmp_path):

@@ -183,7 +183,7 @@ def test_a_failure_is_shrunk_and_fails_again_when_pasted():
     game = caught.value.failures["mwal_weights"]
     assert (game.model.n_states, game.model.n_actions, game.k) == (1, 1, 2)
     code = str(caught.value).partition("to paste:")[2]
-    with pytest.raises(AssertionError, match="round 2 has the weights"):
+    with pytest.raises(AssertionError, match="round 2 gives"):
         exec(code, {})
 
 

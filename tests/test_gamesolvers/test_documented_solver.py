@@ -9,7 +9,7 @@ from pathlib import Path
 
 import gamesolvers as gs
 import mdp
-from gamesolvers.testing import CHECKS
+from gamesolvers.testing import CHECKS, fork
 
 ROOT = Path(__file__).parents[2]
 WRITING = (ROOT / "docs/writing-a-solver.md").read_text(encoding="utf-8")
@@ -54,6 +54,10 @@ def test_the_solver_examples_run(tmp_path):
     (script := tmp_path / "examples.py").write_text("\n".join(blocks(WRITING + CHECKING, "python")))
     scope = runpy.run_path(str(script), run_name="examples")
     assert len(scope["test_conformance"].pytestmark[0].args[1]) == 10
+    CHECKS["progress"](scope["SciPyLP"](), max_examples=20)
+    for order in (1, -1):  # SciPy takes these features for 0, so it misses one of the two
+        tiny = fork(*[(0, 0), (2.5e-10, 2.5e-10)][::order], expert=mdp.Policy([0, 0, 0]))
+        CHECKS["progress"].on(scope["SciPyLP"](), tiny)
 
 
 def test_every_check_is_documented():

@@ -93,6 +93,24 @@ def test_samples_are_counted_stored_and_repeatable(tmp_path):
     assert one.lower == same.lower != other.lower
 
 
+class OnlyWeights:
+    def best_response(self, weights):
+        return gs.Oracle(GAME).best_response(weights)
+
+
+class BuildsNothing(gs.OracleRecipe):
+    def build(self, game):
+        return None
+
+
+def test_verify_measures_an_oracle_on_a_game_from_logs():
+    logs = mdp.sample(GAME.model, uniform(GAME.model, None), 30, 20, seed=0)
+    features = np.random.default_rng(0).random((12, 2))
+    game = gs.game_from_logs(logs, features, discount=0.8, min_visits=3)
+    assert game.played is not game
+    assert gs.verify(game, 5, oracle="noisy").passed
+
+
 @pytest.mark.parametrize(
     ("oracle", "message"),
     [
@@ -102,6 +120,9 @@ def test_samples_are_counted_stored_and_repeatable(tmp_path):
         ("q-learning:exploration=2", "from 0 to 1"),
         ("q-learning:steps=1e9", "the limit is"),
         (3, "must be a name"),
+        (OnlyWeights(), r"must take \(weights, planning_error, evaluation_error\)"),
+        (BuildsNothing, "build must return an object with the method best_response"),
+        (lambda reward: None, r"must take \(model, reward\)"),
         (gs.Oracle, "not the class"),
         (gs.Oracle(fork((1, 0))), "another game"),
         (lambda model, reward: reward.argmax(axis=1), "must return an mdp.Policy"),

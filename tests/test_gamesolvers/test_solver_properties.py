@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import gamesolvers as gs
 import mdp
 from gamesolvers.driver._registry import BUILT_IN
-from gamesolvers.testing import CHECKS, parametrize_with_checks
+from gamesolvers.testing import CHECKS, fork, parametrize_with_checks
 from gamesolvers.testing.strategies import games
 from tests.reference import Reference
 from tests.yardstick import FEW, ExactYardstick
@@ -31,6 +31,12 @@ EXACT = [solver for solver in SOLVERS if solver.exact and solver.objective == "m
 @parametrize_with_checks(BUILT_IN)
 def test_every_solver_passes_every_check_at_its_defaults(solver, check):
     check(solver, max_examples=FEW, yardstick=ExactYardstick)
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_every_solver_makes_progress_on_huge_features(name):
+    expert = mdp.Policy([[0.75, 0.25], [1, 0], [1, 0]])
+    CHECKS["progress"].on(name, fork((1e9, -1e9), (-1e9, 9e8), expert=expert), ExactYardstick)
 
 
 @given(games() | games(extreme=True))

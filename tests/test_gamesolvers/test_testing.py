@@ -122,6 +122,8 @@ def test_the_pytest_form_names_each_case():
     [
         ({"skip": ["bonds"]}, "did you mean 'bounds'"),
         ({"only": "exact", "skip": "exact"}, "no check is left"),
+        ({"oracle": "noisy"}, "use verify"),
+        ({"max_example": 1}, "did you mean 'max_examples'"),
         ({"max_examples": 0}, "max_examples must be"),
     ],
 )

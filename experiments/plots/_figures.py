@@ -91,6 +91,11 @@ def family(row: Row, option: str) -> tuple[str, str]:
     labels[role] = re.sub(
         rf"\({setting}\)|(?<=\(){setting}, |, {setting}(?=[,)])", "", labels[role]
     )
+    if role == "solver":  # it may also be written as in "mwal:rounds=60"
+        stem, bracket, grid = labels[role].partition("(")
+        written = rf"\s*{re.escape(name).replace('_', '[-_]')}\s*=[^,]*"
+        stem = re.sub(rf"(?<=:){written},|,{written}|:{written}$", "", stem)
+        labels[role] = stem + bracket + grid
     return labels["problem"], labels["solver"]
 
 

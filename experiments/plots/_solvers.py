@@ -18,7 +18,7 @@ from experiments.plots.style import (
 )
 from experiments.results import Row, as_rows, grouped
 from mdp import InputError
-from mdp.basics import as_choice
+from mdp.basics import as_choice, as_positive
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,6 +30,8 @@ Runs: TypeAlias = Iterable["Row | Solution"]
 _MOST_NAMED_FEATURES = 16
 _NAMES_AN_INCH = 3.5
 _CURVE_POINTS = 120
+_IN_SIGHT = 100  # times the tolerance; its line would only squeeze curves that stay above this
+_SAME_GOAL = 10  # the most by which default tolerances count as the same
 
 
 def plot_progress(
@@ -40,8 +42,9 @@ def plot_progress(
     `measure` is the "gap" between the bounds, the "loss" from the game's optimum, the loss in each
     solver's own "objective", the worst "margin" or the "distance" to the expert. Over several seeds
     the line is the median and the band the range. Figures below a tenth of the tolerance are drawn
-    there. A solver whose work `against` does not measure is left out. Raises `InputError` for an
-    unknown measure or cost, or rows of several problems.
+    there, and the tolerance is marked if a line comes near it. A solver whose work `against` does
+    not measure is left out. Raises `InputError` for an unknown measure or cost, or rows of several
+    problems.
     """
     rows = _of_one_problem(runs)
     measurer, falls = Measurer(rows, measure), measure != "margin"
@@ -61,7 +64,7 @@ def plot_progress(
         ax.fill_between(grid, low, high, step="post", color=style["color"], alpha=0.12, lw=0)
         ax.plot(grid, middle, drawstyle="steps-post", markevery=[-1], **style)
     if ax.lines:
-        if falls:
+        if falls and min(np.min(line.get_ydata()) for line in ax.lines) <= _IN_SIGHT * tolerance:
             ax.axhline(tolerance, color=INK, linestyle=":", linewidth=1, label="tolerance")
         ax.set(xscale="log", yscale="log" if falls else "linear")
         ax.minorticks_off()  # they would take most of the time to draw
@@ -126,25 +129,32 @@ def plot_profile(
 ) -> "Axes":
     """Dolan and Moré's performance profile, over every problem and seed that is feasible.
 
-    A solver has solved one once its `measure` is within `slack` times the tolerance. The line is
-    the share solved within a factor of the cheapest solver's cost, for "objective" among those
-    that share one. A solver whose work `cost` does not measure is left out. Raises
-    `InputError` for an unknown measure or cost.
+    A solver has solved one once its `measure` is within `slack` times the tolerance: the loosest
+    among its rivals, so that all run the same race. The line is the share solved within a factor
+    of the cheapest solver's cost, for "objective" among those that share one. A solver whose work
+    `cost` does not measure is left out. Raises `InputError` for an unknown measure or cost, or a
+    slack that is not above 0.
     """
     rows = as_rows(runs)
     as_choice(measure, "measure", ["gap", "loss", "objective"])
-    measurer = Measurer(rows, measure)
-    ax = prepared(ax, f"{cost_name(cost)}, as a multiple of the best solver's", "share solved")
+    measurer, slack = Measurer(rows, measure), as_positive(slack, "slack")
+    goal = "the tolerance" if slack == 1 else f"{slack:,.10g} times the tolerance"
+    xlabel = f"{cost_name(cost)}, as a multiple of the best solver's"
+    ax = prepared(ax, xlabel, "share solved")
     instances = grouped(rows, lambda row: (row.problem, row.seed))
     instances = {at: own for at, own in instances.items() if all(r.upper != -np.inf for r in own)}
     ratios: dict[str, list[float]] = {row.solver: [] for row in rows}
     measured = {row.solver for row in rows if cost == "seconds" or is_measured(row, cost)}
-    for rivals in instances.values():
-        costs = {r.solver: c for r in rivals if (c := _cost_to_close(r, measurer, cost, slack))}
-        aims = {r.solver: r.objective if measure == "objective" else "" for r in rivals}
-        for solver, spent in costs.items():
-            least = min(other for rival, other in costs.items() if aims[rival] == aims[solver])
-            ratios[solver].append(spent / least)
+    for runs_on_one in instances.values():
+        races = grouped(runs_on_one, lambda row: row.objective if measure == "objective" else "")
+        for rivals in races.values():
+            tolerance = max(row.tolerance or 0.0 for row in rivals)
+            spent = {r.solver: _cost_to_close(r, measurer, cost, tolerance, slack) for r in rivals}
+            costs = {solver: own for solver, own in spent.items() if own}
+            for solver in costs:
+                ratios[solver].append(costs[solver] / min(costs.values()))
+    if any(not ratios[solver] for solver in measured):
+        ax.set_xlabel(f"{xlabel}\n(at 0%: never within {goal})")
     widest = 2 * max((ratio for own in ratios.values() for ratio in own), default=1.0)
     for index, (solver, own) in enumerate(ratios.items()):
         if solver not in measured:
@@ -199,12 +209,14 @@ def _step_values(costs: Any, gaps: Any, at: Any) -> Any:
     return gaps[np.maximum(np.searchsorted(costs, at, side="right") - 1, 0)]
 
 
-def _cost_to_close(row: Row, measurer: Measurer, cost: Cost, slack: float) -> float | None:
+def _cost_to_close(
+    row: Row, measurer: Measurer, cost: Cost, tolerance: float, slack: float
+) -> float | None:
     if row.tolerance is None or not is_measured(row, cost):
         return None
     costs, gaps = measurer.curve(row, cost)
-    closed = costs[gaps <= slack * row.tolerance]
+    closed = costs[gaps <= slack * tolerance]
     if not len(closed):
         return None
-    # At the tolerance itself the job's whole cost counts, its certificate included.
-    return float(closed[-1 if slack == 1 else 0])
+    # At its own tolerance the job's whole cost counts, its certificate included.
+    return float(closed[-1 if slack == 1 and tolerance <= _SAME_GOAL * row.tolerance else 0])

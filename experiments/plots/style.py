@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -25,7 +26,8 @@ INK, FAINT = "#222222", "#e4e4e4"
 _MARKERS = "osD^v"
 _DASHES = ("-", "--", "-.", (0, (3, 1, 1, 1, 1, 1)))  # so that lines differ in grey print too
 _UNDATED = {"pdf": "CreationDate", "svg": "Date", "png": "Creation Time"}
-_LONGEST_LABEL = 44
+_LINE, _MOST_LINES = 44, 4  # of a label
+_LINE_INCHES = 0.17
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -41,8 +43,11 @@ def curve_style(index: int) -> dict[str, Any]:
 def plain(label: str) -> str:
     """A user's label in a form that matplotlib neither typesets, hides nor chokes on."""
     text = "".join(letter if letter.isprintable() else " " for letter in label)
-    if len(text) > _LONGEST_LABEL:  # labels of a grid differ at the end
-        text = f"{text[: _LONGEST_LABEL // 2 - 1]}…{text[-_LONGEST_LABEL // 2 :]}"
+    # Labels may differ anywhere, so a long one is wrapped, after a comma where there is one.
+    lines = re.findall(rf".{{1,{_LINE}}}$|.{{{_LINE // 2},{_LINE - 1}}}[,( ]|.{{{_LINE}}}", text)
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 1 :] = [f"…{text[1 - _LINE :]}"]
+    text = "\n".join(lines)
     return (" " if text.startswith("_") else "") + text.replace("$", r"\$")
 
 
@@ -78,6 +83,8 @@ def share_legend(figure: "Figure") -> "Figure":
     if entries:
         handles, labels = list(entries.values()), list(entries)
         columns = _columns(labels, figure.get_figwidth())
+        wrapped = sum(label.count("\n") for label in labels) / columns
+        figure.set_figheight(figure.get_figheight() + _LINE_INCHES * wrapped)
         figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 
@@ -103,7 +110,7 @@ def legend_below(ax: "Axes") -> "Axes":
 
 
 def _columns(labels: Sequence[str], room: float) -> int:
-    inches = [0.7 + 0.08 * len(label) for label in labels]
+    inches = [0.7 + 0.08 * max(map(len, label.split("\n"))) for label in labels]
     return len(inches) if sum(inches) <= room else max(int(room / max(inches)), 1)
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from experiments.intervals import cost_interval, mean_interval
-from experiments.report.page import half_width, number
+from experiments.report.page import number, with_spread
 from experiments.results import COSTS, Results, Row, grouped
 from gamesolvers import Status
 from gamesolvers.text import Rows, Tabular
@@ -59,8 +59,7 @@ class Tally:
         bound = column if column in ("lower", "upper") else ""
         if bound and max(map(abs, values)) <= min(row.tolerance or math.inf for row in self.rows):
             return number(interval.mean, 2, bound), ""  # further digits are rounding
-        spread = half_width(interval)
-        return number(interval.mean, 6 if bound and not spread else 4, bound), spread
+        return with_spread(interval, bound)
 
     @property
     def caveat(self) -> str:

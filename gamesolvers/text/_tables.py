@@ -19,6 +19,7 @@ _LATEX = str.maketrans(
     | {"<": "$<$", ">": "$>$", "|": "$|$", "−": "$-$", "±": r"$\pm$", "∞": r"$\infty$"}
     | {"×": r"$\times$"}
 )
+_POWER = re.compile(r"\b(\d+(?:\.\d+)?)e(?:(-|\$-\$)|\+)?0*(\d+)\b")  # as in 3.2e-09, once escaped
 
 
 def printable(text: str) -> str:
@@ -93,10 +94,15 @@ def as_latex(tables: Sequence[Rows], notes: Sequence[str]) -> str:
     """For the package booktabs. The notes are comments, from which to write a caption."""
 
     def text(cell: str) -> str:
-        return printable(re.sub(r"(^|(?<=\de))-(?=\d)", "−", cell)).translate(_LATEX)
+        return printable(cell).translate(_LATEX)
+
+    def figure(cell: str) -> str:
+        typeset = text(re.sub(r"^-(?=[\d∞])", "−", re.sub(r"^(-?)inf$", r"\1∞", cell)))
+        return _POWER.sub(lambda m: rf"${m[1]}\times10^{{{'-' * bool(m[2])}{m[3]}}}$", typeset)
 
     def table(rows: Rows) -> str:
-        header, *body = (" & ".join(map(text, row)) + r" \\" for row in rows)
+        cells = [map(text, rows[0]), *([text(row[0]), *map(figure, row[1:])] for row in rows[1:])]
+        header, *body = (" & ".join(row) + r" \\" for row in cells)
         begin = f"\\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
         lines = [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
         return "\n".join(lines)

@@ -11,10 +11,13 @@ import pytest
 import gamesolvers as gs
 from experiments import plots, sweeps
 from experiments.environments import gridworld_task
-from experiments.plots.style import new_figure
+from experiments.intervals import Interval
+from experiments.plots.style import new_figure, plain
 from experiments.report import Summary, _sweep, write_report
+from experiments.report.page import with_spread
 from experiments.results import Results
 from gamesolvers.testing import fork
+from gamesolvers.text._tables import as_latex
 from tests.test_experiments.test_report import HOSTILE, row
 
 HERE = Path(__file__).parent
@@ -23,7 +26,8 @@ problems = [
     "own:hidden",
     { name = "gridworld:sampled", size = 4, regions = 4, discount = 0.8, episodes = [1, 30] },
 ]
-solvers = ["lp", { name = "mwal:rounds=5", oracle = "own:always_first" }]
+solvers = ["lp", "mwal:rounds=5"]
+oracle = "own:always_first"
 metrics = ["own:first_action", "own:sizes", "own:broken"]
 keep_policies = true
 """
@@ -50,6 +54,8 @@ def test_metrics_and_true_returns_are_recorded_and_a_broken_metric_costs_only_it
     assert [float(exact[name]) for name in columns] == pytest.approx([1, 1.8, 0.5, 1])
     assert [float(stubborn[name]) for name in columns] == pytest.approx([1.8, 1.8, 1, 1])
     assert exact["status"] == "converged"
+    assert (exact["solver.oracle"], stubborn["solver.oracle"]) == ("", "own:always_first")
+    assert (exact["solver.rounds"], stubborn["solver.rounds"]) == ("", "5")
     assert exact["reason"] == "the metric 'broken' failed: it gave a str, not a number"
 
 
@@ -141,3 +147,57 @@ def test_names_stay_text_in_latex_and_markdown():
     assert r'\_$<$script$>$"\$\textbackslash{}bad\{\$' in summary.to_latex()
     assert r"$|$ & 3/3 & 2 & 2 & 1.82 (0.46 to 7.2) & 10 \\" in summary.to_latex()
     assert r'| \_\<script\>"\$\\bad{\$\\x1b 名\| | 3/3 |' in summary.to_markdown()
+
+
+def test_settings_written_in_a_name_make_one_line(ax):
+    labels = {10: "mwal:rounds=10,record=true", 1000: "mwal:record=true,rounds=1e3"}
+    rows = [replace(row(name, 1.0, 0), options={"solver.rounds": T}) for T, name in labels.items()]
+    (line,) = plots.plot_metric(rows, "lower", "solver.rounds", ax=ax).lines
+    assert (line.get_label(), list(line.get_xdata())) == ("mwal:record=true", [10, 1000])
+
+
+@pytest.mark.parametrize(("gap", "is_marked"), [(0.1, False), (1e-5, True)])
+def test_the_tolerance_is_marked_only_near_a_curve(gap, is_marked, ax):
+    lines = plots.plot_gap([row("s", 1.0, gap)], ax=ax).lines
+    assert (lines[-1].get_label() == "tolerance", ax.get_ylim()[0] < 1e-3) == (is_marked,) * 2
+
+
+@pytest.mark.parametrize(("slack", "share"), [(1, 0), (1e6, 1)])
+def test_a_profile_says_why_a_line_lies_at_zero(slack, share, ax):
+    (line,) = plots.plot_profile([row("rough", 1.0, 0.1)], slack=slack, ax=ax).lines
+    assert line.get_ydata()[-1] == share
+    assert ("never within the tolerance" in ax.get_xlabel()) == (not share)
+
+
+def test_a_loose_tolerance_does_not_win_a_profile(ax):
+    loose, tight = replace(row("loose", 2.0, 0.5), tolerance=1.0), row("tight", 4.0, 0)
+    lines = plots.plot_profile([loose, tight], ax=ax).lines
+    assert [line.get_ydata()[0] for line in lines] == [0, 1]
+
+
+def test_a_long_label_is_wrapped_and_loses_nothing():
+    label = "mwal(rounds=20, oracle=q-learning:steps=3000,episodes=20)"
+    assert "\n" in plain(label)
+    assert plain(label).replace("\n", "") == label
+    assert len(plain("x" * 10_000)) < 200
+
+
+@pytest.mark.parametrize(
+    ("mean", "half", "bound", "expected"),
+    [
+        (0.1421, 1.0, "", ("0.1", "± 1.0")),
+        (0.1421, 0.0996, "", ("0.14", "± 0.10")),
+        (-0.1421, 0.013, "lower", ("−0.143", "± 0.013")),
+        (0.1421, 0.013, "upper", ("0.143", "± 0.013")),
+        (12345.6, 270, "", ("12,350", "± 270")),
+        (3.258e-9, 1.2e-9, "", ("3.3e−9", "± 1.2e−9")),
+    ],
+)
+def test_a_mean_and_its_spread_end_at_the_same_digit(mean, half, bound, expected):
+    assert with_spread(Interval(mean, mean - half, mean + half), bound) == expected
+
+
+def test_latex_typesets_powers_of_ten_in_figures_alone():
+    text = as_latex([[["", "tol=1e-9", "b", "c"], ["1e-9", "3.258e−9", "-2e+10", "-inf"]]], [])
+    assert " & tol=1e-9 & " in text
+    assert r"1e-9 & $3.258\times10^{-9}$ & $-$$2\times10^{10}$ & $-$$\infty$ \\" in text

@@ -1,13 +1,14 @@
 """An optimal policy for one reward, with a proven error."""
 
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mdp.basics import Floats, as_choice, as_count, as_floats, as_positive, as_vector
 from mdp.dynamics import Method, Planner
-from mdp.model import MDP, Ending, Features, Policy, row_reward, standard_reward, unrolled
+from mdp.model import MDP, Ending, Features, Policy, Reward, row_reward, standard_reward, unrolled
 from mdp.planning._evaluation import by_step, policy_error
 from mdp.planning._loop_bounds import highest_values
 
@@ -32,11 +33,11 @@ class Plan:
 
 def plan(
     model: MDP,
-    reward: Any,
+    reward: Reward,
     *,
     tol: float | None = None,
     method: Method = "auto",
-    warm_start: Any = None,
+    warm_start: Plan | ArrayLike | None = None,
     max_iterations: int = 100_000,
 ) -> Plan:
     """Find an optimal policy for a reward on states (S,), pairs (S, A) or transitions (S, A, S).

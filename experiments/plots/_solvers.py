@@ -69,6 +69,8 @@ def plot_progress(
         ax.set(xscale="log", yscale="log" if falls else "linear")
         ax.minorticks_off()  # they would take most of the time to draw
         ax.set_xlim(whole_decades(*ax.dataLim.intervalx))
+        if falls:
+            ax.set_ylim(whole_decades(*ax.dataLim.intervaly))
     return legend_below(ax)
 
 

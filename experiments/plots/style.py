@@ -43,8 +43,8 @@ def curve_style(index: int) -> dict[str, Any]:
 def plain(label: str) -> str:
     """A user's label in a form that matplotlib neither typesets, hides nor chokes on."""
     text = "".join(letter if letter.isprintable() else " " for letter in label)
-    # Labels may differ anywhere, so a long one is wrapped, after a comma where there is one.
-    lines = re.findall(rf".{{1,{_LINE}}}$|.{{{_LINE // 2},{_LINE - 1}}}[,( ]|.{{{_LINE}}}", text)
+    # Labels may differ anywhere, so a long one is wrapped, between settings where it can be.
+    lines = re.findall(rf".{{1,{_LINE}}}$|.{{{_LINE // 2},{_LINE - 1}}}[,(: ]|.{{{_LINE}}}", text)
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES - 1 :] = [f"…{text[1 - _LINE :]}"]
     text = "\n".join(lines)
@@ -83,8 +83,8 @@ def share_legend(figure: "Figure") -> "Figure":
     if entries:
         handles, labels = list(entries.values()), list(entries)
         columns = _columns(labels, figure.get_figwidth())
-        wrapped = sum(label.count("\n") for label in labels) / columns
-        figure.set_figheight(figure.get_figheight() + _LINE_INCHES * wrapped)
+        lines = sum(label.count("\n") + 1 for label in labels) / columns
+        figure.set_figheight(figure.get_figheight() + _LINE_INCHES * max(lines - 2, 0))
         figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
     return figure
 

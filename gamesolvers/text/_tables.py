@@ -17,7 +17,7 @@ _LATEX = str.maketrans(
     | {letter: f"{{{letter}}}" for letter in "[]*"}  # or they would be options of a line break
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "−": "$-$", "±": r"$\pm$", "∞": r"$\infty$"}
-    | {"×": r"$\times$"}
+    | {"×": r"$\times$", "ε": r"$\varepsilon$"}
 )
 _POWER = re.compile(r"\b(\d+(?:\.\d+)?)e(?:(-|\$-\$)|\+)?0*(\d+)\b")  # as in 3.2e-09, once escaped
 

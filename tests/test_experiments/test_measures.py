@@ -201,3 +201,4 @@ def test_latex_typesets_powers_of_ten_in_figures_alone():
     text = as_latex([[["", "tol=1e-9", "b", "c"], ["1e-9", "3.258e−9", "-2e+10", "-inf"]]], [])
     assert " & tol=1e-9 & " in text
     assert r"1e-9 & $3.258\times10^{-9}$ & $-$$2\times10^{10}$ & $-$$\infty$ \\" in text
+    assert r"$\varepsilon$\_P" in as_latex([[["ε_P"]]], [])  # pdfLaTeX has no Greek in text

@@ -10,7 +10,7 @@
 Each allows for the rounding in its own arithmetic.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -82,7 +82,10 @@ def certify(
         reach = game.horizon * np.maximum(game.extent.high, -game.extent.low)
         upper += within.rounding * float(np.abs(w) @ (reach + np.abs(game.expert_expectations)))
     finest = slack if evaluation_slack is None else evaluation_slack
-    return _evaluated(game, policy, guess, finest * (not game.has_floors), upper, w, within)
+    proof = _evaluated(game, policy, guess, finest * (not game.has_floors), upper, w, within)
+    if within.rounding and game.model.loops:  # a good policy may far outlast the horizon
+        return replace(proof, upper=upper + within.rounding * float(np.abs(w) @ proof.usage))
+    return proof
 
 
 def as_member(weights_set: WeightSet, weights: ArrayLike, k: int) -> Floats:

@@ -16,7 +16,8 @@ class RelativeGain(WeightSet):
 
     The answer does not depend on the features' units. A value of 0.6 says that every feature gets
     60% of its own best margin. A feature that cannot gain is measured against the difference
-    between its best and its worst instead.
+    between its best and its worst instead. If a loop makes the worst endless, its largest value
+    in one step stands in.
     """
 
     def worst_weights(self, margins: Floats) -> Floats:
@@ -36,6 +37,8 @@ class RelativeGain(WeightSet):
             noise = 4 * planner.rounding + _NO_GAIN * abs(best)
             if (scale := best - expert[feature]) <= noise:
                 scale = best + most(feature, -1)
+            if not np.isfinite(scale):
+                scale, noise = features.magnitudes[feature], 0.0
             scales[feature] = scale if scale > noise else abs(best) or 1.0
         return Simplex(scales)
 

@@ -13,7 +13,8 @@ def with_rules(rng, game, traits):
     k, kind = game.k, _KINDS[rng.integers(len(_KINDS))]
     traits.add(f"weights: {kind}")
     points = rng.integers(0, 4, (5, k)) / 2 if rng.random() < 0.4 else rng.random((40, k))
-    points = points - 0.5 * (rng.random() < 0.3)
+    # What a loop costs may have no negative weight.
+    points = points - 0.5 * (rng.random() < 0.3 and not game.model.loops)
     weights = gs.RelativeGain() if kind == "relative gain" else gs.Simplex()
     if kind == "preferences" and k > 1:  # each weight is at least a multiple of the next
         ratios = np.diag(rng.choice([0.01, 0.5, 1, 1, 3], k - 1), 1)
@@ -21,7 +22,8 @@ def with_rules(rng, game, traits):
     elif kind == "box":
         weights = gs.Box(*np.sort(points[:2], axis=0))
     elif kind == "ball":
-        weights = gs.Ball(points[0], rng.choice([1e-3, 0.3, 1, 3]))
+        radius = rng.choice([1e-3, 0.3, 1, 3])
+        weights = gs.Ball(points[0] + 1.5 * radius * game.model.loops, radius)
     elif kind == "cvar":
         weights = gs.CVaR(points, rng.choice([0.01, 0.13, 0.5, 1]))
     floors = None

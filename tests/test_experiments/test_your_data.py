@@ -113,7 +113,7 @@ def test_an_impossible_step_is_named_by_row_episode_and_step():
         ("--demos demos.csv", "give one with --discount"),
         (
             "--transitions transitions.csv --demos demos.csv --discount 1",
-            "from state 'broken' a policy can go on",
+            "there is no way out of state 'broken'",
         ),
     ],
 )

@@ -176,5 +176,5 @@ def _verdict(
 
 def _line(row: Row) -> str:
     seconds = "" if row.seconds is None else f"{row.seconds:.4g} s"
-    cells = f"{row.job:<11}{row.instance:<20}{row.contender:<30}{seconds:>12}  {row.status}"
+    cells = f"{row.job:<11}{row.instance:<24}{row.contender:<30}{seconds:>12}  {row.status}"
     return cells + (f" ({row.detail})" if row.detail else "")

@@ -7,6 +7,7 @@ MAX_PAIRS = 400_000_000  # states × actions
 MAX_NONZEROS = 1_000_000_000  # of the transitions, and of the features; indices are 32-bit
 MAX_WRITTEN_OUT = 30_000_000  # transitions × max_steps, for a method that needs them all at once
 MAX_FEATURES = 100_000
+MAX_WEIGHTED_FEATURES = 1_000  # where the weights lie in a polytope, a ball or a hull
 MAX_ROWS = 1_000_000_000  # of a table, and the steps of demonstrations
 MAX_CELLS = 4_000_000_000  # of a table: rows × columns
 MAX_FILE_BYTES = 64 * 2**30  # of a table or a saved file, unpacked

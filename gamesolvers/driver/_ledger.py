@@ -56,9 +56,18 @@ class Bound:
         return None if self._dual.prices is None else self._dual.prices / self._size
 
     @property
+    def member(self) -> Floats:
+        """The part of those weights that lies in the set."""
+        return self.adversary.member(self.weights, self.prices)
+
+    @property
     def dual(self) -> Dual:
         """Those weights, with their values."""
         return self._dual.divided(self._size)
+
+    def take(self, other: "Bound") -> None:
+        """Rest on another bound for the same adversary, even if it is a little higher."""
+        self.upper, self._dual, self._size = other.upper, other._dual, other._size
 
     def note(self, dual: Dual, payoff: float, is_claimed: bool = False) -> None:
         """Take note that no policy has `weights·margins` above `payoff`.

@@ -234,7 +234,13 @@ def _against_penalties(game: Game, weights: Floats, margins: Floats, tolerance: 
     """A penalty shows its rows to be bad only if its feature has some weight."""
     spans = game.horizon * game.extent.spread
     at_stake = np.maximum(margins - margins.min(), budget.EVALUATION * spans.max())
-    extra = game.extent.penalised * budget.LIFT * tolerance / np.maximum(at_stake, tolerance)
+    extra = (
+        game.extent.signs
+        * game.extent.penalised
+        * budget.LIFT
+        * tolerance
+        / np.maximum(at_stake, tolerance)
+    )
     return weights + extra / np.count_nonzero(extra)  # type: ignore[no-any-return]
 
 

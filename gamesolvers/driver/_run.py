@@ -128,7 +128,7 @@ class Run:
         if record.rounds >= _AIM_AGAIN * self._aimed_at or gap <= ledger.tolerance:
             self._aimed_at = record.rounds
             ledger.tolerance = ledger.scales.aim(
-                blend.feature_expectations, ledger.weights, ledger.upper
+                blend.feature_expectations, ledger.bound.member, ledger.upper
             )
 
         self.last = candidate, blend

@@ -9,6 +9,7 @@ distance counts if it is the larger.
 import numpy as np
 
 from gamesolvers.game import Game
+from gamesolvers.proof import Certificate
 from gamesolvers.weights import WeightSet
 from mdp.basics import EPS, Floats
 
@@ -64,7 +65,7 @@ class Tolerance:
     ) -> Floats:
         """How far below the upper bound each margin may lie.
 
-        `weights` are those of that bound, and `usage` is the expectation of |φ| if it is known.
+        `weights` are those of that bound, less any prices. `usage` is the expectation of |φ|.
         """
         if self._tol is not None:
             return np.full(self._game.k, self._tol)
@@ -94,3 +95,13 @@ class Tolerance:
         return self._adversary.resolution(
             tolerances, matters if matters.any() else ~matters, weights
         )
+
+    def allowed_gap(self, proof: Certificate, upper: float, settling: bool) -> float:
+        """The gap below `upper` that counts as closed for a certified policy."""
+        if self._tol is not None:
+            return self._tol
+        tolerances = self.by_feature(
+            proof.feature_expectations, proof.weights, proof.usage, settling
+        )
+        least = proof.margins - proof.error
+        return self._adversary.allowed_gap(upper, least, tolerances, proof.weights)

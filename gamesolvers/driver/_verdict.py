@@ -36,11 +36,6 @@ class Verdict(NamedTuple):
     prices: Floats | None
     shortfall: float | None = None
 
-    @property
-    def weights(self) -> Floats:
-        """The weights that prove the bound on the game, with the prices."""
-        return self.certificate.weights + (0.0 if self.prices is None else self.prices)
-
 
 class Judge:
     """Certifies one run's candidates. The ledger only supplies guesses, which are checked."""
@@ -75,15 +70,17 @@ class Judge:
         policy = Policy.from_rows(game.model, guess.policy)
         guess = guess._replace(policy=np.empty(0))  # it can be large, and is no longer needed
         expectations, tolerance = blend.margins + game.expert_expectations, ledger.tolerance
+        member = ledger.adversary.member(guess.dual.weights, guess.dual.prices)
+        if guess.dual.prices is not None:  # taking large ones away leaves their rounding
+            member = self._weights.nearest(member)
         if game is not ledger.game:  # a feature may be settled there, and in question here
-            tolerance = min(tolerance, self._scales.aim(expectations, guess.dual.weights))
+            tolerance = min(tolerance, self._scales.aim(expectations, member))
         slack = budget.CERTIFICATE * tolerance
         # Whether it does as well as the expert is worth settling to rounding.
         is_level = (
             game.has_expert and abs(self._weights.payoff(blend.margins)) <= blend.error + slack
         )
         finest = 0.0 if is_level else min(slack, self._slack_for(guess.tangent, expectations))
-        member = ledger.adversary.member(guess.dual.weights, guess.dual.prices)
         size = self._weights.gauge(member, True) or 1.0
         dual = guess.dual.divided(size)
         proof = certify(
@@ -116,14 +113,9 @@ class Judge:
     def tolerance(self, verdict: Verdict, settling: bool) -> float:
         """The gap that counts as closed for this verdict."""
         proof = verdict.certificate
-        aim = self._scales.aim(proof.feature_expectations, verdict.weights, proof.upper)
-        if verdict.gap <= aim:
-            return aim
-        tolerances = self._scales.by_feature(
-            proof.feature_expectations, verdict.weights, proof.usage, settling
-        )
-        return self._bound.adversary.weights.allowed_gap(
-            verdict.upper, proof.margins - proof.error, tolerances, verdict.weights
+        aim = self._scales.aim(proof.feature_expectations, proof.weights, proof.upper)
+        return (
+            aim if verdict.gap <= aim else self._scales.allowed_gap(proof, verdict.upper, settling)
         )
 
     def expert_instead(self, verdict: Verdict, is_closed: bool) -> Verdict | None:
@@ -145,9 +137,10 @@ class Judge:
         )
         policy = Policy.from_rows(game.model, policy.row_probabilities(game.model))
         own = proof.for_policy(game, policy)
-        gap, gain = self._gap(verdict.upper, own), self._gain(own, verdict.tangent)
+        upper = own.upper if self._bound is self._ledger.bound else verdict.upper
+        gap, gain = self._gap(upper, own), self._gain(own, verdict.tangent)
         return verdict._replace(
-            policy=policy, mixture=None, certificate=own, gap=gap, possible_gain=gain
+            policy=policy, mixture=None, certificate=own, upper=upper, gap=gap, possible_gain=gain
         )
 
     def _guess(self, candidate: Candidate, blend: Blend) -> Guess:

@@ -4,10 +4,12 @@ Unreachable states do not matter. Nor does a *penalty* that can be avoided: a va
 the ordinary ones that it stands for "forbidden".
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy.sparse as sp
 
+from gamesolvers.weights import WeightSet
 from mdp import Features
 from mdp.basics import EPS, Bools, Floats
 from mdp.dynamics import avoiding, ending_rows, reachable, surely_ending
@@ -37,6 +39,7 @@ class Extent:
     may_end: bool
     _relative_rounding: float
     _cancelled: Floats  # how much of a sum may be hidden by values of the other sign
+    signs: Floats | float = 1.0  # −1 where the penalties are the high values
 
     def rounding(self, expectations: Floats) -> Floats:
         """About what the certificate will allow for rounding in these feature expectations."""
@@ -75,6 +78,22 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
     spread = high - np.maximum(low, np.minimum(ordinary - leeway, 0 if may_end else high))
     cancelled = min(model.horizon, _MOST_HIDDEN / relative) * np.minimum(high, -low).clip(0, spread)
     return Extent(rows, low, high, spread, penalised, may_end, relative, cancelled)
+
+
+def weighted_extent(features: Features, expert: Floats | None, weights: WeightSet) -> Extent:
+    """The same where weights may be negative, so that a large value may be the penalty."""
+    if weights.is_monotone:
+        return measure_extent(features, expert)
+    least, most = weights.ranges(features.k)
+    found = measure_extent(features, expert)
+    is_cost = (least < 0) & ((most <= 0) | ((found.high > -found.low) & ~found.penalised))
+    if not is_cost.any():
+        return found
+    signs = np.where(is_cost, -1.0, 1.0)
+    flipped = features.transformed(sp.diags_array(signs), features.names)
+    found = measure_extent(flipped, None if expert is None else signs * expert)
+    low, high = np.sort(signs * np.array([found.low, found.high]), axis=0)
+    return replace(found, low=low, high=high, signs=signs)
 
 
 def _ordinary(

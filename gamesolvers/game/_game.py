@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 import mdp
-from gamesolvers.game._extent import Extent, measure_extent
+from gamesolvers.game._extent import Extent, measure_extent, weighted_extent
 from gamesolvers.game._loops import check_loop_costs
 from gamesolvers.storage import (
     Archive,
@@ -157,8 +157,10 @@ class Game(Frozen):
     @cached_property
     def extent(self) -> Extent:
         """The rows that a good policy can take, and the features' ranges there."""
-        return measure_extent(
-            self.standard.features, self.expert_expectations if self.has_expert else None
+        return weighted_extent(
+            self.standard.features,
+            self.expert_expectations if self.has_expert else None,
+            self.weights,
         )
 
     @cached_property

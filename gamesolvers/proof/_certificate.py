@@ -149,7 +149,8 @@ def _evaluated(
     )
     lower = -np.inf if is_short else within.payoff(margins, error)
     vectors = map(frozen, (expectations, margins, error, usage, np.array(weights)))
-    return Certificate(lower, upper, *vectors)
+    # A policy within the leeway of a floor may be paid a little more than any that meets it.
+    return Certificate(lower, max(upper, lower) if game.has_floors else upper, *vectors)
 
 
 def least_distance(game: Game, direction: Floats, values: ArrayLike | None, slack: float) -> float:

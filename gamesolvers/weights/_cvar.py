@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gamesolvers.programs import MaxMin
-from gamesolvers.weights._sets import Learner, WeightSet, by_feature
+from gamesolvers.weights._sets import Learner, WeightSet, by_feature, check_features
 from mdp import Features, InputError, limits
 from mdp.basics import EPS, Floats, Matrix, as_floats, as_number, frozen
 
@@ -34,7 +34,8 @@ class CVaR(WeightSet):
         if (bad := np.argwhere(~(np.abs(self.samples) < 1e100))).size:
             raise InputError(f"sample {bad[0, 0]} has the weight {self.samples[*bad[0]]}")
         self.is_monotone = bool(self.samples.min() >= 0)
-        self._largest = np.abs(self.samples).max(axis=0)
+        check_features(self.samples.shape[1])
+        self._ranges = np.array([self.samples.min(axis=0), self.samples.max(axis=0)])
         self._count = max(self.share * len(self.samples), 1.0)  # of samples in the worst share
 
     def fitted(self, features: Features, expert: Floats) -> WeightSet:
@@ -58,7 +59,7 @@ class CVaR(WeightSet):
         return total / self._count  # type: ignore[no-any-return]
 
     def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
-        rounding = (self._count + 2 * len(margins)) * EPS * float(self._largest @ np.abs(margins))
+        rounding = (self._count + 2 * len(margins)) * EPS * self._cost_of(np.abs(margins))
         return super().payoff(margins, error) - rounding
 
     def describe(self) -> str:

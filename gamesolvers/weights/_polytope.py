@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from gamesolvers.programs import PRIMAL_SIMPLEX, LinearProgram, MaxMin
-from gamesolvers.weights._sets import ON_THE_EDGE, SIMPLEX, WeightSet
+from gamesolvers.weights._sets import ON_THE_EDGE, SIMPLEX, WeightSet, check_features
 from mdp import Features, InputError, limits
 from mdp.basics import EPS, Floats, as_floats, as_vector, frozen
 
@@ -31,6 +31,7 @@ class Polytope(WeightSet):
         self.A = frozen(np.atleast_2d(as_floats(A, "the polytope's A")).copy())
         if self.A.ndim != 2 or not self.A.shape[1] or not (np.abs(self.A) < 1e150).all():
             raise InputError("the polytope's A must be a matrix of finite numbers")
+        check_features(self.A.shape[1])
         limits.check("entries of the polytope", self.A.size, _MOST_ENTRIES)
         self.b = frozen(
             as_vector(np.atleast_1d(as_floats(b, "b")), "the polytope's b", len(self.A)).copy()

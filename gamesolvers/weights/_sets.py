@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gamesolvers.programs import MaxMin, least_squares_shares
-from mdp import Features, InputError, suggestion
+from mdp import Features, InputError, limits, suggestion
 from mdp.basics import EPS, Bools, Floats, as_floats, as_vector, frozen
 
 ByFeature: TypeAlias = ArrayLike | Mapping[str, float]
@@ -88,6 +88,7 @@ class WeightSet(ABC):
 
     def fitted(self, features: Features, expert: Floats) -> "WeightSet":
         """The set for these features, once it is known to fit them."""
+        check_features(features.k)
         self._worst(np.ones(features.k))
         return copy(self)
 
@@ -102,6 +103,12 @@ class WeightSet(ABC):
         own = copy(self)
         own._members = []
         return own
+
+    def ranges(self, k: int) -> Floats:
+        """Two rows, between which every member lies."""
+        if "_ranges" not in vars(self):
+            self._ranges = np.array([[self._worst(s * u) @ u for u in np.eye(k)] for s in (1, -1)])
+        return self._ranges
 
     def centre(self, k: int) -> Floats:
         """A member to start from."""
@@ -184,12 +191,7 @@ class WeightSet(ABC):
         return float(self._largest_weights(len(error)) @ error) if error.any() else 0.0
 
     def _largest_weights(self, k: int) -> Floats:
-        if "_largest" not in vars(self):
-            units = np.eye(k)
-            self._largest = np.array(
-                [max(abs(self._worst(s * u) @ u) for s in (1, -1)) for u in units]
-            )
-        return self._largest
+        return np.abs(self.ranges(k)).max(axis=0)  # type: ignore[no-any-return]
 
 
 class Simplex(WeightSet):
@@ -284,6 +286,11 @@ class Simplex(WeightSet):
 
 
 SIMPLEX = Simplex()
+
+
+def check_features(k: int) -> None:
+    """Refuse too many features for a set whose programs are dense in them."""
+    limits.check("features under this set of weights", k, limits.MAX_WEIGHTED_FEATURES)
 
 
 def by_feature(

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from gamesolvers.programs import MaxMin
-from gamesolvers.weights._sets import ON_THE_EDGE, ByFeature, WeightSet, by_feature
+from gamesolvers.weights._sets import ON_THE_EDGE, ByFeature, WeightSet, by_feature, check_features
 from mdp import Features, InputError
 from mdp.basics import EPS, Bools, Floats, as_amount
 
@@ -70,8 +70,8 @@ class Box(WeightSet):
         width = self.upper - self.lower
         return MaxMin(self.lower, np.empty((k, 0)), np.empty(0), False, caps=width, inner=width / 2)
 
-    def _largest_weights(self, k: int) -> Floats:
-        return np.maximum(self.upper, -self.lower)  # type: ignore[no-any-return]
+    def ranges(self, k: int) -> Floats:
+        return np.array([self.lower, self.upper])
 
     def __repr__(self) -> str:
         return f"Box({_brief(self.lower)}, {_brief(self.upper)})"
@@ -93,6 +93,7 @@ class Ball(WeightSet):
         middle = by_feature(self.middle, "the ball's centre", features.names)
         if not self.radius:
             return Box(middle, middle).fitted(features, expert)
+        check_features(features.k)
         ball = Ball(middle, self.radius)
         ball.is_monotone = bool(middle.min() >= self.radius)
         ball.ceiling = 0.0 if _length(middle) <= self.radius else np.inf
@@ -143,8 +144,8 @@ class Ball(WeightSet):
         self._slopes.append(margins / (_length(margins) or 1.0))
         return _tangents(self._slopes[-1])
 
-    def _largest_weights(self, k: int) -> Floats:
-        return np.abs(self.centre(k)) + self.radius
+    def ranges(self, k: int) -> Floats:
+        return np.add.outer([-self.radius, self.radius], self.centre(k))
 
     def _cost_of(self, error: Floats) -> float:
         return float(np.abs(self.centre(len(error))) @ error) + self.radius * _length(error)

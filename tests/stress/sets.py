@@ -69,7 +69,7 @@ def faults(game, solution):
     margins = referee.margins(solution.policy.probabilities)
     noise = sum(abs(payoff(game.weights, sign * referee.noise)) for sign in (1, -1)) * game.k
     paid = payoff(game.weights, margins)
-    if not solution.lower <= paid + noise:
+    if not solution.lower <= min(paid + noise, solution.upper):
         yield "false bound", f"lower is {solution.lower!r}, the policy's payoff {paid}"
     allowed = 1e5 * referee.noise  # the leeway for rounding, in doubles, that the manual states
     if solution.lower > -np.inf and (margins + allowed < floors).any():

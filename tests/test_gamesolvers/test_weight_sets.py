@@ -106,7 +106,7 @@ def test_floors_that_only_conflict_together_are_refuted(solver, tmp_path):
 
 
 @pytest.mark.parametrize("floor", [0, -1e-9])
-@pytest.mark.parametrize("solver", ["auto", "column-generation"])
+@pytest.mark.parametrize("solver", ["auto", "column-generation", "interior-point"])
 def test_a_floor_that_forbids_actions_outright(solver, floor):
     model, rng = random_game(600).model, np.random.default_rng(0)
     features = rng.random((600, 4, 4))
@@ -116,6 +116,30 @@ def test_a_floor_that_forbids_actions_outright(solver, floor):
     solution = gs.solve(game, solver)
     assert solution.converged
     assert solution.feature_expectations[0] >= floor - 1e-12
+    assert 0 <= solution.gap <= 1e-4
+    assert solution.prices[0] < 10
+
+
+BRANCHES = (2, 0), (1.4, 1.4), (0, 2)
+
+
+def test_a_huge_price_excuses_no_gap_and_spoils_no_weights():
+    game = on(fork(*BRANCHES, (-1e9, 5), expert=[1.2, 0.6]), at_least=[-np.inf, 3])
+    solution = gs.solve(game)
+    assert solution.lower <= Reference.of(game).value <= solution.upper
+    assert solution.gap <= 1e-5 * abs(solution.upper)
+    assert gs.solve(on(game, gs.Box(1, 5), game.floors), tol=1e-3).tolerance == 1e-3
+
+
+def test_a_large_cost_under_a_negative_weight_is_a_penalty():
+    branches = [(-first, second) for first, second in BRANCHES]
+    weights = gs.Box([-2, 0.5], [-1, 1])
+    plain, costly = (
+        gs.solve(on(fork(*branches, *more, expert=[-1.2, 0.6]), weights))
+        for more in ([], [(1e12, 0)])
+    )
+    assert costly.converged
+    assert (costly.lower, costly.upper) == pytest.approx((plain.lower, plain.upper), abs=1e-5)
 
 
 def rules(k):

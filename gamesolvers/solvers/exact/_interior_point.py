@@ -16,6 +16,7 @@ from gamesolvers.solvers.exact._central_path import CentralPath
 from gamesolvers.solvers.exact._exact import ExactSolver
 from gamesolvers.solvers.exact._normal_equations import AdversaryRows, NormalEquations
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
+from mdp import limits
 from mdp.linalg import Stall
 
 MOST_COST = 1e10  # of a factorisation: about ten seconds, and a few gigabytes
@@ -81,7 +82,9 @@ class InteriorPoint(ExactSolver):
 
 def normal_equations(restricted: RestrictedGame, most: float) -> NormalEquations | None:
     """The equations of the game's central path, if it has one and a step costs at most this."""
-    if not restricted.game.weights.is_polyhedral:
+    game = restricted.game
+    is_plain = game.weights.is_simplex and not game.has_floors  # others are dense in the features
+    if not game.weights.is_polyhedral or not (is_plain or game.k <= limits.MAX_WEIGHTED_FEATURES):
         return None
     form = restricted.cautious(restricted.evaluation_error()).form(restricted.game.k, whole=True)
     equations = NormalEquations(restricted.game.features, AdversaryRows.of(form), most)

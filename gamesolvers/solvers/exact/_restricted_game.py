@@ -9,7 +9,7 @@ from gamesolvers.driver import Bound, Candidate, Dual, Ledger, budget
 from gamesolvers.oracle import Blend, Response, as_blend, doubt
 from gamesolvers.proof import floor_leeway
 from gamesolvers.weights import Adversary, MixtureProgram
-from mdp.basics import Floats
+from mdp.basics import Bools, Floats
 from mdp.linalg import Stall
 
 _FIRST_GAP = 1e-3  # of the smallest feature's reach: this far out, a rough answer does as well
@@ -21,6 +21,7 @@ _LARGE_UNITS = 1e4  # times the smallest feature; such a margin is kept clear of
 _LP_PRECISION = 1e-9  # this share of its span, which is as finely as HiGHS resolves it
 _FLOOR_CAUTION = 1e-9  # of a size, by which a linear program aims above a floor
 _LESS_CAUTION = 1e-4
+_MOST_PRICES_TRIED, _PRICE_STEP = 40, 1.02
 _TIGHT = 10  # times its doubt: less room than this cannot be told from none
 _LEEWAY_TAKEN = 0.8  # of what the certificate allows below a floor
 _FORGIVEN = 2  # times its doubt, by which a margin that cannot be kept clear may fall short
@@ -135,11 +136,13 @@ class RestrictedGame:
         return np.where(self.floor_room <= self.floor_leeway + _TIGHT * rounding, rounding, 0.0)
 
     @property
+    def _tight(self) -> Bools:
+        """The floors that can only just be met, so that no error may be allowed."""
+        return self.floor_room <= self.floor_leeway + _LP_PRECISION * self.oracle.scales.spans
+
+    @property
     def _is_tight(self) -> bool:
-        """Whether some floor can only just be met, so that no error may be allowed."""
-        return self.game.has_floors and bool(
-            (self.floor_room <= self.floor_leeway + _LP_PRECISION * self.oracle.scales.spans).any()
-        )
+        return self.game.has_floors and bool(self._tight.any())
 
     def evaluation_error(self, gap: float = 0.0) -> float:
         """The error that a column may have while `gap` is open."""
@@ -150,14 +153,20 @@ class RestrictedGame:
         )
         return budget.evaluation_error(self.game.model, self.tolerance, gap) / size
 
-    def respond(self, weights: Floats, prices: Floats | None = None, gap: float = 0.0) -> Response:
+    def respond(
+        self,
+        weights: Floats,
+        prices: Floats | None = None,
+        gap: float = 0.0,
+        bound: Bound | None = None,
+    ) -> Response:
         """A best response to weights of the adversary's, as exact as the open `gap` requires."""
         planning = budget.planning_error(self.game.model, self.tolerance, gap)
         planning *= not self._is_tight
         response = self.oracle.best_response(weights, planning, self.evaluation_error(gap))
         dual = Dual(response.weights, response.planned_values, prices)
         payoff = response.bound - float(weights @ (self.game.expert_expectations + self.origin))
-        self.bound.note(dual, payoff, is_claimed=True)
+        (bound or self.bound).note(dual, payoff, is_claimed=True)
         return response
 
     def consider(self, blend: Blend) -> None:
@@ -172,6 +181,7 @@ class RestrictedGame:
     def close_gap(self) -> Iterator[Candidate]:
         """Generate columns until the gap is closed, or only rounding is left of it."""
         yield self.provisional()
+        yield from self._lower_prices()
         yield from self._generate()
         if not self.is_closed and self.adversary.floors is not None:
             self._caution *= _LESS_CAUTION  # the floors' prices are high
@@ -184,6 +194,32 @@ class RestrictedGame:
             self._clearance = 0 * self._clearance
             self._lowers.clear()
             yield from self._generate()
+        yield from self._lower_prices()
+
+    def _lower_prices(self) -> Iterator[Candidate]:
+        """A floor with no room has no highest price. Find the least, by Newton's method from 0."""
+        bound, floors = self.bound, self.adversary.floors
+        if floors is None or bound.prices is None or not self._is_tight:
+            return
+        spare = budget.NEGLIGIBLE * self.tolerance
+        for floor in np.flatnonzero(self._tight & (bound.prices > 0)).tolist():
+            member, prices = self.adversary.weights.nearest(bound.member), bound.prices
+            highest, prices[floor] = prices[floor], 0.0
+            # A bound that rests on a huge price may be too low, by that price's rounding.
+            enough = max(bound.upper + highest * self.floor_leeway[floor], self.lower(self.best))
+            for _ in range(_MOST_PRICES_TRIED):
+                trial = Bound(self.adversary, self.game.k)
+                self.columns.append(response := self.respond(member + prices, prices, bound=trial))
+                self.consider(as_blend(response))
+                yield self.provisional()
+                excess, short = trial.upper - enough, floors[floor] - response.margins[floor]
+                if excess <= spare or short <= self.floor_leeway[floor]:
+                    bound.take(trial)
+                    break
+                prices = prices.copy()
+                prices[floor] = _PRICE_STEP * (prices[floor] + excess / short)
+                if prices[floor] >= highest:
+                    break
 
     def _generate(self) -> Iterator[Candidate]:
         """Cutting planes on the adversary's weights, smoothed towards the best so far."""

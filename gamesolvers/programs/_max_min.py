@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from gamesolvers.programs._highs import LinearProgram
 from mdp.basics import Floats, Sparse
 
+_FINEST_ROW = 1e-3  # of the payoff's unit: a row of the set matters only through the payoff
 _LEAST_SEEN = 1e-9  # the least entry that an LP solver can be relied on to heed
 
 
@@ -199,9 +200,9 @@ class MaxMinBlock:
         self._base += is_lost * float(variables[0] * self._scales[0])
         return is_lost
 
-    def _units_of(self, lift: Floats, otherwise: float) -> Floats:
+    def _units_of(self, lift: Floats, of_payoff: float) -> Floats:
         units: Floats = np.abs(lift * self._units).max(axis=1)
-        return np.where(units > 0, units, otherwise)
+        return np.where(units > 0, np.maximum(units, _FINEST_ROW * of_payoff), of_payoff)
 
     def _rows(
         self, lift: Floats | None, uses: Floats, units: Floats, is_capped: bool

@@ -63,10 +63,10 @@ class MixtureProgram:
                     program.set_limits(*block.limits(self._reference))
                     solved = program.solve()
                 if solved is not None and (shares := np.maximum(solved[0][block.size :], 0)).any():
-                    duals = solved[1]
-                    return Mixture(
-                        shares / shares.sum(), block.weights(duals), block.prices(duals[k + 1 :])
-                    )
+                    weights, prices = block.weights(solved[1]), block.prices(solved[1][k + 1 :])
+                    if self._adversary.weights.is_monotone:  # below this is the solver's noise
+                        weights = np.maximum(weights, 0.0 if prices is None else prices)
+                    return Mixture(shares / shares.sum(), weights, prices)
         return None
 
     def _load(self, fresh: bool) -> LinearProgram:

@@ -71,6 +71,8 @@ def faults(game, solution):
     paid = payoff(game.weights, margins)
     if not solution.lower <= min(paid + noise, solution.upper):
         yield "false bound", f"lower is {solution.lower!r}, the policy's payoff {paid}"
+    if not solution.trace.upper.min() >= solution.lower - solution.tolerance:
+        yield "false bound", f"the trace has the upper bound {solution.trace.upper.min()!r}"
     allowed = 1e5 * referee.noise  # the leeway for rounding, in doubles, that the manual states
     if solution.lower > -np.inf and (margins + allowed < floors).any():
         yield "false bound", f"a floor is missed by {(floors - margins).max()}"

@@ -1,7 +1,7 @@
 """`gamesolvers score`: a given policy against a model, or against fresh logs."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,10 +9,6 @@ from experiments.cli import options
 from experiments.cli.files import Report, check_outputs, write_report
 from experiments.cli.output import print_json, print_table, say
 from experiments.cli.source import Source, what_was_read, with_source
-
-if TYPE_CHECKING:
-    import gamesolvers as gs
-    from mdp import Demonstrations
 
 
 @with_source
@@ -50,9 +46,12 @@ def score(
     delta = as_chance(delta, "delta")
     check_outputs([*source.files(), *(fresh or ()), policy], report)
     if fresh and not source.demos:
-        raise gs.InputError("--fresh goes with --demos; with one set of logs, give --demos alone")
+        raise gs.InputError(
+            "--fresh is read with the options of --demos, so give the earlier logs there and not "
+            "as a saved game. With one set of logs, give --demos alone"
+        )
     game = source.game()
-    logs = _logs_for(game, replace(source, demos=fresh).game()) if fresh else None
+    logs = replace(source, demos=fresh).game() if fresh else None
     result = gs.score(game, policy, logs, delta=delta, decimal=source.decimal)
     explained = gs.explain(game, result) if report else None
     alerts = explained.alerts if explained else ending_alerts(game, result.policy)
@@ -65,17 +64,3 @@ def score(
             say(f"\n{alert}")
     if explained and report:
         write_report(explained, report, source)
-
-
-def _logs_for(game: "gs.Game", other: "gs.Game") -> "Demonstrations":
-    """The other game's logs, which must number the states and actions as this one does."""
-    from gamesolvers.game import logs_of
-    from mdp import InputError
-
-    if game.model.axes[:4] != other.model.axes[:4]:
-        raise InputError(
-            "--fresh and --demos have different states or actions: list them all in --features"
-        )
-    logs = logs_of(other)
-    assert logs is not None
-    return logs

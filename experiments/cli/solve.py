@@ -84,7 +84,9 @@ def solve(
         failures.attempt(gs.save_policy, game, solution.policy, save_policy)
 
     # With no model the solver's figures are fitted ones, so those of held-out episodes go first.
-    if not (as_json or is_fitted):
+    # So does the news that the logs contradict a given model.
+    trust_leads = is_fitted or game.is_replayed
+    if not (as_json or trust_leads):
         print_comparison(comparison, [solver])
     trust = explained = None
     if report and not failures.interruption:
@@ -100,9 +102,9 @@ def solve(
         print_json(first | solution.to_dict() | {"alerts": alerts} | what_was_read(game))
     else:
         if trust:
-            say(f"{trust}\n" if is_fitted else f"\n{trust}")
-        if is_fitted:
-            say("In the fitted model only:")
+            say(f"{trust}\n" if trust_leads else f"\n{trust}")
+        if trust_leads:
+            say(f"In the {'fitted' if is_fitted else 'given'} model only:")
             print_comparison(comparison, [solver])
         for alert in alerts:
             say(f"\n{alert}")

@@ -160,8 +160,11 @@ class Source:
             raise gs.InputError(
                 "name a problem, such as driving, or give tables with --transitions or --demos"
             )
-        if self.seed is not None or self.settings:
-            raise gs.InputError("--seed and --set go with a built-in problem, and not with tables")
+        if self.settings or (self.seed is not None and self.transitions):
+            raise gs.InputError(
+                "--seed and --set go with a built-in problem, and not with tables of a model"
+            )
+        tables["seed"] = self.seed
         tables["strict"] = not tables.pop("lenient", False)
         tables["columns"] = _by_name(self.columns, "--column is written ROLE=NAME")
         tables["bins"] = _read_bins(self.bins)

@@ -18,7 +18,8 @@ def choice(model: MDP, chances: Floats, state: int) -> str:
     """A state's likeliest actions, from row probabilities."""
     rows = np.arange(model.state_ptr[state], model.state_ptr[state + 1])
     rows = rows[np.argsort(-chances[rows], kind="stable")[: np.count_nonzero(chances[rows])]]
-    names = [action_label(model, model.row_action[row]) for row in rows[:_MOST_CHOICES]]
+    shown = rows if len(rows) == _MOST_CHOICES + 1 else rows[:_MOST_CHOICES]
+    names = [action_label(model, model.row_action[row]) for row in shown]
     if len(rows) == 1:
         return names[0]
     listed = [f"{name} ({percent(chances[row])})" for name, row in zip(names, rows, strict=False)]

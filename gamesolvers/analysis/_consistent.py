@@ -121,7 +121,7 @@ def consistent_weights(
     groups = tied_features(probe, known, sizes)
     if converged and (search.whole - search.ends <= RESOLUTION * search.whole.sum(axis=0)).all():
         remarks.append("The expert's behaviour narrows none of the ranges.")
-    caveat = wording(game).caveat and "The ranges take the model fitted to the logs as right."
+    caveat = wording(game).caveat and "All of this takes the model fitted to the logs as right."
     remarks = [_meaning(game, solution, slack), *remarks, caveat]
     return ConsistentWeights(
         names=game.names,

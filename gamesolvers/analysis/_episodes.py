@@ -10,6 +10,7 @@ from mdp import Policy
 
 _MOST_PLACES = 8
 _NEGLIGIBLE = 1e-6  # a share of episodes
+_BY_ACCIDENT = 0.05  # the same
 _MUCH_SHORTER = 5  # times
 _LONG = 5  # horizons
 
@@ -44,7 +45,7 @@ def alerts(game: Game, ends: Ends, policy: Endings, expert: Endings | None) -> l
             f"The policy never ends an episode, although episodes can end.{theirs} If that is not "
             "meant, add a feature that rewards finishing."
         )
-    elif policy.endless > _NEGLIGIBLE:
+    elif policy.endless > _least_endless(game, expert):
         found.append(
             f"The policy goes on for ever in {_share(policy.endless, policy)} of episodes: "
             "it comes to states from which it reaches no end."
@@ -57,6 +58,13 @@ def alerts(game: Game, ends: Ends, policy: Endings, expert: Endings | None) -> l
     if wording(game).caveat:
         return [f"In the learnt model, {alert[0].lower()}{alert[1:]}" for alert in found]
     return found
+
+
+def _least_endless(game: Game, expert: Endings | None) -> float:
+    """The share of endless episodes that deserves an alert. Thin logs make loops by accident."""
+    if not wording(game).caveat:
+        return _NEGLIGIBLE
+    return max(_BY_ACCIDENT, 0 if expert is None else 2 * expert.endless)
 
 
 def _share(share: float, endings: Endings) -> str:
@@ -97,7 +105,7 @@ def endings_section(game: Game, ends: Ends, players: dict[str, Endings]) -> Sect
     )
     for name, share in (("half are over after", 0.5), ("nine in ten after", 0.9)):
         steps = (e.quantile(share) for e in both)
-        rows.append([name, *("" if n is None else f"{n:,}" for n in steps)])
+        rows.append([name, *("" if n is None else count(n, "action") for n in steps)])
     rows = [row for row in rows if any(row[1:])]
     where = "learnt model, which may flatter the policy" if wording(game).caveat else "model"
     remark = f"These figures have no discount, and are those of the {where}."

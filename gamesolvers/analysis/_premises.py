@@ -60,6 +60,7 @@ def _of_the_model(game: Game) -> list[str]:
     source = (
         "was learnt from the logs" if wording(game).caveat else "was given, and is taken as true"
     )
+    source = "was given, but the logs contradict it" if game.is_replayed else source
     starts = np.flatnonzero(model.start)
     start = f"state {label(model.state_label(starts[0]))}"
     lost = int((~reachable(model)).sum())

@@ -15,6 +15,7 @@ from gamesolvers.game import (
     Game,
     LearntGame,
     for_which_weights,
+    logs_of,
     read_policy_and_visits,
     wording,
 )
@@ -39,7 +40,7 @@ _SAME_GAME = 1e-6  # of a feature's size: how nearly a solution's own margins mu
 def score(
     game: Game,
     policy: GivenPolicy,
-    logs: Demonstrations | None = None,
+    logs: Demonstrations | Game | None = None,
     *,
     delta: float = 0.05,
     decimal: str | None = None,
@@ -49,11 +50,24 @@ def score(
     `policy` is a policy, a solution, the path of a saved solution, or a table of `state`, `action`
     and optionally `probability`. With no model and no `logs`, the game's own logs are the judge, so
     the policy must not have been fitted to them. `delta` is the chance that an interval is false,
-    and `decimal` a table's decimal mark.
+    and `decimal` a table's decimal mark. Fresh logs in a table are given as the game made of them.
 
     Raises `InputError` if the policy or the logs do not fit the game's states and actions.
     """
+    logs = _logs_for(game, logs) if isinstance(logs, Game) else logs
     return measure(game, policy, delta, logs, is_unfitted=True, decimal=decimal)
+
+
+def _logs_for(game: Game, other: Game) -> Demonstrations:
+    """The other game's logs, which must number the states and actions as this one does."""
+    if (logs := logs_of(other)) is None:
+        raise InputError("the game that is given for fresh logs has none")
+    if isinstance(game, Game) and game.model.axes[:4] != other.model.axes[:4]:
+        raise InputError(
+            "the fresh logs and the earlier ones have different states or actions: list them all "
+            "in the features"
+        )
+    return logs
 
 
 def measure(
@@ -283,7 +297,8 @@ class Score(Tabular):
         if self.is_fitted:
             columns["fitted margin"] = column(self.in_model, sign="+")
         if theirs is not None and not self.is_only_fitted:
-            columns["held-out margin" if self.is_fitted else "margin"] = column(
+            is_held_out = self.is_fitted and trust is not None and not trust.is_assumed_unseen
+            columns["held-out margin" if is_held_out else "margin"] = column(
                 self.margins, errors, "+"
             )
             bars = [
@@ -304,6 +319,8 @@ class Score(Tabular):
         if trust is None:
             bound = at_most(self.error.max(), 1)
             remarks.append(f"The policy's totals are exact in the model, to within {bound}.")
+        elif trust.misfit:
+            remarks.append("These figures are those of a model that the logs contradict.")
         elif trust.errors is None:
             remarks.append("These figures rest on the logs, and their error is unknown.")
         else:

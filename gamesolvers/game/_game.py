@@ -43,7 +43,7 @@ from gamesolvers.weights import (
 )
 from mdp import MDP, Features, InputError, MixedPolicy, Policy, suggestion
 from mdp.basics import Floats, Frozen, Names, Sparse, as_floats, as_positive, as_vector, frozen
-from mdp.logs import Estimator, Tail, Trajectories, logs_if_trajectories, misfit
+from mdp.logs import Estimator, Tail, Trajectories, logs_if_trajectories, misfit, replayed
 from mdp.model import FeatureValues, as_features, standard
 
 if TYPE_CHECKING:
@@ -168,7 +168,11 @@ class Game(Frozen):
         """Whether logs contradict the model, so that the expert is their actions replayed in it."""
         if not isinstance(self.expert, mdp.Demonstrations) or self.tail == "drop":
             return False
-        return bool(misfit(Estimator(self.expert, self.features)))
+        estimator = Estimator(self.expert, self.features)
+        # A game that an earlier version saved has the logs' own sums even then.
+        return bool(misfit(estimator)) and np.allclose(
+            replayed(estimator), self.expert_expectations, rtol=1e-6, atol=1e-12 * self.scale
+        )
 
     @property
     def has_floors(self) -> bool:

@@ -29,6 +29,7 @@ def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
     Tiny probabilities that change no feature's total are left out. `reached` is false where the
     policy never comes, so that its choice there means nothing. If the model was learnt from logs,
     `visits` counts each pair in them, and `basis` is "free", "follows expert" or "no evidence".
+    The policy may then come where that model does not, so the mark is `reached_in_learnt_model`.
 
     Raises `InputError` if the policy is a mixture, or is not one on the game's model.
     """
@@ -43,7 +44,8 @@ def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
     columns: dict[str, NDArray[np.generic]] = {}
     if wording(game).caveat and (seen := visitation(game)):
         columns = {"visits": seen.rows, "basis": seen.row_basis}
-    columns["reached"] = reached[whole.row_state]
+    mark = "reached_in_learnt_model" if wording(game).caveat else "reached"
+    columns[mark] = reached[whole.row_state]
     own_states = game.n_states if isinstance(game, EstimatedGame) else None
     return tables.policy_frame(model, policy, columns, own_states)
 

@@ -97,7 +97,10 @@ def judge(
         logs_if_trajectories(logs),
     )
     if not isinstance(fresh, Demonstrations):
-        raise InputError("the logs must be mdp.Demonstrations, or trajectories")
+        raise InputError(
+            "the logs must be mdp.Demonstrations or trajectories. For a table of them, give "
+            "gs.score the game that game_from_tables makes of it"
+        )
     if not isinstance(game, EstimatedGame | LearntGame):
         return _with_model(game, policy, fresh, delta, None, 0)
     fitted, moves = None, Moves(fresh, _given(game).model)
@@ -113,7 +116,7 @@ def judge(
             "the policy was fitted to these episodes, so they cannot judge it: give fresh ones, "
             "or use gs.confidence"
         )
-    said = _without_model(game, policy, fresh, delta)
+    said = replace(_without_model(game, policy, fresh, delta), is_assumed_unseen=not is_own)
     if not is_reused:
         earlier = game.logs if isinstance(game, LearntGame) else game.evidence.logs
         said = replace(said, support=support_in(game, policy, earlier.joined(fresh), _given(game)))

@@ -103,8 +103,8 @@ def held_out_statement(
     if trial.blind > _MOST_BLIND:
         return replace(
             said,
-            reason=f"it takes about {trial.blind:.2g} discounted steps an episode by actions that "
-            "were never logged in their state, and nothing shows where those lead",
+            reason=f"it or the expert takes about {trial.blind:.2g} discounted steps an episode by "
+            "actions that were never logged in their state, and nothing shows where those lead",
         )
     if (unchecked := trial.unchecked / trial.visits.sum()) > _MOST_UNCHECKED:
         return replace(

@@ -27,7 +27,8 @@ class Confidence:
 
     `estimates` are the totals of the `policy` less those of the `expert`, and `errors` their
     approximate half-widths. If the logs support none, `reason` says why. With no model they come
-    from `held_out` episodes alone, if there are any.
+    from `held_out` episodes alone, if there are any. `is_assumed_unseen` says that only the caller
+    knows that the policy was not fitted to those.
 
     With probability 1 − `delta` the true margins are at least `margins`, and at most `ceilings`,
     which are worked out only if a weight may be negative. The margins allow for `sampling`, for
@@ -56,6 +57,7 @@ class Confidence:
     errors: Floats | None = None
     reason: str = ""
     held_out: int = 0
+    is_assumed_unseen: bool = False
     misfit: tuple[str, ...] = ()
     support: Support | None = None
     fitting: str = ""
@@ -132,6 +134,7 @@ class Confidence:
             return None if vector is None else dict(zip(self.names, vector.tolist(), strict=True))
 
         plain = "delta episodes held_out estimate reason margin episodes_needed tail_share fitting"
+        plain += " is_assumed_unseen"
         vectors = ("margins", "estimates", "errors", "sampling", "tail", "model", "completed")
         return {
             **{name: getattr(self, name) for name in plain.split()},
@@ -226,8 +229,11 @@ class Confidence:
             verdict = "They do not show which of the two is better."
             if interval[0] > 0 or interval[1] < 0:
                 verdict = f"That points to a {'gain' if interval[0] > 0 else 'loss'}."
+            basis = f"On {self.held_out:,} held-out episodes,"
+            if self.is_assumed_unseen:
+                basis = f"Provided that it was fitted to none of these {self.held_out:,} episodes,"
             lead = (
-                f"On {self.held_out:,} held-out episodes, the policy's {self._payoff} over the "
+                f"{basis} the policy's {self._payoff} over the "
                 f"expert is about {self.estimate:.4g} (approximate {self._level} interval: "
                 f"{self._span(interval)}). {verdict}"
             )

@@ -13,7 +13,7 @@ from mdp.model import feature_ranges
 
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 100, 20
 _BOOTSTRAP_WORK = 50_000_000  # logged steps and transitions, over all resamples
-_MOST_GUESSED = 0.1  # of the expert's steps, in a tail through states that were never logged
+_MOST_GUESSED = 0.1  # of the expert's steps, or of its episodes, in states that were never logged
 
 
 def model_statement(
@@ -72,16 +72,22 @@ def add_interval(
         resamples = max(min(_BOOTSTRAP_WORK // work, _MOST_RESAMPLES), _FEWEST_RESAMPLES)
     # States that were seen once tell how often a step meets one that was never seen (Good-Turing).
     unseen = np.count_nonzero(np.bincount(logs.step_states) == 1) / logs.n_steps
-    guessed = said.tail_share * unseen
+    guessed = float(said.tail_share * unseen)
     if said.misfit:
         return said
     if resamples < 2:
         return replace(said, reason="the bootstrap was left out")
     if episodes < 2:
         return replace(said, reason="one episode shows nothing of how episodes vary")
-    if guessed > _MOST_GUESSED:
-        return replace(said, reason="too much of the cut-off tail lies in states never logged")
     estimator, rng = Estimator(logs, features), np.random.default_rng(seed)
+    # Short episodes may miss whole regions, and a wrong guess there may change all that follows.
+    guessed = max(guessed, estimator.unlogged_entries())
+    if guessed > _MOST_GUESSED:
+        return replace(
+            said,
+            reason="too much of the cut-off tail lies in states never logged, where the expert's "
+            "choices are a guess, and so is the estimate",
+        )
     draws = [estimator.estimate(rng.exponential(size=episodes)).total for _ in range(resamples)]
     spread = np.std(draws, axis=0, ddof=1) * np.sqrt((episodes + 1) / (episodes - 1))
     errors = student(min(resamples, episodes), said.delta, features.k) * spread

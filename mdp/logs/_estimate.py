@@ -94,6 +94,20 @@ class Estimator:
             counts[model.state_ptr[:-1][model.terminal]] = 0
         return behaviour_from_counts(model, counts, self.plausible)
 
+    def unlogged_entries(self) -> float:
+        """How often, discounted, an episode's tail comes to states where its choice is a guess."""
+        model, logged = self.model, self.logged_rows
+        unlogged = ~np.logical_or.reduceat(logged, model.state_ptr[:-1])
+        unlogged &= (np.diff(model.state_ptr) > 1) & ~model.terminal & ~self.steps.stops
+        if not (unlogged.any() and (cut := self._is_cut & ~self._is_over).any()):
+            return 0.0
+        behaviour = self.behaviour()
+        lines = self._remainder(behaviour, np.full(len(cut), 1 / len(cut)), cut)
+        rows = lines[model.row_state] * behaviour if self.on_states else lines
+        # Each stay among them is entered once and left once, if only by the discount.
+        leaving = 1 - model.discount * (model.transitions @ unlogged.astype(np.float64))
+        return float((rows * leaving) @ unlogged[model.row_state])
+
     @cached_property
     def logged_rows(self) -> Bools:
         """The rows that were taken, or with no actions those of the states that were seen."""

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from mdp.basics import Floats, Sparse
 from mdp.dynamics import Chain
 from mdp.logs._estimate import Estimator
-from mdp.logs._steps import ARRIVED, LEFT
+from mdp.logs._steps import ARRIVED, CUT, LEFT
 from mdp.model import Policy, row_occupancy, standard
 
 FALSE_ALARM = 1e-3  # the chance that logs which the model produced are said to contradict it
@@ -58,6 +58,10 @@ def misfit(estimator: Estimator) -> tuple[str, ...]:
             )
         if by_place.max(initial=0) > level + np.log(max(len(by_place), 1)):
             found["place"] = moves.describe(int(by_place.argmax()))
+    if found.keys() - {"start"} and model.may_end and (estimator.steps.fates == CUT).all():
+        found["ends"] = (
+            "No logged episode ends, although the model's can. If some did, mark them terminated."
+        )
     return tuple(found.values())
 
 

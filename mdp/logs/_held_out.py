@@ -34,7 +34,7 @@ class Trial(NamedTuple):
     visits: Floats
     expectations: Floats
     unchecked: float  # the steps at which it departs from the expert by pairs of the fit alone
-    blind: float  # the steps on pairs that were logged nowhere
+    blind: float  # its steps, or the expert's if more, on pairs that were logged nowhere
 
 
 class Spread(NamedTuple):
@@ -99,7 +99,11 @@ class HeldOut:
         )
         visits, expectations = self._run(effective)
         unchecked = visits[states] @ (np.maximum(lacking - self._habit, 0) * (self._earlier > 0))
-        blind = visits[states] @ (lacking * (self._earlier == 0))
+        nowhere = (self._earlier == 0) & (fresh == 0) & ~model.terminal[states]
+        blind = max(
+            visits[states] @ (lacking * nowhere),
+            self._expert_visits[states] @ (self._behaviour * nowhere),
+        )
         return Trial(
             policy, effective, own - lacking, followed, visits, expectations, unchecked, blind
         )

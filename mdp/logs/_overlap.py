@@ -30,13 +30,15 @@ def shares_episodes(fitted: StepLog, fresh: StepLog) -> bool:
 
 def is_part_of(counts: Floats, whole: Floats) -> bool:
     """Whether visits stay within those of the `whole` more surely than other logs' would."""
-    from scipy.special import bdtr
+    from scipy.special import bdtrc, pdtr
 
-    if not counts.any() or (counts > whole).any():
+    if not (taken := counts > 0).any():
         return False
-    both = (counts + whole).astype(np.int64)
-    within = bdtr(both // 2, both, counts.sum() / both.sum())[both > 0]
-    return bool((counts == whole).all() or np.log(within).sum() < np.log(_BY_CHANCE))
+    both = (counts + whole).astype(np.int64)[taken]
+    expected = bdtrc(both // 2, both, counts[taken].sum() / both.sum()).sum()
+    beyond = np.count_nonzero(counts > whole)  # a few, if some episodes were removed since
+    is_unlikely = beyond < expected / 4 and pdtr(beyond, expected) < _BY_CHANCE
+    return bool(is_unlikely or (counts == whole).all())
 
 
 def act_alike(model: MDP, first: Floats, second: Floats) -> bool:

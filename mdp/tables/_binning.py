@@ -27,6 +27,11 @@ def put_in_bins(table: Table, bins: Mapping[str, Edges]) -> None:
     for role in roles:
         headers = [left.pop(key(column.name), None) for column in table.parts(role)]
         grids = [None if header is None else _as_bins(bins[header]) for header in headers]
+        for header, grid in zip(headers, grids, strict=True):
+            if grid:
+                table.bins[str(header)] = [
+                    ", ".join(f"{e:.10g}" for e in axis) for axis in grid.edges
+                ]
         if any(grids):
             _bin_role(table, role, grids)
             if role == "state" and "next_state" in table:

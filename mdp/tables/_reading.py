@@ -1,7 +1,7 @@
 """What was taken from the tables, for the user to check."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 _MOST_SHOWN = 30
 
@@ -11,6 +11,7 @@ class TableRead:
     """One table's rows, the headers that became features, and those that were left out.
 
     `as_they_come` says that logs had no steps or times, so their rows were taken in order.
+    `state_columns` are the headers of a state in several columns, and `bins` has the edges.
     """
 
     name: str
@@ -18,6 +19,8 @@ class TableRead:
     features: list[str]
     ignored: list[str]
     as_they_come: bool = False
+    state_columns: list[str] = field(default_factory=list)
+    bins: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,14 @@ class Reading:
             f"{_listed('features', table.features)}{_listed('ignored', table.ignored)}."
             for table in self.tables
         ]
+        for table in self.tables:
+            if table.state_columns:
+                lines.append(f"A state is ({', '.join(table.state_columns)}).")
+            lines += [
+                f"{header!r} is the number of a bin, from 0, with edges {'; '.join(edges)}."
+                for header, edges in table.bins.items()
+            ]
+        lines = list(dict.fromkeys(lines))
         logged = f"Read {_count(self.episodes, 'episode')}, {self.terminated:,} marked terminated."
         return [*lines, logged] if self.episodes else lines
 

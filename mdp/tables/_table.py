@@ -40,6 +40,7 @@ class Table:
         self.usual_mark = decimal or "."
         self._first_row = 0
         self.format = ""  # "workbook" or "folder", where that matters
+        self.bins: dict[str, list[str]] = {}  # the edges as text, by header
         self._kept: Ints | None = None
         if isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
@@ -101,7 +102,9 @@ class Table:
         ignored = [column.name for column in unused if column.name or not is_blank(column).all()]
         features = [column.name for column in self.features]
         is_unsorted = "episode" in self and "step" not in self and "time" not in self
-        return TableRead(self.name, self.n_rows, features, ignored, is_unsorted)
+        parts = [part.name for part in self.parts("state")] if "episode" in self else []
+        headers = parts if len(parts) > 1 else []
+        return TableRead(self.name, self.n_rows, features, ignored, is_unsorted, headers, self.bins)
 
     def row_number(self, index: int) -> int:
         """The number by which the user knows a row."""

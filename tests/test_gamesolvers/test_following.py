@@ -118,6 +118,27 @@ def test_a_policy_from_these_logs_is_not_judged_on_what_it_saw(options, held_out
         assert gs.score(game, solution).confidence.held_out <= held_out
 
 
+@pytest.mark.parametrize("with_model", [True, False])
+def test_no_interval_rests_on_a_guess_at_the_expert_where_short_episodes_never_come(with_model):
+    wear = np.arange(12)
+    P = np.eye(12)[np.stack([np.minimum(wear + 1, 11), 0 * wear], axis=1)]
+    model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=0.95)
+    features = np.stack([1 - wear / 11, 0 * wear + 0.9], axis=1)[..., None]
+    repairs = np.where(wear < 7, 0.02, 1)
+    seen = mdp.sample(model, mdp.Policy(np.stack([1 - repairs, repairs], axis=1)), 2000, 5, seed=0)
+    game = gs.Game(model, features, seen)
+    game = game if with_model else gs.game_from_logs(seen, features, discount=0.95)
+    said = gs.confidence(game, gs.solve(game))
+    assert said.interval is None and "never logged" in said.reason
+
+
+def test_only_episodes_known_to_be_unseen_are_called_held_out():
+    game, by_hand = learnt(), mdp.Policy(np.arange(20) % 4)
+    assert gs.score(game, by_hand).notes()[0].startswith("Provided that it was fitted to none")
+    fresh = gs.game_from_logs(logs(1), WORLD.features, discount=0.9, min_visits=1)
+    assert gs.score(game, gs.solve(game), fresh).notes()[0].startswith("On 400 held-out")
+
+
 def test_features_may_be_a_frame_with_labelled_rows():
     values = np.random.default_rng(0).random((20, 4, 1))
     state, action = np.indices((20, 4)).reshape(2, -1)

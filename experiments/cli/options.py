@@ -27,7 +27,10 @@ MaxSteps = Annotated[
     int | None,
     typer.Option(metavar="H", help="End every episode after H actions. For tables, gym and prism."),
 ]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="The seed of a random problem.")]
+Seed = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="The seed of a random problem, or of the held-out episodes."),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="An option of the problem, as in size=64."),

@@ -12,7 +12,7 @@ from mdp.tables._quantities import numbers, probabilities
 from mdp.tables._roles import Kind
 from mdp.tables._table import Table
 
-POLICY = Kind("expert_policy", "the expert's policy", ("state", "action"), ("probability", "step"))
+POLICY = Kind("expert_policy", "the policy", ("state", "action"), ("probability", "step"))
 
 
 def read_policy(

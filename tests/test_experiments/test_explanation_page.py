@@ -115,3 +115,19 @@ def test_with_no_model_solve_leads_with_the_held_out_figure(tmp_path):
     assert printed.startswith(headline) and "no guarantee" in printed
     page = BeautifulSoup((tmp_path / "p.html").read_text(encoding="utf-8"), "html.parser")
     assert page.select_one(".lead").text == headline
+
+
+def test_the_page_says_what_a_state_is_and_the_seed_draws_the_split(files):
+    rng = np.random.default_rng(0)
+    steps = (f"{i // 10},{rng.integers(2)},{rng.integers(20)},{i % 3}" for i in range(400))
+    Path("logs.csv").write_text("\n".join(["episode,wear,heat,action", *steps]))
+    Path("pay.csv").write_text("wear,heat,pay\n0,0,0\n0,1,5\n1,0,2\n1,1,3\n")
+    game = "--features pay.csv --demos logs.csv --column state=wear --column state=heat"
+    options = [*game.split(), "--bins", "heat=0,10,inf", "--discount", "0.5"]
+    for seed in "01":
+        saving = ["--report", "page.html", "--save-game", f"{seed}.npz"]
+        result = run("solve", *options, "--seed", seed, *saving)
+        assert result.exit_code == 0, result.stderr
+    page = Path("page.html").read_text()
+    assert "A state is (wear, heat)." in page and "with edges 0, 10, inf." in page
+    assert (gs.Game.load("0.npz").held_out != gs.Game.load("1.npz").held_out).any()

@@ -34,6 +34,7 @@ from gamesolvers.game import (
     EstimatedGame,
     Game,
     LearntGame,
+    RelativeGain,
     game_from_logs,
     game_from_tables,
     policy_table,
@@ -66,7 +67,6 @@ from gamesolvers.weights import (
     CVaR,
     Polytope,
     Preferences,
-    RelativeGain,
     Simplex,
     WeightSet,
 )

@@ -35,25 +35,28 @@ def plot_front(
 ) -> "Axes":
     """The front in two `features`, by default the first, with the expert and a `solution` marked.
 
-    The line is the best trade-off between those two. With more features, the corners that give
-    up some of both for another lie inside it.
+    The line is the best trade-off between those two, or a ring if one point is best in both. With
+    more features, the corners that give up some of both for another lie inside it. Each axis
+    gives its feature's proven error.
     """
     pair = features or front.names[:2]
     for name in pair:
         if name not in front.names:
             raise InputError(f"{name!r} is no feature: {suggestion(name, front.names)}")
     columns = [front.names.index(name) for name in pair]
-    points, ax = front.points[:, columns], prepared(ax, *map(plain, pair))
+    labels = (f"{plain(front.names[i])} (to within {at_most(front.errors[i], 2)})" for i in columns)
+    points, ax = front.points[:, columns], prepared(ax, *labels)
     (x, y), edge = points.T, _upper_right_edge(points)
-    edge = np.vstack([(x.max(), y.min()), edge, (x.min(), y.max())])
-    ax.plot(*edge.T, color=COLOURS[0], label="best trade-off")
+    ring = {"marker": "o", "markersize": 13, "fillstyle": "none"} if len(edge) == 1 else {}
+    ax.plot(*edge.T, color=COLOURS[0], label="best trade-off")[0].set(**ring)
     size = 28 if len(front) < _MANY else 5
     ax.scatter(x, y, s=size, color=COLOURS[0], linewidths=0, label="corners", zorder=3)
     if front.expert is not None:
         x, y = front.expert[columns]
         ax.scatter(x, y, s=70, c=INK, marker="X", label="expert", zorder=5)
     if solution is not None:
-        x, y = solution.feature_expectations[[solution.names.index(name) for name in pair]]
+        totals = solution.feature_expectations[[solution.names.index(name) for name in pair]]
+        x, y = totals * front.units[columns]
         ax.scatter(x, y, c=COLOURS[1], marker="*", label="the game's answer", s=220, zorder=4)
     ax.legend(frameon=False)
     return ax
@@ -67,7 +70,7 @@ def save_front(front: gs.Front, solution: gs.Solution | None, path: Path) -> Non
     unused.remove()
     for pair, ax in zip(pairs, figure.subplots(rows, columns, squeeze=False).flat, strict=True):
         plot_front(front, solution, ax, pair)
-    figure.suptitle(f"The front, to within {at_most(front.error, 2)}. More is better.")
+    figure.suptitle("The front. More is better.")
     share_legend(figure)
     save_figure(figure, path)
 

@@ -194,7 +194,7 @@ class Comparison(Tabular, Sequence[Solution]):
         yield "lower bound", self._at_least(solution.lower)
         yield "upper bound", self._at_most(solution.upper)
         if self.upper > -np.inf:
-            yield "shortfall at most", self._at_most(self.shortfall(solution))
+            yield "below the value by at most", self._at_most(self.shortfall(solution))
         noise = self._rounding(solution)
         for i in self._shown():
             margin = solution.margins[i]

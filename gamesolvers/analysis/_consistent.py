@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gamesolvers.analysis._affine import tied_features
-from gamesolvers.analysis._consistent_search import RESOLUTION, ConsistentSearch
+from gamesolvers.analysis._consistent_search import RESOLUTION, ConsistentSearch, Stop
+from gamesolvers.analysis._membership import nearby_member
 from gamesolvers.analysis._probe import Probe, check_game
 from gamesolvers.driver import Solution, Tolerance, solve
 from gamesolvers.game import Game, wording
@@ -16,8 +17,14 @@ from mdp import InputError, limits
 from mdp.basics import Floats, as_amount, as_chance, as_count, frozen
 
 _LONGEST_WITH_LOOPS = 1e6  # steps on average, beyond which rounding keeps gaps open
+_SAME = 1e-3  # of the tolerance
 MOST_CONSISTENT_FEATURES = 200
 _MOST_NAMED = 6
+_STOPS = {
+    "time_limit": "The time ran out: give gs.consistent_weights a higher `time_limit`.",
+    "max_calls": "The search used all its plans: give gs.consistent_weights a higher `max_calls`.",
+    "rounding": "Rounding stopped the search: raise `slack`, or bring the features to like sizes.",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,6 +35,7 @@ class ConsistentWeights(Tabular):
     the ranges hold with a chance of about 1 − `delta`, which is otherwise None. `converged` says
     that every end is within a thousandth of its weight's scale of the true one. Each group in
     `inseparable` names features of which some weighted sum is the same under every policy.
+    `stopped_by` is None if it converged, and otherwise "time_limit", "max_calls" or "rounding".
     """
 
     names: tuple[str, ...]
@@ -38,10 +46,15 @@ class ConsistentWeights(Tabular):
     slack: float
     delta: float | None
     inseparable: tuple[tuple[str, ...], ...]
-    converged: bool
+    stopped_by: Stop | None
     seconds: float
     oracle_calls: int
     _remarks: tuple[str, ...]
+
+    @property
+    def converged(self) -> bool:
+        """Whether every end is resolved."""
+        return self.stopped_by is None
 
     def table(self) -> list[list[str]]:
         """Each feature's range, rounded outwards."""
@@ -65,15 +78,15 @@ class ConsistentWeights(Tabular):
                 else f"The feature {named} is the same under every policy, so behaviour says "
                 "nothing of its weight."
             )
-        if not self.converged:
+        if self.stopped_by:
             notes.append(
-                "The search stopped early. The ranges hold, but may be wider than need be."
+                f"The ranges hold, but may be wider than need be. {_STOPS[self.stopped_by]}"
             )
         return notes
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values for JSON, with vectors by feature name."""
-        plain = ("regret", "slack", "delta", "converged", "seconds", "oracle_calls")
+        plain = ("regret", "slack", "delta", "converged", "stopped_by", "seconds", "oracle_calls")
         return (
             {
                 name: dict(zip(self.names, getattr(self, name).tolist(), strict=True))
@@ -113,16 +126,18 @@ def consistent_weights(
     free = Game(played.model, played.features, played.expert_expectations, weights=game.weights)
     solution = solve(free, time_limit=probe.time_left, progress=False)
     sizes = Tolerance(free, free.weights).units(solution.feature_expectations)
-    centre = free.weights.nearest(solution.weights)
+    centre = nearby_member(free.weights, solution.weights, 1 / sizes, _SAME * solution.tolerance)
     expert, remarks = _expert_range(game, solution, delta)
     search = ConsistentSearch(free, probe, expert, centre, sizes, solution.tolerance, slack)
-    converged = search.run(most_calls) and solution.converged
+    stop = search.run(most_calls) or (None if solution.converged else "rounding")
     known = np.array([solution.feature_expectations, *search.points])
     groups = tied_features(probe, known, sizes)
-    if converged and (search.whole - search.ends <= RESOLUTION * search.whole.sum(axis=0)).all():
+    stop = "time_limit" if probe.is_late else stop
+    if not stop and (search.whole - search.ends <= RESOLUTION * search.whole.sum(axis=0)).all():
         remarks.append("The expert's behaviour narrows none of the ranges.")
     caveat = wording(game).caveat and "All of this takes the model fitted to the logs as right."
-    remarks = [_meaning(game, solution, slack), *remarks, caveat]
+    units = "The weights and gains are those of the standardized features." * game.standardized
+    remarks = [_meaning(game, solution, slack), units, *remarks, caveat]
     return ConsistentWeights(
         names=game.names,
         lower=frozen(0.0 - search.ends[0]),
@@ -132,7 +147,7 @@ def consistent_weights(
         slack=slack,
         delta=delta,
         inseparable=tuple(tuple(game.names[i] for i in group) for group in groups),
-        converged=converged and not probe.is_late,
+        stopped_by=stop,
         seconds=probe.seconds,
         oracle_calls=probe.calls,
         _remarks=tuple(filter(None, remarks)),

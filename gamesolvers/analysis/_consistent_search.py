@@ -4,8 +4,11 @@ The regret `max w·(μ − μ_E)` is convex in w, so those weights are a convex 
 gives a half-space that holds it. The bounds come from outside, and are true at every moment.
 """
 
+from typing import Literal
+
 import numpy as np
 
+from gamesolvers.analysis._membership import nearby_member
 from gamesolvers.analysis._probe import Probe
 from gamesolvers.analysis._weight_cuts import WeightCuts
 from gamesolvers.game import Game
@@ -14,6 +17,10 @@ from mdp.basics import EPS, Floats
 RESOLUTION = 1e-3  # of a weight's scale: how far an end may lie outside the true one
 _ERRORS = 0.1  # of the tolerance, for planning and for evaluating
 _REACH = 0.3  # of the way from consistent weights to the outer bound, where the next are tried
+_PROGRESS = 0.99  # to this share an end's doubt must fall, within its patience
+_PATIENCE = 20  # steps, for each feature
+
+Stop = Literal["time_limit", "max_calls", "rounding"]
 
 
 class ConsistentSearch:
@@ -40,10 +47,13 @@ class ConsistentSearch:
         self.whole = self.ends.copy()
         widths = np.maximum(self.ends.sum(axis=0), 1e-9 * np.abs(self.ends).max() or 1.0)
         # A feature in large units has a small weight, which must be resolved on its own scale.
-        self._units = np.minimum(widths, _scales(centre, sizes))
+        self._units = np.minimum(widths, _scales(centre, sizes, widths))
         self._cuts = WeightCuts(-self.ends[0], self.ends[1], self._units)
-        for sign in (1, -1):
-            self._cut_to_set(np.full(game.k, float(sign)))
+        self._doubts, self._idle = np.full((2, game.k), np.inf), np.zeros((2, game.k), int)
+        # A simplex lies in the plane across one of these, whatever its scales.
+        for direction in (np.ones(game.k), 1 / widths):
+            self._cut_to_set(direction)
+            self._cut_to_set(-direction)
         response = probe.respond(centre, _ERRORS * tolerance)
         owed = np.minimum(centre * self._least, centre * self._most)
         best = probe.most(response, _ERRORS * tolerance)
@@ -53,8 +63,8 @@ class ConsistentSearch:
         self.points: list[Floats] = []  # the feature expectations of the policies met
         self._cut_by(*probe.expectations(response, self._evaluation_error(centre)))
 
-    def run(self, most_calls: float) -> bool:
-        """Resolve every end. False if the time, the calls or the digits ran out first."""
+    def run(self, most_calls: float) -> Stop | None:
+        """Resolve every end, or say what stopped that."""
         open_ends = [(side, i) for i in range(len(self._centre)) for side in (0, 1)]
         is_resolved, steps = True, 1
         # Every end gets a turn before any gets a long one, since each one's cuts help the others.
@@ -65,14 +75,14 @@ class ConsistentSearch:
                     if self._probe.is_late or self._probe.calls >= most_calls:
                         for other in open_ends:
                             self._bound(*other)
-                        return False
+                        return "time_limit" if self._probe.is_late else "max_calls"
                     if (outcome := self._step(*end)) is not None:
                         is_resolved &= outcome
                         break
                 else:
                     left.append(end)
             open_ends, steps = left, 2 * steps
-        return is_resolved
+        return None if is_resolved else "rounding"
 
     def _bound(self, side: int, index: int) -> Floats | None:
         bound, weights = self._cuts.farthest(index, 2 * side - 1)
@@ -87,14 +97,14 @@ class ConsistentSearch:
         open_by = self.ends[side, index] - sign * inner[index]
         if open_by <= allowed or outer is None:
             return bool(open_by <= allowed)
-        if sign * (outer - inner)[index] <= allowed / 2:
+        if sign * (outer - inner)[index] <= allowed / 2 or self._is_stuck(side, index, open_by):
             return False
         # Cuts from just beyond the known weights are deeper than those from far away.
         for share in (max(_REACH, 0.9 * allowed / open_by), 1.0):
             trial = inner + share * (outer - inner)
-            member = self._set.nearest(trial)
-            if (np.abs(member - trial) > 1e-3 * RESOLUTION * self._units).any():
-                self._cut_to_set(member - trial)
+            member = nearby_member(self._set, trial, self._units, 1e-3 * RESOLUTION)
+            if np.linalg.norm(step := (member - trial) / self._units) > 1e-3 * RESOLUTION:
+                self._cut_to_set(step / self._units)
                 if not self._is_cut_off(member):
                     self._inside.append(member)
                 return None
@@ -102,6 +112,13 @@ class ConsistentSearch:
                 return None
             self._inside.append(member)
         return None
+
+    def _is_stuck(self, side: int, index: int, doubt: float) -> bool:
+        """Whether cuts have long been too fine for the linear program to see."""
+        self._idle[side, index] += 1
+        if doubt < _PROGRESS * self._doubts[side, index]:
+            self._doubts[side, index], self._idle[side, index] = doubt, 0
+        return bool(self._idle[side, index] > _PATIENCE * len(self._centre))
 
     def _is_cut_off(self, weights: Floats) -> bool:
         response = self._probe.respond(weights, _ERRORS * self._tolerance)
@@ -134,6 +151,9 @@ class ConsistentSearch:
         self._cuts.cut(-direction, -self._set.payoff(direction))
 
 
-def _scales(centre: Floats, sizes: Floats) -> Floats:
-    """For each feature, the weight with which it would count as much as all do at `centre`."""
-    return (float(np.abs(centre) @ sizes) or np.inf) / sizes
+def _scales(centre: Floats, sizes: Floats, widths: Floats) -> Floats:
+    """For each feature, the weight with which it would count as much as all do at `centre`.
+
+    The centre may be about 0, so they count at least as much as the least feature can.
+    """
+    return max(float(np.abs(centre) @ sizes), float((widths * sizes).min())) / sizes

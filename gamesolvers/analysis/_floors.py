@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gamesolvers.driver import Solution
-from gamesolvers.game import Game, wording
+from gamesolvers.game import EstimatedGame, Game, wording
 from gamesolvers.text import (
     DIGITS,
     MOST_FEATURES_SHOWN,
@@ -55,7 +55,17 @@ def unmet_floors(game: Game, solution: Solution, upper: float) -> str:
     )
     return (
         f"No policy{allowed} meets the floors: each misses {missed} by a shortfall of at least "
-        f"{at_least(least, DIGITS)}."
+        f"{at_least(least, DIGITS)}.{_thin_pairs(game)}"
+    )
+
+
+def _thin_pairs(game: Game) -> str:
+    learnt = game.evidence if isinstance(game, EstimatedGame) else game
+    if (least := getattr(learnt, "min_visits", 1)) <= 1:
+        return ""
+    return (
+        f" Only pairs logged at least {least:,} times may be chosen freely: a lower "
+        "`min_visits` (--min-visits) may bring the floors within reach, on less evidence."
     )
 
 
@@ -66,17 +76,19 @@ def floor_remarks(game: Game, solution: Solution | None) -> list[str]:
         remarks.append("The margins and totals are those of a policy that misses the floors.")
     elif solution is not None and solution.converged:
         remarks.append(
-            "A price is what the game's value loses for each unit that its floor rises, at first."
+            "To within the gap, raising a floor loses at least its price for each unit, and "
+            "lowering it gains at most that."
         )
     elif solution is not None:
         remarks.append("The gap is still open, so the prices are not final.")
     rounding = game.extent.rounding(game.expert_expectations)
     below = np.flatnonzero(game.expert_expectations + rounding < game.floors)
     if game.has_expert and below.size:
-        remarks.append(f"The floor of {listed(game, below)} rules out {wording(game).expert}.")
+        verb = "rules" if below.size == 1 else "rule"
+        remarks.append(f"The {floors_of(game, below)} {verb} out {wording(game).expert}.")
     return remarks
 
 
-def listed(game: Game, features: Ints) -> str:
-    """The first few of some features' names."""
-    return quoted([game.names[i] for i in features])
+def floors_of(game: Game, features: Ints) -> str:
+    """The words for some features' floors, with the first few names."""
+    return f"floor{'s' * (len(features) > 1)} of {quoted([game.names[i] for i in features])}"

@@ -27,7 +27,8 @@ class Front(Tabular):
     `points` (n, k) are the feature expectations of deterministic policies, and row i of `weights`
     is a reward for which policy i is best. For every policy, some mixture of these falls short of
     it by at most `errors[j]` in each feature j. That is proven. `tolerances` is what was asked for.
-    `expert` is the expert's feature expectations, if the game has one.
+    `expert` is the expert's feature expectations, if the game has one. All are in the features' own
+    units. A standardized game's figures come to those when multiplied by `units`.
     """
 
     names: tuple[str, ...]
@@ -36,6 +37,7 @@ class Front(Tabular):
     errors: Floats
     tolerances: Floats
     expert: Floats | None
+    units: Floats
     timed_out: bool
     seconds: float
     oracle_calls: int
@@ -85,6 +87,8 @@ class Front(Tabular):
         if not self.converged:
             cause = "The time ran out" if self.timed_out else "Rounding stopped the search"
             notes.append(f"{cause} before the tolerance was reached.")
+        if (self.units != 1).any():
+            notes.append("The front is in the features' own units, not the standardized ones.")
         return notes + [self._caveat] * bool(self._caveat)
 
     def to_dict(self) -> dict[str, Any]:
@@ -111,14 +115,16 @@ def pareto_front(
     `tol` is the absolute error to reach, as one number or one for each feature. By default it is
     1e-4 of each feature's range on the front. After `time_limit` seconds the corners so far come
     back with a true bound; each feature's own optimum is always found first. The front is that of
-    all policies, whatever the game's expert, set of weights and floors.
+    all policies, whatever the game's expert, set of weights and floors. It and `tol` are in the
+    features' own units, also if the game is standardized.
 
     Raises `InputError` for any other number of features, an unknown one, or a bad tolerance.
     """
     columns, part = _columns(game, features), game.played
-    if columns != list(range(game.k)):
+    units = game.units[columns]
+    if columns != list(range(game.k)) or game.standardized:
         names = [game.names[i] for i in columns]
-        chosen = part.features.transformed(sp.eye_array(game.k, format="csc")[:, columns], names)
+        chosen = part.features.transformed(sp.diags_array(game.units).tocsc()[:, columns], names)
         part = Game(part.model, chosen)
     probe = Probe(part, time_limit)
     search = FrontSearch(part, probe, None if tol is None else _tolerances(part, tol))
@@ -133,7 +139,8 @@ def pareto_front(
         weights=frozen(np.array([corner.response.weights for corner in corners])),
         errors=frozen(gap * search.tolerances * (1 + 4 * EPS)),
         tolerances=frozen(search.asked),
-        expert=frozen(game.expert_expectations[columns]) if game.has_expert else None,
+        expert=frozen(game.expert_expectations[columns] * units) if game.has_expert else None,
+        units=frozen(units),
         timed_out=timed_out,
         seconds=probe.seconds,
         oracle_calls=probe.calls,

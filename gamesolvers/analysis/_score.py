@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from gamesolvers.analysis._scored_floors import FloorCheck, holds_for
-from gamesolvers.analysis._section import VISIBLE, Bar, Section, count, figure, label
-from gamesolvers.driver import Solution, solve
+from gamesolvers.analysis._section import Bar, Section, count, figure, label
+from gamesolvers.driver import Solution, Tolerance, solve
 from gamesolvers.game import (
     EstimatedGame,
     Game,
@@ -17,10 +17,11 @@ from gamesolvers.game import (
     for_which_weights,
     logs_of,
     read_policy_and_visits,
+    standardized_figures,
     wording,
 )
 from gamesolvers.proof import Confidence, confidence, has_logs, judge
-from gamesolvers.text import Tabular, at_least, at_most
+from gamesolvers.text import Tabular, at_least, at_most, shown_weights
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
 from mdp.basics import EPS, Floats, as_chance, frozen
 from mdp.logs import is_part_of
@@ -235,7 +236,7 @@ class Score(Tabular):
             notes.insert(0, self.floors.verdict())
         elif self.game.has_floors and self.confidence is None:
             notes.insert(1, self.floors.verdict())
-        return notes
+        return notes + [standardized_figures(self.game)] * self.game.standardized
 
     def _of_the_payoff(self) -> list[str]:
         if self.confidence is not None:
@@ -283,9 +284,8 @@ class Score(Tabular):
 
         columns = {"feature": [label(game.names[i]) for i in shown]}
         if game.k > 1:
-            columns["weight"] = [
-                figure(w, VISIBLE * np.abs(weights).max(), 3) for w in weights[shown]
-            ]
+            sizes = Tolerance(game.played, game.weights).units(self.totals_in_model)
+            columns["weight"] = [figure(w, digits=3) for w in shown_weights(weights, sizes)[shown]]
         if (theirs := self.expert_totals) is not None:
             columns["expert"] = column(theirs, trust.expert.error if trust else None)
         columns["policy"] = column(self.totals, trust.policy.error if trust else None)

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from gamesolvers.analysis._floors import floor_remarks, floor_table, listed, unmet_floors
+from gamesolvers.analysis._floors import floor_remarks, floor_table, floors_of, unmet_floors
+from gamesolvers.analysis._membership import nearby_member
 from gamesolvers.analysis._section import Section
-from gamesolvers.driver import Solution
+from gamesolvers.driver import Solution, Tolerance
 from gamesolvers.game import Game, wording
 from gamesolvers.proof import floor_leeway, proven_shortfall, proven_upper
 from mdp.basics import Floats
 
 _SAME = 1e-9  # relative
+_OFF_THE_SET = 0.1  # of the tolerance
 
 
 class FloorCheck:
@@ -25,7 +27,7 @@ class FloorCheck:
         where = "In the model learnt from the logs, the" if wording(game).caveat else "The"
         if not self.missed.size:
             return f"{where} policy meets the floors."
-        missed = f"{where} policy misses the floor of {listed(game, self.missed)}."
+        missed = f"{where} policy misses the {floors_of(game, self.missed)}."
         if solution is None or solution.meets_floors:
             return missed
         return f"{missed} {unmet_floors(game, solution, solution.upper)}"
@@ -50,9 +52,11 @@ def holds_for(game: Game, solution: Solution) -> bool:
             least >= (1 - _SAME) * solution.shortfall and not prices[game.floors == -np.inf].any()
         )
     slack = solution.tolerance + _SAME * float(np.abs(weights) @ np.abs(solution.margins))
-    is_member = (
-        np.abs(game.weights.nearest(weights) - weights).sum() <= _SAME * np.abs(weights).sum()
-    )
+    # A weight is off the set by as much as that could change a payoff.
+    sizes = Tolerance(game.played, game.weights).units(solution.feature_expectations)
+    close = _SAME * float(np.abs(weights) @ sizes) + _OFF_THE_SET * solution.tolerance
+    member = nearby_member(game.weights, weights, 1 / sizes, close)
+    is_member = np.linalg.norm((member - weights) * sizes) <= close
     if not is_member or game.weights.payoff(solution.margins) < solution.lower - slack:
         return False
     if prices is None:

@@ -11,13 +11,13 @@ from gamesolvers.driver._registry import BUILT_IN
 from gamesolvers.driver._solver import History
 from gamesolvers.storage import Draft, add_mixture, add_policy, opened, read_mixture, read_policy
 from gamesolvers.text import (
-    DIGITS,
     MOST_FEATURES_SHOWN,
     as_html,
     at_least,
     at_most,
     feature_table,
     printable,
+    shown_weights,
 )
 from gamesolvers.weights import Objective
 from mdp import MixedPolicy, Policy
@@ -68,7 +68,8 @@ _ADVICE = {
         "or lower the discount."
     ),
     Status.INFEASIBLE: (
-        "No policy meets the floors. Those that have a price conflict: lower one or more of them."
+        "No policy that the game allows meets the floors. Lower one or more of those that have a "
+        "price or, if the model was learnt from logs, allow more with a lower `min_visits`."
     ),
     Status.STOPPED: "The callback stopped the solver. Let it run on for a smaller gap.",
     Status.INTERRUPTED: "The solver was interrupted. Let it run on for a smaller gap.",
@@ -113,9 +114,10 @@ class Solution:
     `samples` counts the transitions drawn from the model, and `uses_oracle` says whether
     `oracle_calls` measures the solver's work. `reward` holds the weights that the solver fitted.
 
-    With floors, `prices` say how fast the value falls as each rises, and `lower` is −inf until a
-    policy is proven to meet them. If none can, both bounds are −inf, and `prices` prove that every
-    policy misses some floor by `shortfall` or more.
+    With floors, `lower` is −inf until a policy is proven to meet them. To within the gap, raising
+    a floor loses at least its entry of `prices` for each unit, and lowering it gains at most that.
+    If no policy can meet them, both bounds are −inf, and `prices` prove that every policy misses
+    some floor by `shortfall` or more. In a standardized game, all figures are standardized.
     """
 
     solver: str
@@ -243,9 +245,8 @@ class Solution:
     def final_weights(self) -> dict[str, Floats]:
         """The weights to show, by title. Those that bound the game mean nothing to imitation."""
         bound_it = self.objective == "margin" and self.shortfall is None
-        size = min(float(np.abs(self.weights).max()) or 1.0, 1.0)
-        digits = DIGITS if size > 1e-3 else DIGITS - int(np.log10(size))  # a set may have any scale
-        shown = {"weight": self.weights.round(digits)} if bound_it else {}
+        sizes = np.abs(self.feature_expectations) + np.abs(self.margins)
+        shown = {"weight": shown_weights(self.weights, sizes)} if bound_it else {}
         return shown if self.reward is None else shown | {"fitted reward": self.reward}
 
     def _worst_features(self) -> list[int]:

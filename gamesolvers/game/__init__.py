@@ -12,6 +12,7 @@ from gamesolvers.game._policy_tables import (
     read_policy_and_visits,
     save_policy,
 )
+from gamesolvers.game._relative_gain import RelativeGain
 from gamesolvers.game._rules_in_words import (
     check_simplex,
     for_which_weights,
@@ -27,6 +28,7 @@ __all__ = [
     "EstimatedGame",
     "Game",
     "LearntGame",
+    "RelativeGain",
     "Support",
     "check_simplex",
     "for_which_weights",

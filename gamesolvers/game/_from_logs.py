@@ -7,8 +7,8 @@ import numpy as np
 
 from gamesolvers.game._game import Game
 from gamesolvers.game._learnt import LearntGame
+from gamesolvers.game._relative_gain import RelativeGain
 from gamesolvers.game._section6 import EstimatedGame
-from gamesolvers.weights import RelativeGain
 from mdp import Demonstrations, Features, InLayout, InputError
 from mdp.basics import (
     Bools,
@@ -115,7 +115,7 @@ def estimated_game(
     as_choice(method, "method", get_args(Method))
     # Features are doubled first, so that the dead state is the worst for both signs.
     weights = options.get("weights")
-    if isinstance(weights, RelativeGain) and not options.get("unknown_sign"):
+    if isinstance(weights, RelativeGain):
         del options["weights"]  # it is fitted to the model and the expert, which come later
     plain = Game(features.model, features, **options)
     # A move that ends an episode collects two states' features, which a default scale must cover.

@@ -91,7 +91,7 @@ class Game(Frozen):
         scale: float | None = None,
         standardize: bool = False,
         tail: Tail = "complete",
-        weights: WeightSet = SIMPLEX,
+        weights: WeightSet | None = None,
         at_least: ByFeature | None = None,
     ) -> None:
         if tail not in ("complete", "drop"):
@@ -107,10 +107,8 @@ class Game(Frozen):
             factors = 1 / units
             table = table.transformed(sp.diags_array(factors), table.names)
             expectations = expectations * factors
-        floors, weights = _floors(at_least, table.names, units), _as_set(weights)
+        floors = _floors(at_least, table.names, units)
         if doubled := _chosen(table.names, unknown_sign):
-            if not weights.is_simplex:
-                raise InputError("unknown_sign needs the simplex: a Box or Ball can have any sign")
             floors = np.append(floors, np.full(len(doubled) + 1, -np.inf))
             doubling, doubled_names = _doubling(table.names, doubled)
             table = table.transformed(doubling, doubled_names)
@@ -124,7 +122,7 @@ class Game(Frozen):
         self.has_expert = expert is not None
         self.expert = expert if isinstance(expert, Behaviour) else None
         self.tail = tail
-        self.weights: WeightSet = weights.fitted(table, expectations)
+        self.weights: WeightSet = _fitted(weights, table, expectations)
         self.floors: Floats = frozen(floors)
         self.standardized = bool(standardize)
         self.units: Floats = frozen(units)
@@ -196,7 +194,7 @@ class Game(Frozen):
         vars(game).pop("played", None)  # it carries the old rules
         if weights is not None:
             features = self.played.features  # relative gains count only the choices that are left
-            vars(game)["weights"] = _as_set(weights).fitted(features, self.expert_expectations)
+            vars(game)["weights"] = _fitted(weights, features, self.expert_expectations)
         if at_least is not None:
             vars(game)["floors"] = frozen(_floors(at_least, self.names, self.units))
         return game
@@ -315,10 +313,25 @@ class Game(Frozen):
         return f"Game({self.model!r}, {self.k:,} features, {expert}{weights}{floors})"
 
 
-def _as_set(weights: object) -> WeightSet:
+def _fitted(weights: object, features: Features, expert: Floats) -> WeightSet:
+    weights = SIMPLEX if weights is None else weights
     if not isinstance(weights, WeightSet):
         raise InputError(f"weights must be a set, such as gs.Preferences(...), not {weights!r}")
-    return weights
+    if not weights.is_simplex and _is_doubled(features):
+        raise InputError(
+            "a game with unknown_sign needs the simplex: build it without, and use a Box or Ball, "
+            "whose weights can have any sign"
+        )
+    return weights.fitted(features, expert)
+
+
+def _is_doubled(features: Features) -> bool:
+    """Whether the features end as `_doubling` leaves them, which is all that a saved game keeps."""
+    if features.k < 3:
+        return False
+    *rest, negated, zero = (name.rstrip("'") for name in features.names)
+    is_named_so = zero == "zero" and negated in {f"-{name}" for name in rest}
+    return is_named_so and not features.magnitudes[-1]
 
 
 def _floors(at_least: ByFeature | None, names: tuple[str, ...], units: Floats) -> Floats:

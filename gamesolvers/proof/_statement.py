@@ -169,12 +169,13 @@ class Confidence:
         if self.floors is None:
             return []
         unproven = quoted(self.unproven_floors)
+        floors = f"floor{'s' * (len(self.unproven_floors) > 1)} of {unproven}"
         if self.support is None:
-            found = f"misses that of {unproven}" if unproven else "meets them"
+            found = f"misses the {floors}" if unproven else "meets them"
             return [f"The floors depend on the model alone, in which the policy {found}."]
         if not unproven:
             return ["With the same probability, the policy meets the floors."]
-        note = f"The logs do not prove that the policy meets the floor of {unproven}."
+        note = f"The logs do not prove that the policy meets the {floors}."
         if (error := self.policy.error) is None:
             return [note]
         if (below := np.flatnonzero(self.policy.value + error < self.floors)).size:

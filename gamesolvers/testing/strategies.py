@@ -12,9 +12,9 @@ from hypothesis import note
 from hypothesis import strategies as st
 
 import mdp
-from gamesolvers.game import Game
+from gamesolvers.game import Game, RelativeGain
 from gamesolvers.testing._code import as_code
-from gamesolvers.weights import Ball, Box, CVaR, Polytope, RelativeGain, Simplex, WeightSet
+from gamesolvers.weights import Ball, Box, CVaR, Polytope, Simplex, WeightSet
 from mdp.basics import Bools, Floats
 from mdp.dynamics import ending_rows
 from mdp.model import standard, standard_reward

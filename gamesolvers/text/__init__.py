@@ -1,7 +1,7 @@
 """Figures and tables as text."""
 
 from gamesolvers.text._display import Tabular
-from gamesolvers.text._figures import DIGITS, at_least, at_most
+from gamesolvers.text._figures import DIGITS, at_least, at_most, shown_weights
 from gamesolvers.text._named import configured, read_named, read_settings
 from gamesolvers.text._tables import (
     MOST_FEATURES_SHOWN,
@@ -26,4 +26,5 @@ __all__ = [
     "quoted",
     "read_named",
     "read_settings",
+    "shown_weights",
 ]

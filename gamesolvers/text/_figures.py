@@ -3,7 +3,12 @@
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
+import numpy as np
+
+from mdp.basics import Floats
+
 DIGITS = 7
+_NEGLIGIBLE = 1e-6
 
 
 def at_least(bound: float, digits: int = DIGITS) -> str:
@@ -14,6 +19,12 @@ def at_least(bound: float, digits: int = DIGITS) -> str:
 def at_most(bound: float, digits: int = DIGITS) -> str:
     """An upper bound, rounded up."""
     return _rounded(bound, digits, ROUND_CEILING)
+
+
+def shown_weights(weights: Floats, sizes: Floats) -> Floats:
+    """With 0 for those that are negligible, both as they are and times their features' `sizes`."""
+    parts = np.abs([weights, weights * sizes])
+    return weights * (parts > _NEGLIGIBLE * parts.max(axis=1, keepdims=True)).any(axis=0)  # type: ignore[no-any-return]
 
 
 def _rounded(number: float, digits: int, direction: str) -> str:

@@ -5,7 +5,6 @@ from gamesolvers.weights._cvar import CVaR
 from gamesolvers.weights._mixture_program import MixtureProgram
 from gamesolvers.weights._polytope import Polytope
 from gamesolvers.weights._preferences import Preferences
-from gamesolvers.weights._relative_gain import RelativeGain
 from gamesolvers.weights._sets import SIMPLEX, ByFeature, Objective, Simplex, WeightSet, by_feature
 from gamesolvers.weights._shapes import UNIT_BALL, Ball, Box
 from gamesolvers.weights._stored import add_weights, read_weights
@@ -22,7 +21,6 @@ __all__ = [
     "Objective",
     "Polytope",
     "Preferences",
-    "RelativeGain",
     "Simplex",
     "WeightSet",
     "add_weights",

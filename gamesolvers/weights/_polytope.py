@@ -14,6 +14,7 @@ from mdp.basics import EPS, Floats, as_floats, as_vector, frozen
 
 _EMPTY = 1e-13  # how far the statements may be from all holding, and still be thought to meet
 _ROUNDING = 64 * EPS  # of a statement's terms, to within which it counts as holding
+_WIDEST_RATIO = 1e9  # between a statement's two sides; the linear programs drop smaller entries
 _MOST_ENTRIES = 50_000_000  # statements × features
 
 
@@ -22,6 +23,7 @@ class Polytope(WeightSet):
 
     `A` has a row for each statement and a column for each feature. `labels` name the statements
     in messages. An empty polytope raises `InputError`, which names statements that conflict.
+    So does a row that sets weights apart by a factor of more than 1e9.
     For example, `gs.Polytope([[2, -1]], [0])` makes the second weight at least twice the first.
     """
 
@@ -43,6 +45,7 @@ class Polytope(WeightSet):
             raise InputError(f"the polytope has {len(self.A)} rows but {len(self.labels)} labels")
         # The weights sum to 1, so the statements are also `rows @ w ≤ 0`.
         rows = self.A - self.b[:, None]
+        self._check_ratios(rows)
         self._kept = np.flatnonzero(rows.max(axis=1) > 0)
         self._rows = rows[self._kept] / np.abs(rows[self._kept]).max(axis=1, keepdims=True)
         self._program: LinearProgram | None = None
@@ -105,6 +108,18 @@ class Polytope(WeightSet):
     def __repr__(self) -> str:
         shown = ", ".join(self.labels[:3]) + ", ..." * (len(self.labels) > 3)
         return f"Polytope({len(self.labels):,} statements: {shown})"
+
+    def _check_ratios(self, rows: Floats) -> None:
+        sides = np.sort([rows.max(axis=1), -rows.min(axis=1)], axis=0)
+        is_two_sided = sides[0] > _ROUNDING * np.abs(self.b)
+        if (
+            wide := np.flatnonzero(is_two_sided & (sides[1] > 1.001 * _WIDEST_RATIO * sides[0]))
+        ).size:
+            raise InputError(
+                f"{self.labels[wide[0]]} sets weights apart by a factor of "
+                f"{sides[1, wide[0]] / sides[0, wide[0]]:.3g}, and the limit is 1e9: give the "
+                "features in other units, so that their weights are nearer in size"
+            )
 
     def _excess(self, weights: Floats) -> Floats:
         return self._rows @ weights - _ROUNDING * (np.abs(self._rows) @ weights)  # type: ignore[no-any-return]

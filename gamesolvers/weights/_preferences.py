@@ -1,7 +1,7 @@
 """Preferences in words: linear statements about the features' weights. Nothing is evaluated."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +22,8 @@ class Preferences(WeightSet):
 
     A feature's name stands for its weight, and may be put in quotes. Statements use numbers,
     percentages, `+ - * /`, brackets and `>= <= ==`, which may be chained; `>` and `<` mean `>=`
-    and `<=`. One that is not linear, names no feature or conflicts with others raises `InputError`.
+    and `<=`. One raises `InputError` if it is not linear, names no feature, can be read in two
+    ways, conflicts with others or sets weights apart by a factor of more than 1e9.
     """
 
     def __init__(self, statements: str | Iterable[str]) -> None:
@@ -56,7 +57,7 @@ class _Parser:
 
     def __init__(self, names: Sequence[str]) -> None:
         self._numbers = {name: index for index, name in enumerate(names)}
-        # The longest name wins, so that "off-road" is no subtraction.
+        # The longest name is tried first, so that "off-road" is no subtraction.
         words = (n for n in names if n and not re.fullmatch(_NUMBER, n))
         known = "|".join(map(re.escape, sorted(words, key=len, reverse=True))) or "(?!)"
         self._pattern = re.compile(
@@ -66,8 +67,47 @@ class _Parser:
 
     def rows(self, statement: str) -> list[Floats]:
         """Expressions that the statement holds to be at most 0."""
-        self._statement, self._depth = statement, 0
-        self._tokens = [self._token(match) for match in self._pattern.finditer(statement)][::-1]
+        self._statement, matches = statement, list(self._pattern.finditer(statement))
+        tokens = list(map(self._token, matches))
+        rows = self._parsed(tokens)
+        for place, match in enumerate(matches):
+            for rest in self._other_readings(match, tokens[place + 1 :]):
+                try:
+                    self._parsed(tokens[:place] + rest)
+                except InputError:
+                    continue
+                text = match[0].strip()
+                other = "number" if match["number"] else "arithmetic"
+                how = (
+                    "write it in another way, as 1.0 for 1"
+                    if match["number"]
+                    else "quote each name in it"
+                )
+                raise self._wrong(
+                    f"{text!r} can be read in two ways. For the feature, put its name in quotes; "
+                    f"for the {other}, {how}"
+                )
+        return rows
+
+    def _other_readings(
+        self, match: re.Match[str], later: list[str | Floats]
+    ) -> Iterator[list[str | Floats]]:
+        """The tokens from `match` on, if its number were a name, or its name were in pieces."""
+        if match["number"] in self._numbers:
+            yield [np.eye(1, len(self._numbers) + 1, self._numbers[match["number"]])[0], *later]
+        begin, end = match.span("name")
+        for cut in range(begin + 1, end):
+            if re.fullmatch(r"\w\w", self._statement[cut - 1 : cut + 1]):
+                continue
+            pieces = list(self._pattern.finditer(self._statement, begin, cut))
+            if any(piece["other"] for piece in pieces):
+                continue
+            pieces += self._pattern.finditer(self._statement, cut)
+            if not any(piece["other"] for piece in pieces):
+                yield list(map(self._token, pieces))
+
+    def _parsed(self, tokens: list[str | Floats]) -> list[Floats]:
+        self._tokens, self._depth = tokens[::-1], 0
         sides, signs = [self._sum()], []
         while sign := self._take(*_COMPARISONS):
             signs.append(sign)
@@ -91,6 +131,11 @@ class _Parser:
             value[-1] = float(number.rstrip("%")) / (100 if number.endswith("%") else 1)
         elif (name := match["quoted"] or match["name"] or match["other"]) in self._numbers:
             value[self._numbers[name]] = 1
+        elif re.fullmatch(r",|[_\d]+", match["other"] or ""):
+            raise self._wrong(
+                "write numbers with no separators, as in 1000000, 1e6 or 0.5, and give each "
+                "statement on its own"
+            )
         else:
             raise self._wrong(f"{name!r} is no feature: {suggestion(name, self._numbers)}")
         return value

@@ -29,6 +29,7 @@ class Restriction:
             whole.row_action[self.rows],
             start=whole.start[self.states],
             discount=whole.discount,
+            max_steps=None if whole.is_standard else whole.max_steps,
             n_actions=whole.n_actions,
             endings=endings,
             terminal=whole.terminal[self.states],

@@ -45,4 +45,12 @@ def test_the_picture_marks_the_expert_and_the_answer():
     marks = {mark.get_label(): mark.get_offsets().data for mark in ax.collections}
     np.testing.assert_allclose(marks["expert"], [(0.3, 0.2)])
     np.testing.assert_allclose(marks["the game's answer"], [solution.feature_expectations[1::-1]])
-    np.testing.assert_allclose(ax.lines[0].get_xydata()[1:-1], [(1, 0), (0.7, 0.7), (0, 1)])
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), [(1, 0), (0.7, 0.7), (0, 1)])
+
+
+def test_each_axis_has_its_own_units_and_error_and_one_best_point_is_no_line():
+    game = fork((3e5, 2e-4, 0), (0, 0, 1), expert=[0, 0, 0], standardize=True)
+    ax = plot_front(gs.pareto_front(game), gs.solve(game), new_figure(4, 4)[1][0])
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), [(3e5, 2e-4)])
+    np.testing.assert_allclose(ax.collections[-1].get_offsets().data, [(1.5e5, 1e-4)], 1e-4)
+    assert float(ax.get_ylabel().removeprefix("f1 (to within ").rstrip(")")) <= 2e-8

@@ -15,7 +15,7 @@ SETS = {
     "in the box": gs.Box([-1, 1], [0.5, 3]),
     "in the ball": gs.Ball(0.5, 0.1),
     "worst 50% of the sampled": gs.CVaR([[0.1, 0.9], [0.3, 0.7], [0.6, -0.4]], 0.5),
-    "share of the most": gs.RelativeGain(),
+    "its own scale": gs.RelativeGain(),
 }
 FAST = mdp.Policy([[1.0, 0, 0]])
 

@@ -1,0 +1,69 @@
+"""A set of weights that needs no units."""
+
+from functools import cache
+
+import numpy as np
+
+from gamesolvers.game._extent import measure_extent
+from gamesolvers.weights import Simplex, WeightSet
+from mdp import Features, InputError
+from mdp.basics import Floats
+from mdp.dynamics import Planner
+from mdp.model import Restriction, standard
+
+_NO_GAIN = 1e-9  # of an expectation: a gain this small may be rounding
+
+
+class RelativeGain(WeightSet):
+    """Each margin counts as a share of the most that its feature could gain over the expert.
+
+    The answer does not depend on the features' units. A value of 0.6 says that every feature gets
+    60% of its own best margin. A feature that cannot gain is measured against the difference
+    between its best and its worst instead, without avoidable penalties. If a loop makes the worst
+    endless, its largest value in one step stands in.
+    """
+
+    def worst_weights(self, margins: Floats) -> Floats:
+        raise InputError("relative gains have weights only in a game: use game.weights")
+
+    def fitted(self, features: Features, expert: Floats) -> WeightSet:
+        features = standard(features)
+        every, scales = _Extremes(features), np.ones(features.k)
+        ordinary = cache(lambda: _Extremes(_without_penalties(features, expert)))
+        for feature in range(features.k):
+            best, noise = every.most(feature, 1)
+            if (scale := best - expert[feature]) <= noise:
+                scale = ordinary().range(feature) or every.range(feature) or abs(best) or 1.0
+            scales[feature] = scale
+        return Simplex(scales)
+
+    def __repr__(self) -> str:
+        return "RelativeGain()"
+
+
+class _Extremes:
+    def __init__(self, features: Features) -> None:
+        self._features, self._planner = features, Planner(features.model)
+
+    def most(self, feature: int, sign: int) -> tuple[float, float]:
+        """The highest total of `sign` times the feature, and how much of it may be rounding."""
+        features, planner = self._features, self._planner
+        planner.values[:] = 0
+        planner.run(features.reward(sign * np.eye(1, features.k, feature)[0]), 0.0)
+        most = planner.best_value - planner.rounding
+        return most, 4 * planner.rounding + _NO_GAIN * abs(most)
+
+    def range(self, feature: int) -> float:
+        """The best total less the worst, or 0 if that may be rounding."""
+        (best, noise), (worst, _) = self.most(feature, 1), self.most(feature, -1)
+        if not np.isfinite(worst):
+            return float(self._features.magnitudes[feature])
+        return best + worst if best + worst > noise else 0.0
+
+
+def _without_penalties(features: Features, expert: Floats) -> Features:
+    extent = measure_extent(features, expert if expert.any() else None)
+    if not extent.penalised.any():
+        return features
+    features = features.source if features.model.n_steps else features
+    return standard(Restriction(features.model, extent.rows).features(features))

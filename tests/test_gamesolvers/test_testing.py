@@ -97,9 +97,12 @@ def test_the_default_yardstick_agrees_with_enumeration(game):
 
 def test_checks_follow_the_claims():
     general = ["bounds", "policy", "progress", "inputs", "repeatable"]
-    assert check_solver("lp", max_examples=2) == [*general, "exact", "efficient"]
-    assert check_solver(gs.LP(pareto=False), max_examples=2) == [*general, "exact"]
-    assert check_solver("lp", skip=general, max_examples=2) == ["exact", "efficient"]
+    assert check_solver("lp", max_examples=2) == [*general, "exact", "efficient", "weight_sets"]
+    assert check_solver(gs.LP(pareto=False), max_examples=2) == [*general, "exact", "weight_sets"]
+    assert check_solver("lp", skip=[*general, "weight_sets"], max_examples=2) == [
+        "exact",
+        "efficient",
+    ]
 
 
 def test_a_check_runs_on_the_callers_own_games():

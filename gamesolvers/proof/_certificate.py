@@ -142,11 +142,11 @@ def _evaluated(
 ) -> Certificate:
     probabilities = policy.row_probabilities(game.model)
     expectations, error, usage = bound_expectations(game.features, probabilities, visits, slack)
-    margins = expectations - game.expert_expectations
-    error += EPS * np.abs(margins)
     is_short = (
         game.has_floors and (expectations - error + floor_leeway(game, usage) < game.floors).any()
     )
+    margins = expectations - game.expert_expectations
+    error += EPS * np.abs(margins)
     lower = -np.inf if is_short else within.payoff(margins, error)
     vectors = map(frozen, (expectations, margins, error, usage, np.array(weights)))
     # A policy within the leeway of a floor may be paid a little more than any that meets it.

@@ -32,7 +32,7 @@ def avoiding(model: Dynamics, banned: Bools) -> Bools:
     banned = np.array(banned)
     left = np.bincount(model.row_state[~banned], minlength=model.n_states)
     if not left.all():
-        _ban(*_arrivals(model), np.empty(model.n_states, np.int64), banned, left)
+        _ban(*rows_into(model), np.empty(model.n_states, np.int64), banned, left)
     return ~banned
 
 
@@ -41,11 +41,11 @@ def leading_to(model: Dynamics, targets: Bools, allowed: Bools) -> Bools:
     reached = np.zeros(model.n_states, bool)
     reached[model.row_state[targets]] = True
     if reached.any() and not reached.all():
-        _gather(*_arrivals(model), np.array(allowed), np.empty(model.n_states, np.int64), reached)
+        _gather(*rows_into(model), np.array(allowed), np.empty(model.n_states, np.int64), reached)
     return reached
 
 
-def _arrivals(model: Dynamics) -> tuple[Ints, Ints, Ints]:
+def rows_into(model: Dynamics) -> tuple[Ints, Ints, Ints]:
     """The rows that may lead to each state, and each row's own state."""
     if (found := model.analyses.get("arrivals")) is None:
         found = *freeze_matrix(model.transitions.T.tocsr())[:2], unsigned(model.row_state)

@@ -15,6 +15,7 @@ import numpy as np
 from mdp.basics import EPS, Bools, Floats, Ints
 from mdp.dynamics._chain import Chain
 from mdp.dynamics._dynamics import Dynamics
+from mdp.dynamics._graph import rows_into
 from mdp.dynamics._loops import ending_chances, stuck
 from mdp.dynamics._planner import Method, Planner
 from mdp.linalg import ONE, inline, kernel
@@ -25,6 +26,7 @@ _LEAST_SIZE = 1e-9  # of the largest value: what a smaller one counts as
 _WIDER = 8  # times the tie, when rounding has passed for a gain
 _WIDEST = 1e-10  # of a state's value: a loop that gains this much really earns
 _REDUCTION, _MOST_CORRECTIONS = 1e-6, 30  # of the residual, in solving for values
+_MOST_LOOKS = 8  # at each state on average, after the sweeps of one iteration
 _SETTLED = 1e-12  # of the largest value: what the last correction may be
 
 
@@ -119,6 +121,7 @@ class LoopPlanner(Planner):
 
     def _iterate(self, reward: Floats, most_iterations: int) -> bool:
         model, share, ending = self.model, _TIE, ending_chances(self.model)
+        graph = model.first_row, *model.successors, *rows_into(model)
         self.chain.use_rows(self.rows, 0 if self.iterations else None)
         values = self.values = self.chain.values(reward[self.rows], self.values)
         self.low, self.high, most_paid = 0.0, np.inf, float(reward.max())
@@ -129,7 +132,7 @@ class LoopPlanner(Planner):
             sizes = np.abs(values) + floor
             ties = np.maximum(share * sizes, self.least_tie)
             rows, raised = self.rows.copy(), values.copy()
-            changes = _climb(model.first_row, *model.successors, ending, reward, ties, raised, rows)
+            changes = _climb(*graph, ending, reward, ties, raised, rows)
             if not changes:
                 self.high = self.horizon * float(ties[model.start > 0].max(initial=0))
                 self.rounding = self.high * _TIE / share
@@ -189,16 +192,32 @@ def _climb(
     ptr: Ints,
     column: Ints,
     value: Floats,
+    arrivals_ptr: Ints,
+    arrivals: Ints,
+    row_state: Ints,
     ending: Floats,
     reward: Floats,
     ties: Floats,
     values: Floats,
     rows: Ints,
 ) -> int:
-    """Sweep up the states and down again, taking each gain above its tie. Counts the changes."""
+    """Sweep up the states and down again, taking each gain above its tie. Counts the changes.
+
+    The states that lead to a change are then looked at again, so that a better route is found
+    along its whole length, whatever the order of the states.
+    """
     size, changes = len(values), 0
-    for step in range(2 * size):
-        state = np.uint64(min(step, 2 * size - 1 - step))
+    queue, is_queued = np.empty(size, np.uint32), np.zeros(size, np.bool_)
+    head = tail = 0
+    for step in range((2 + _MOST_LOOKS) * size):
+        if step < 2 * size:
+            state = np.uint64(min(step, 2 * size - 1 - step))
+        elif head < tail:
+            state = np.uint64(queue[head % size])
+            is_queued[state] = False
+            head += 1
+        else:
+            break
         kept, own, tie = np.uint64(rows[state]), values[state], ties[state]
         best_row, best, current = kept, -np.inf, 0.0
         for row in range(np.uint64(first_row[state]), np.uint64(first_row[state + ONE])):
@@ -210,6 +229,11 @@ def _climb(
         if best > max(current, 0.0) + tie:
             rows[state], values[state] = best_row, own + best
             changes += 1
+            for j in range(arrivals_ptr[state], arrivals_ptr[state + ONE]):
+                earlier = row_state[arrivals[j]]
+                if not is_queued[earlier]:
+                    queue[tail % size], is_queued[earlier] = earlier, True
+                    tail += 1
         elif current > tie:
             values[state] = own + current
     return changes

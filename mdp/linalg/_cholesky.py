@@ -48,12 +48,13 @@ class Structure:
             return
         self.position = np.argsort(np.argsort(front_of, kind="stable")).astype(np.int32)
 
-        # Each row is assembled in the front of its first column.
+        # Each row is assembled in the front of its first column, and an empty one in the last.
         ordered = sp.csr_array(
             (matrix.data.copy(), self.position[matrix.indices], matrix.indptr), shape=matrix.shape
         )
         ordered.sort_indices()
-        home = np.sort(front_of)[ordered.indices[ordered.indptr[:-1]]]
+        home, filled = np.full(matrix.shape[0], front_of.max()), np.diff(ordered.indptr) > 0
+        home[filled] = np.sort(front_of)[ordered.indices[ordered.indptr[:-1][filled]]]
         self.source_row = np.argsort(home, kind="stable").astype(np.uint32)
         self.rows = ordered[self.source_row.view(np.int32)]
         self.fronts = fronts = np.full((len(own), _frontal.FIELDS), -1, np.int64)

@@ -218,3 +218,26 @@ def test_a_penalty_that_can_be_avoided_costs_no_digits(max_steps):
     solution = gs.solve(gs.Game(model.with_max_steps(max_steps), features))
     plain = gs.solve(gs.Game(model.with_max_steps(max_steps), features.clip(-100)))
     assert solution.converged and solution.lower == pytest.approx(plain.lower, abs=1e-6)
+
+
+def test_a_long_route_is_found_in_few_iterations():
+    """One may give up anywhere, at a high price. The states come in no useful order."""
+    n, route = 2000, np.random.default_rng(0).permutation(2001)
+    here, back = route[:-1], route[np.arange(-1, n - 1).clip(0)]
+    moves = np.tile(here, 3), np.arange(3 * n) // n, np.r_[route[1:], back, [route[-1]] * n]
+    model = mdp.MDP.from_transitions(
+        *moves, np.ones(3 * n), start=route[0], discount=1, terminal=route[-1:]
+    )
+    plan = mdp.plan(model, np.outer(~model.terminal, [-1, -1, -2 * n]))
+    assert plan.value == pytest.approx(-n) and plan.iterations < 5
+
+
+def test_a_last_action_that_stays_put_has_no_flow():
+    game = gs.Game(*graph((0, END, -1, -3), (0, END, -3, -1), (0, 0, -1, -1)))
+    assert gs.solve(game, "interior-point").lower == pytest.approx(-2)
+
+
+def test_a_floor_of_zero_on_a_feature_that_is_always_zero():
+    game = gs.Game(*graph((0, 0, 0, -1), (0, END, 0, 1)), [-0.7, 0], at_least={"f0": 0})
+    solution = gs.solve(game)
+    assert solution.meets_floors and solution.lower == pytest.approx(0.7)

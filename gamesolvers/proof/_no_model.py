@@ -16,6 +16,10 @@ _FEWEST_EPISODES, _FEWEST_REPEATS = 5, 20
 _MOST_FEATURES = 2_000  # each takes two solves
 _MOST_BLIND = 0.1  # steps an episode on pairs that were logged nowhere
 _MOST_UNCHECKED = 0.1  # of the policy's steps
+_DRIFTING = (
+    "The expert chooses otherwise early in an episode than later in the same states, as a team "
+    "with different habits would. The interval is widened for that."
+)
 
 
 def pessimistic_statement(
@@ -116,12 +120,26 @@ def held_out_statement(
         return replace(said, reason=f"an interval is limited to {_MOST_FEATURES:,} features")
     spread = test.spread(trial, thin)
     width = student(count, said.delta, game.k)
+    habits = np.zeros(game.k)
+    if not moves.is_stationary():
+        habits = _error_of_replay(moves.logs.select(episodes), given, test.expert, width)
+        said = replace(said, fitting=f"{said.fitting} {_DRIFTING}".strip())
     return replace(
         said,
-        errors=width * spread.margin + spread.charge,
-        expert=Totals(test.expert, width * spread.expert),
+        errors=width * spread.margin + spread.charge + habits,
+        expert=Totals(test.expert, width * spread.expert + habits),
         policy=Totals(trial.expectations, width * spread.policy + spread.charge),
     )
+
+
+def _error_of_replay(
+    logs: Demonstrations, given: Features, replayed: Floats, width: float
+) -> Floats:
+    """How far the expert's replayed totals may be from the truth, by the episodes' own sums."""
+    estimator = Evidence(logs, given, 1).expert("complete")
+    sums, count = estimator.episode_sums()[0], len(logs)
+    variance = np.maximum(sums.power(2).mean(axis=0) - sums.mean(axis=0) ** 2, 0) / (count - 1)
+    return np.asarray(np.abs(estimator.estimate().total - replayed) + width * np.sqrt(variance))
 
 
 def _own_rows(game: EstimatedGame | LearntGame, policy: Policy | MixedPolicy, base: MDP) -> Floats:

@@ -7,9 +7,13 @@ import scipy.sparse as sp
 
 from mdp.basics import Bools, Floats, Ints, Sparse
 from mdp.errors import InputError
-from mdp.logs._step_log import NO_ACTION, BadStep, StepLog
+from mdp.logs._demonstrations import Demonstrations
+from mdp.logs._overlap import act_alike
+from mdp.logs._step_log import NO_ACTION, BadStep
 from mdp.logs._steps import check_ranges
 from mdp.model import MDP
+
+_DRIFT = 4  # standard deviations
 
 
 class Tally(NamedTuple):
@@ -26,7 +30,7 @@ class Tally(NamedTuple):
 class Moves:
     """Moves sorted into kinds by row and outcome: the next state, or it plus `size` for an end."""
 
-    def __init__(self, logs: StepLog, model: MDP) -> None:
+    def __init__(self, logs: Demonstrations, model: MDP) -> None:
         self.logs, self.placeholder = logs, model
         states, actions, last = logs.step_states, logs.step_actions, logs.ptr[1:] - 1
         if actions is None:
@@ -79,6 +83,13 @@ class Moves:
         counts = sp.csr_array((seen, (rows, outcomes)), (n_rows, 2 * self.size))
         start = np.bincount(logs.step_states[logs.ptr[:-1]], weights, self.size)
         return counts, counts.sum(axis=1), start / start.sum()
+
+    def is_stationary(self) -> bool:
+        """Whether early and late moves may come from one policy, unlike those of a mixed team."""
+        times, model = self.logs.times[self._moves], self.placeholder
+        is_early = times < min(model.horizon / 2, times.mean())
+        early = np.bincount(self._row[self._kind], is_early, model.n_rows).astype(np.float64)
+        return act_alike(model, early, self.visits - early, _DRIFT)
 
     def tally(self, episodes: Bools) -> Tally:
         """The chosen episodes on the user's own states. A move to an unknown place stays put."""

@@ -8,7 +8,6 @@ from mdp.logs._step_log import StepLog
 from mdp.model import MDP
 
 _BY_CHANCE = 1e-3  # the chance at which independent logs are taken to overlap
-_SAME_EXPERT = 2.5  # standard deviations
 
 
 def shares_episodes(fitted: StepLog, fresh: StepLog) -> bool:
@@ -41,8 +40,8 @@ def is_part_of(counts: Floats, whole: Floats) -> bool:
     return bool(is_unlikely or (counts == whole).all())
 
 
-def act_alike(model: MDP, first: Floats, second: Floats) -> bool:
-    """Whether two sets of visits by row may come from one policy.
+def act_alike(model: MDP, first: Floats, second: Floats, deviations: float = 2.5) -> bool:
+    """Whether two sets of visits by row may be of one policy, within standard `deviations`.
 
     This is Pearson's statistic over the states, with its exact mean and variance for small counts
     (Haldane, 1940; Dawson, 1954).
@@ -59,7 +58,7 @@ def act_alike(model: MDP, first: Floats, second: Floats) -> bool:
     variance = np.sum(2 * n / (n - 3) * (nu - sigma) * (mu - tau) + n**2 / (n - 1) * sigma * tau)
     excess = np.sum(found - (actions - 1) * n / (n - 1))
     # The statistic is skewed where there are few states, which the added constant allows for.
-    return bool(excess <= _SAME_EXPERT * (np.sqrt(max(variance, 0)) + 1))
+    return bool(excess <= deviations * (np.sqrt(max(variance, 0)) + 1))
 
 
 def _signatures(logs: StepLog) -> NDArray[np.uint64]:

@@ -11,7 +11,7 @@ import pytest
 
 import gamesolvers as gs
 import mdp
-from experiments.measure_coverage import CASES, Case, clinic, sparse, trial
+from experiments.measure_coverage import CASES, Case, clinic, small, sparse, trial
 from gamesolvers.game import visitation
 from gamesolvers.proof import judge
 
@@ -130,6 +130,13 @@ def test_no_interval_rests_on_a_guess_at_the_expert_where_short_episodes_never_c
     game = game if with_model else gs.game_from_logs(seen, features, discount=0.95)
     said = gs.confidence(game, gs.solve(game))
     assert said.interval is None and "never logged" in said.reason
+
+
+def test_the_interval_covers_for_a_team_with_different_habits():
+    team = mdp.MixedPolicy([mdp.Policy([0] * 6), mdp.Policy([1] * 6)], [0.5, 0.5])
+    case = Case(lambda seed: small()(seed)._replace(expert=team), 2000, 30)
+    for truth, said in (trial(case, seed, 0.05) for seed in range(4)):
+        assert said.interval[0] <= truth <= said.interval[1] and "habits" in str(said)
 
 
 def test_only_episodes_known_to_be_unseen_are_called_held_out():

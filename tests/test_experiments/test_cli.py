@@ -28,7 +28,7 @@ def test_compare_shows_the_three_solvers_and_says_what_it_means():
     assert lines[0].split() == ["mwal", "lp", "projection"]
     for label in (
         "lower bound",
-        "shortfall",
+        "below the value by at most",
         "margin: speed",
         "distance",
         "oracle calls",

@@ -25,7 +25,11 @@ Discount = Annotated[
 ]
 MaxSteps = Annotated[
     int | None,
-    typer.Option(metavar="H", help="End every episode after H actions. For tables, gym and prism."),
+    typer.Option(
+        metavar="H",
+        help="End every episode after H actions. For tables, gym and prism. For a Gymnasium "
+        "environment's own limit, give --set max_steps=env.",
+    ),
 ]
 Seed = Annotated[
     int | None,

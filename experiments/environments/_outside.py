@@ -71,7 +71,7 @@ def prism_game(
         discount=discount,
         max_steps=max_steps,
         features=features,
-        goal=() if goal is None else goal,
+        goal=goal,
         constants={**(constants or {}), **others},
     )
     if not rewards:

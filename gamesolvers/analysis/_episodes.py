@@ -7,6 +7,9 @@ from gamesolvers.analysis._section import VISIBLE, Section, count, figure, label
 from gamesolvers.game import Game, without_noise, wording
 from gamesolvers.text import at_least
 from mdp import Policy
+from mdp.basics import Floats
+from mdp.dynamics import Chain, ending_rows, surely_ending
+from mdp.model import Ending
 
 _MOST_PLACES = 8
 _NEGLIGIBLE = 1e-6  # a share of episodes
@@ -20,7 +23,28 @@ def ending_alerts(game: Game, policy: Policy) -> list[str]:
     if game.model.max_steps or not (ends := Ends(game.standard.model)).exist:
         return []
     chances = without_noise(game, policy, VISIBLE).row_probabilities(ends.model)
-    return alerts(game, ends, ends.follow([(1.0, chances)], work=0), None)
+    found = alerts(game, ends, ends.follow([(1.0, chances)], work=0), None)
+    return found + dead_end_alerts(game, chances)
+
+
+def dead_end_alerts(game: Game, chances: Floats) -> list[str]:
+    """Say if a model marks its ends, and the policy stops short of them where nothing is paid."""
+    own, model = game.model, game.standard.model
+    if not (isinstance(model, Ending) and own.may_end):
+        return []
+    safe = surely_ending(own, ending_rows(own))
+    dead = model.spent & ~np.logical_or.reduceat(safe, own.state_ptr[:-1])
+    if not dead.any():
+        return []
+    chain = Chain(model)
+    chain.use(chances)
+    if (visits := chain.visits() * dead).sum() <= _NEGLIGIBLE:
+        return []
+    return [
+        f"In {percent(visits.sum())} of episodes the policy stops short of a marked end, most "
+        f"often in state {label(own.state_label(int(visits.argmax())))}. Nothing more can be "
+        "earned or lost there, so it counts as an end. If it is a trap, give staying there a cost."
+    ]
 
 
 def alerts(game: Game, ends: Ends, policy: Endings, expert: Endings | None) -> list[str]:

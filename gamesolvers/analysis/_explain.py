@@ -8,7 +8,7 @@ import numpy as np
 
 from gamesolvers.analysis._choices import action_shares, actions_section
 from gamesolvers.analysis._endings import Endings, Ends
-from gamesolvers.analysis._episodes import alerts, endings_section
+from gamesolvers.analysis._episodes import alerts, dead_end_alerts, endings_section
 from gamesolvers.analysis._premises import premises
 from gamesolvers.analysis._ranking import Ranking
 from gamesolvers.analysis._score import MOST_FEATURES, GivenPolicy, Score, measure
@@ -18,6 +18,7 @@ from gamesolvers.text import printable
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
 from mdp.basics import Floats, as_count
 from mdp.logs import Estimator, behaviour_from_counts, plausible_rows
+from mdp.model import Unrolled
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,6 +43,8 @@ def explain(
     Raises `InputError` if the policy does not fit the game, or `by` names no feature.
     """
     top = as_count(top, "top")
+    if isinstance(model := game.standard.model, Unrolled):
+        model.check_can_be_written_out()
     scored = solution if isinstance(solution, Score) else measure(game, solution, delta)
     if scored.game is not game:
         raise InputError("this score belongs to another game")
@@ -72,6 +75,7 @@ class Explanation:
         if ends.exist:
             self.endings = {who: ends.follow(self._drawn(who)) for who in self.choices}
             self.alerts += alerts(game, ends, self.endings["policy"], self.endings.get("expert"))
+            self.alerts += dead_end_alerts(game, own)
         if (seen := ranking.seen) is not None:
             acting = ranking.visits["policy"] * ~ends.stops
             if (share := acting @ (seen.states == 0) / (acting.sum() or 1)) >= _UNSEEN:

@@ -87,7 +87,8 @@ def _of_the_model(game: Game) -> list[str]:
 
 def _of_the_expert(game: Game) -> str:
     if (logs := logs_of(game)) is not None:
-        cut = 0 if game.is_replayed else logs.n_episodes - int(logs.terminated.sum())
+        is_cut = ~logs.terminated & (logs.lengths < (game.model.max_steps or np.inf))
+        cut = 0 if game.is_replayed else int(is_cut.sum())
         rest = "completed from the behaviour seen" if game.tail == "complete" else "left out"
         return (
             f"The expert is known from {count(logs.n_episodes, 'logged episode')} of "

@@ -85,8 +85,9 @@ def add_interval(
     if guessed > _MOST_GUESSED:
         return replace(
             said,
-            reason="too much of the cut-off tail lies in states never logged, where the expert's "
-            "choices are a guess, and so is the estimate",
+            reason="too much of the cut-off tail lies in states never logged"
+            f"{' at that step' * bool(model.max_steps)}, where the expert's choices are a guess, "
+            "and so is the estimate",
         )
     draws = [estimator.estimate(rng.exponential(size=episodes)).total for _ in range(resamples)]
     spread = np.std(draws, axis=0, ddof=1) * np.sqrt((episodes + 1) / (episodes - 1))

@@ -1,7 +1,10 @@
 """Have Storm build the state space of a PRISM or JANI file."""
 
+import codecs
 import os
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from mdp.errors import InputError, require, suggestion
@@ -19,22 +22,28 @@ def build(path: str | os.PathLike[str], constants: Mapping[str, object]) -> Any:
         getattr(options, f"set_build_{part}")(True)
     options.set_add_out_of_bounds_state(True)  # or else such a variable silently wraps around
     try:
-        if name.lower().endswith(".jani"):
-            program = stormpy.parse_jani_model(name, property_filter=[])[0]
-        else:
-            program = stormpy.parse_prism_program(name, prism_compatibility=True)
+        program = _parse(stormpy, name)
         check_kind(program.model_type.name, name)
         _check_constants(program, constants, name)
         if constants:
             settings = ",".join(f"{key}={str(value).lower()}" for key, value in constants.items())
             program = stormpy.instantiate_constants(program, settings)[0]
         built = stormpy.build_model(program, options=options)
-    except (RuntimeError, UnicodeError, stormpy.exceptions.StormError) as error:
+    except (RuntimeError, OSError, UnicodeError, stormpy.exceptions.StormError) as error:
         raise InputError(f"Storm cannot build {name}: {error}") from error
     labels = built.labeling
     if labels.contains_label("out_of_bounds") and not labels.get_states("out_of_bounds").empty():
         raise InputError(f"in {name}, an update takes a variable out of its range")
     return built
+
+
+def _parse(stormpy: Any, name: str) -> Any:
+    if name.lower().endswith(".jani"):
+        return stormpy.parse_jani_model(name, property_filter=[])[0]
+    with tempfile.TemporaryDirectory() as folder:  # Storm's parser stops at a byte order mark
+        copy = Path(folder, Path(name).name)
+        copy.write_bytes(Path(name).read_bytes().removeprefix(codecs.BOM_UTF8))
+        return stormpy.parse_prism_program(str(copy), prism_compatibility=True)
 
 
 def check_kind(kind: str, name: str) -> None:

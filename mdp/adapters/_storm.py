@@ -17,7 +17,7 @@ from mdp import limits
 from mdp.adapters._prism import build, check_kind
 from mdp.basics import Bools, Floats, Ints, Sparse
 from mdp.errors import InputError, require, suggestion
-from mdp.model import MDP
+from mdp.model import MDP, sure_to_end
 
 
 class StormModel(Protocol):
@@ -34,7 +34,7 @@ def from_storm(
     discount: float,
     max_steps: int | None = None,
     features: str | Iterable[str] | None = None,
-    goal: str | Iterable[str] = (),
+    goal: str | Iterable[str] | None = None,
     constants: Mapping[str, object] | None = None,
 ) -> tuple[MDP, dict[str, Floats | Sparse]]:
     """The model and `{name: reward}` of a stormpy MDP, or of a PRISM or JANI file.
@@ -43,6 +43,9 @@ def from_storm(
     every reward structure. A minus sign makes one a cost, as in "-time". A label is worth 1 for
     each step in its states. The episode ends in the states of any `goal` label, where no reward
     structure counts and a label counts once. `constants` are those that a file leaves open.
+
+    With a discount of 1, a goal and no label among the features, the goal must be reached, as in
+    PRISM's `R [F goal]`. Actions that put it at risk are then unavailable.
 
     Several initial states are equally likely. `InputError` is raised for anything but an MDP with
     floating-point probabilities, and for an unknown name.
@@ -53,7 +56,8 @@ def from_storm(
         raise InputError("constants go with a file: this model is already built")
     export = _Export(source)
     terminal = np.zeros(export.n_states, bool)
-    for label in _names(goal):
+    goals = [] if goal is None else _names(goal)
+    for label in goals:
         terminal |= export.label(label)
     actions, action_names = export.actions()
     start = export.label("init")
@@ -69,8 +73,11 @@ def from_storm(
         state_names=export.state_names(),
         action_names=action_names,
     )
+    wanted = list(export.rewards) if features is None else _names(features)
+    if goals and model.loops and all(name.lstrip("+-") in export.rewards for name in wanted):
+        model = sure_to_end(model)
     rewards: dict[str, Floats | Sparse] = {}
-    for signed in export.rewards if features is None else _names(features):
+    for signed in wanted:
         name, sign = signed.lstrip("+-"), -1.0 if signed.startswith("-") else 1.0
         if name in export.rewards:
             paid = sign * export.reward(name) * ~terminal[export.row_state]

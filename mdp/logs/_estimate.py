@@ -97,12 +97,15 @@ class Estimator:
     def unlogged_entries(self) -> float:
         """How often, discounted, an episode's tail comes to states where its choice is a guess."""
         model, logged = self.model, self.logged_rows
-        unlogged = ~np.logical_or.reduceat(logged, model.state_ptr[:-1])
-        unlogged &= (np.diff(model.state_ptr) > 1) & ~model.terminal & ~self.steps.stops
-        if not (unlogged.any() and (cut := self._is_cut & ~self._is_over).any()):
+        chooses = (np.diff(model.state_ptr) > 1) & ~model.terminal & ~self.steps.stops
+        unlogged = chooses & ~np.logical_or.reduceat(logged, model.state_ptr[:-1])
+        cut = self._is_cut & ~self._is_over
+        if not (cut.any() and (unlogged.any() or model.max_steps)):
             return 0.0
-        behaviour = self.behaviour()
-        lines = self._remainder(behaviour, np.full(len(cut), 1 / len(cut)), cut)
+        behaviour, shares = self.behaviour(), np.full(len(cut), 1 / len(cut))
+        if model.max_steps:  # a choice at one step says little of that at another
+            return float(self._step_by_step(behaviour, shares, cut)[-1] @ chooses[model.row_state])
+        lines = self._remainder(behaviour, shares, cut)
         rows = lines[model.row_state] * behaviour if self.on_states else lines
         # Each stay among them is entered once and left once, if only by the discount.
         leaving = 1 - model.discount * (model.transitions @ unlogged.astype(np.float64))
@@ -127,7 +130,10 @@ class Estimator:
         behaviour = self.behaviour() if behaviour is None else behaviour
         if isinstance(model, Ending) and model is not self.model:
             return normalised(model, behaviour[model.source_rows])[0]
-        return behaviour if model is self.model else model.adopt(behaviour)
+        if model.n_steps:
+            shares, steps = np.ones(self.logs.n_episodes), range(model.n_steps)
+            return np.concatenate([self._behaviour_at(t, behaviour, shares)[0] for t in steps])
+        return behaviour
 
     def episode_sums(self, most_steps: int | None = None) -> tuple[Sparse, Floats, Floats]:
         """Each episode's discounted feature sums, and the discount on what they leave out.
@@ -167,25 +173,48 @@ class Estimator:
 
     def _remainder(self, behaviour: Floats, shares: Floats, chosen: Bools) -> Floats:
         """The discounted visits to each line that the chosen episodes leave out."""
-        model, lengths = self.model, self.steps.lengths
+        model = self.model
         if not chosen.any():
             return np.zeros(self.table.shape[0])
-        source, guessed, ending = self._last_moves(behaviour, shares, chosen)
         if model.max_steps is None:
+            source, guessed, ending = self._last_moves(behaviour, shares, chosen)
             states, behaviour = self._visits_from(source, behaviour)
-        else:  # each episode has only the steps that it has not used
-            states, here = np.zeros((2, model.n_states))
-            for step in range(lengths[chosen].min(), model.max_steps):
-                if (joining := chosen & (lengths == step)).any():
-                    here += self._last_moves(behaviour, shares, joining)[0]
-                states += here
-                here = inflow(model, here[model.row_state] * behaviour)
-        rows = states[model.row_state] * behaviour
+            rows = states[model.row_state] * behaviour
+        else:
+            rows, guessed, ending, _ = self._step_by_step(behaviour, shares, chosen)
+            states = model.sum_by_state(rows)
         if not self.on_states:
             return np.asarray(rows + guessed)
         if model.endings is not None and self.features.by_state is not None:
             states += model.discount * ((rows + ending) @ model.endings)
         return np.asarray(states)
+
+    def _step_by_step(self, pooled: Floats, shares: Floats, chosen: Bools) -> Floats:
+        """Under `max_steps`, four vectors on the rows for the steps that the episodes have left.
+
+        They are the visits, the last two of `_last_moves`, and what of all that rests on `pooled`.
+        """
+        model, lengths = self.model, self.steps.lengths
+        here, totals = np.zeros(model.n_states), np.zeros((4, model.n_rows))
+        for step in range(lengths[chosen].min() - 1, model.max_steps or 0):
+            behaviour, is_logged = self._behaviour_at(step, pooled, shares)
+            rows = here[model.row_state] * behaviour
+            totals[0] += rows
+            here = inflow(model, rows)
+            if (joining := chosen & (lengths == step + 1)).any():
+                source, guessed, ending = self._last_moves(behaviour, shares, joining)
+                totals[1:3] += guessed, ending
+                here, rows = here + source, rows + guessed
+            totals[3] += rows * ~is_logged
+        return totals
+
+    def _behaviour_at(self, step: int, pooled: Floats, shares: Floats) -> tuple[Floats, Bools]:
+        """The frequencies at one step or else the `pooled` ones, and the rows with the former."""
+        model, lasting = self.model, self.steps.lengths > step
+        rows = self.steps.rows[self.logs.ptr[:-1][lasting] + step]
+        counts = np.bincount(rows + 1, shares[lasting], model.n_rows + 1)[1:].astype(np.float64)
+        totals = model.sum_by_state(counts)[model.row_state]
+        return np.divide(counts, totals, out=pooled.copy(), where=totals > 0), totals > 0
 
     def _last_moves(
         self, behaviour: Floats, shares: Floats, chosen: Bools

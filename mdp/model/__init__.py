@@ -1,7 +1,7 @@
 """The model, its features and its policies, read from any input form."""
 
 from mdp.model._axes import LAYOUTS, Axes, InLayout, InputOrder, Reward
-from mdp.model._ending import Ending, loop_potentials
+from mdp.model._ending import Ending, loop_potentials, sure_to_end
 from mdp.model._features import Features, as_features
 from mdp.model._label_columns import labelled_shape
 from mdp.model._layouts import check_size
@@ -47,5 +47,6 @@ __all__ = [
     "row_reward",
     "standard",
     "standard_reward",
+    "sure_to_end",
     "unrolled",
 ]

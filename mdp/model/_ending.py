@@ -103,6 +103,26 @@ def rows_of(model: MDP, kept: Bools, ended: Bools) -> dict[str, Any]:
     } | {name: getattr(model, name) for name in ("start", "discount", "n_actions", "max_steps")}
 
 
+def sure_to_end(model: MDP) -> MDP:
+    """The model without the rows that put its own ends at risk, whatever can be earned.
+
+    `InputError` is raised if no policy is sure to reach one.
+    """
+    safe = surely_ending(model, ending_rows(model))
+    lost = model.sum_by_state(safe.astype(np.float64)) == 0
+    if not lost.any():
+        return model
+    if lost[model.start > 0].any():
+        raise InputError(
+            "no policy is sure to reach the goal from "
+            f"{name_states(model, np.flatnonzero(lost & (model.start > 0)))}: to weigh the chance "
+            "of reaching it, make its label one of the features"
+        )
+    # What is lost is now out of reach. As a terminal state it would refuse any reward.
+    parts = rows_of(model, safe | lost[model.row_state], model.terminal)
+    return MDP(**parts, state_names=model.state_names, action_names=model.action_names)
+
+
 def spent_states(model: MDP, paying: Bools) -> Bools:
     """The states that can reach none of the `paying` rows."""
     return ~leading_to(model, paying, np.ones(model.n_rows, bool))

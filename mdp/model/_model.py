@@ -123,6 +123,8 @@ class MDP(Frozen):
         self.row_action: Ints = frozen((pairs % self.n_actions).astype(np.int32))
         self.state_ptr = self._index_states()
         self._normalise(matrices)
+        if self.max_steps and self.terminal.any():  # so that the last action's arrival counts too
+            matrices = _ending_on_arrival(self.terminal, *matrices)
         self.transitions: Sparse = matrices[0]
         self.n_transitions = int(self.transitions.nnz)
         self.endings: Sparse | None = matrices[1] if matrices[1:] and matrices[1].nnz else None
@@ -448,6 +450,14 @@ def discounted_steps(discount: float, steps: int | None) -> float:
     if discount in (0, 1):
         return float(steps if discount else min(steps, 1))
     return -math.expm1(steps * math.log(discount)) / (1 - discount)
+
+
+def _ending_on_arrival(terminal: Bools, going: Sparse, *endings: Sparse) -> list[Sparse]:
+    """The transitions and the endings, with the moves into `terminal` states among the latter."""
+    arriving = going.copy()
+    arriving.data *= terminal[going.indices]
+    arriving.eliminate_zeros()
+    return [as_csr(m, "transitions") for m in (going - arriving, sum(endings, arriving))]
 
 
 def _listed(names: Any) -> Any:

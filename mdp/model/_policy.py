@@ -61,7 +61,8 @@ class Policy(Frozen):
     """A policy, from an (S, A) table of probabilities or an action for each state.
 
     The table may be sparse, and its rows may be all zero in terminal states. A policy that depends
-    on the step is an (H, S, A) table. With `steps=H` it may also be (H·S, A), or H·S actions.
+    on the step is an (H, S, A) table. With `steps=H` it may also be (H·S, A), or H·S actions. With
+    `n_actions` too, an (H, S) table is of actions.
     """
 
     _labels: Sequence[list[str]] = ()  # of a data frame, to check against the model
@@ -71,6 +72,8 @@ class Policy(Frozen):
     ) -> None:
         self._labels = labels_of(table)
         given: Any = table if is_sparse(table) else as_floats(table, "the policy")
+        if n_actions and given.ndim == 2 and given.shape[0] == steps and not is_sparse(given):
+            given = given.ravel()
         if given.ndim == 3 and steps in (None, given.shape[0]):
             steps, given = given.shape[0], given.reshape((-1, given.shape[2] or 1))
         if steps is not None:

@@ -23,6 +23,7 @@ from mdp.basics import (
     unsigned,
 )
 from mdp.dynamics import Backend, StepChain, StepPlanner, flow_depth
+from mdp.errors import InputError
 from mdp.linalg import kernel
 from mdp.model._axes import Axes, InputOrder
 from mdp.model._features import Features
@@ -83,7 +84,7 @@ class Unrolled(MDP):
 
     @cached_property
     def transitions(self) -> Sparse:
-        limits.check("transitions over all steps", self.n_transitions, limits.MAX_WRITTEN_OUT)
+        self.check_can_be_written_out()
         onward = sp.eye_array(self.n_steps, k=1)
         matrix = sp.csr_array(sp.kron(onward, self.source.transitions, format="csr"))
         freeze_matrix(matrix)
@@ -102,6 +103,15 @@ class Unrolled(MDP):
         if step.endings is not None:
             matrix += sp.kron(sp.eye_array(self.n_steps), step.endings, format="csr")
         return sp.csr_array(matrix)
+
+    def check_can_be_written_out(self) -> None:
+        """Refuse a model whose transitions at all steps are too many."""
+        if self.n_transitions > limits.MAX_WRITTEN_OUT:
+            raise InputError(
+                f"this writes out the transitions of every step, and {self.n_transitions:,} is "
+                f"past the limit of {limits.MAX_WRITTEN_OUT:,}: `auto` and `score` do not, or "
+                "give a lower `max_steps`"
+            )
 
     def rows(self, states: ArrayLike, actions: ArrayLike) -> Ints:
         steps, own = np.divmod(as_indices(states, "states", self.n_states), self.source.n_states)

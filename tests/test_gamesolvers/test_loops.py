@@ -241,3 +241,12 @@ def test_a_floor_of_zero_on_a_feature_that_is_always_zero():
     game = gs.Game(*graph((0, 0, 0, -1), (0, END, 0, 1)), [-0.7, 0], at_least={"f0": 0})
     solution = gs.solve(game)
     assert solution.meets_floors and solution.lower == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize(("cost", "value", "alerts"), [(0, -2, 1), (-1, -4, 0)])
+def test_stopping_short_of_a_marked_end_gives_an_alert(cost, value, alerts):
+    game = gs.Game(*graph((0, END, -4), (0, {1: 0.25, END: 0.75}, -2), (1, 1, cost)))
+    solution = gs.solve(game)
+    assert solution.lower == pytest.approx(value)
+    said = gs.explain(game, solution).alerts
+    assert sum("25% of episodes the policy stops short" in alert for alert in said) == alerts

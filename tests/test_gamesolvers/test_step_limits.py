@@ -163,3 +163,24 @@ def test_a_limit_on_tables(tmp_path):
     (path := tmp_path / "moves.csv").write_text(rows)
     game = gs.game_from_tables(transitions=path, start_state="a", discount=1, max_steps=3)
     assert gs.solve(game).lower == pytest.approx(6)
+
+
+@pytest.mark.parametrize(("steps", "value"), [(1, 0), (2, 0.25), (3, 0.25)])
+def test_a_goal_that_the_last_action_reaches_counts(steps, value):
+    moves = [0, 1], [0, 0], [1, 2], [1, 1]
+    model = mdp.MDP.from_transitions(*moves, start=0, discount=0.5, terminal=[2], max_steps=steps)
+    game = gs.Game(model, {"goal": [0, 0, 1]}, mdp.sample(model, mdp.Policy([0, 0, 0]), 3, seed=0))
+    assert game.expert_expectations == pytest.approx([value])
+    for reward in ([0, 0, 1], mdp.reward_table(game.features, [1])):
+        assert mdp.plan(model, reward).value == value
+
+
+def test_logs_are_read_step_by_step():
+    model, reward = harvest(3)
+    best = mdp.plan(model, reward).policy
+    assert mdp.evaluate(model, mdp.Policy(best.actions, 2, steps=3), reward).value == 4.5
+    game = gs.Game(model, {"crop": reward}, mdp.sample(model, best, 200, seed=0))
+    assert gs.solve(game, "cloning").feature_expectations == pytest.approx([4.5])
+    assert gs.explain(game, best).states().is_empty()
+    short = gs.Game(model, {"crop": reward}, mdp.sample(model, best, 200, 2, seed=0))
+    assert "never logged at that step" in gs.confidence(short, gs.solve(short)).reason

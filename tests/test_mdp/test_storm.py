@@ -78,6 +78,23 @@ def test_refusals(walk, text, options, message, capfd):
     assert not capfd.readouterr().out
 
 
+def test_prisms_own_questions(walk):
+    """The jump may be fatal. The file begins with a byte order mark."""
+    text = WALK.replace("x < 2 ->", "x < 2 & !hurt ->").replace("x = 0 ->", "x = 0 & !hurt ->")
+    walk.write_text(text, encoding="utf-8-sig")
+
+    def best(features, goal="home", **options):
+        options |= {"features": features, "goal": goal, "constants": {"p": 0.25}}
+        return gs.solve(gs.Game(*mdp.from_storm(walk, discount=1, **options))).lower
+
+    assert best("-time") == pytest.approx(-6)
+    assert best("-time,home") == pytest.approx(-1)
+    assert [best("home", max_steps=steps) for steps in (1, 2)] == pytest.approx([0.25, 1])
+    walk.write_text(text.replace("x < 2 & !hurt", "false"))
+    with pytest.raises(mdp.InputError, match="no policy is sure to reach the goal"):
+        best("-time")
+
+
 def test_the_command_line(walk):
     settings = ["--set", "p=0.5", "--set", "features=-time", "--set", "goal=home"]
     result = CliRunner().invoke(app, ["solve", f"prism:{walk}", *settings, "--json"])

@@ -33,7 +33,8 @@ class RelativeGain(WeightSet):
         for feature in range(features.k):
             best, noise = every.most(feature, 1)
             if (scale := best - expert[feature]) <= noise:
-                scale = ordinary().range(feature) or every.range(feature) or abs(best) or 1.0
+                size = abs(best) if abs(best) > noise else 1.0
+                scale = ordinary().range(feature) or every.range(feature) or size
             scales[feature] = scale
         return Simplex(scales)
 

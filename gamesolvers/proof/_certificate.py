@@ -22,6 +22,7 @@ from mdp.basics import EPS, Floats, as_distribution, as_vector, frozen
 from mdp.planning import bound_expectations, bound_value
 
 _FLOOR_ROUNDING = 4  # times the rounding of one evaluation
+_MOST_FLOOR_ROUNDING = 1e-10  # of a feature's usage, in long episodes
 _FLOOR_OF_SPAN = 32 * EPS  # so that a floor of 0 can be proven too
 
 
@@ -142,9 +143,10 @@ def _evaluated(
 ) -> Certificate:
     probabilities = policy.row_probabilities(game.model)
     expectations, error, usage = bound_expectations(game.features, probabilities, visits, slack)
-    is_short = (
-        game.has_floors and (expectations - error + floor_leeway(game, usage) < game.floors).any()
-    )
+    least = expectations - error
+    if game.model.loops:  # the leeway is for a direct policy, and a longer one has more rounding
+        least += np.minimum(2 * error, _MOST_FLOOR_ROUNDING * usage)
+    is_short = game.has_floors and (least + floor_leeway(game, usage) < game.floors).any()
     margins = expectations - game.expert_expectations
     error += EPS * np.abs(margins)
     lower = -np.inf if is_short else within.payoff(margins, error)

@@ -11,6 +11,7 @@ _KINDS = ("floors", "preferences", "box", "ball", "cvar", "relative gain")
 def with_rules(rng, game, traits):
     """The same model, features and expert under another adversary."""
     k, kind = game.k, _KINDS[rng.integers(len(_KINDS))]
+    kind = "floors" if game.names[-1] == "zero" else kind  # unknown_sign needs the simplex
     traits.add(f"weights: {kind}")
     points = rng.integers(0, 4, (5, k)) / 2 if rng.random() < 0.4 else rng.random((40, k))
     # What a loop costs may have no negative weight.

@@ -250,3 +250,10 @@ def test_stopping_short_of_a_marked_end_gives_an_alert(cost, value, alerts):
     assert solution.lower == pytest.approx(value)
     said = gs.explain(game, solution).alerts
     assert sum("25% of episodes the policy stops short" in alert for alert in said) == alerts
+
+
+def test_a_floor_with_no_room_that_takes_long_episodes():
+    back = {0: 1 - 2**-10, END: 2**-10}
+    model, features = graph((0, 1, 0, -1), (0, END, 0, 0), (0, 0, 0, 0), (1, back, 2**-10, 0))
+    solution = gs.solve(gs.Game(model, features, at_least={"f0": 1}))
+    assert solution.converged and solution.lower == pytest.approx(-1024)

@@ -20,6 +20,7 @@ _PENALTY = 1e4  # times a feature's ordinary spread, below its ordinary value
 _SAMPLE = 64  # states from which those two are judged
 _TIES = 1e-12  # relative differences that are only rounding
 _MOST_HIDDEN = 1e-9  # of a feature, the most rounding that is assumed of sums that may cancel
+_LEAST_SPREAD = 1e-60  # of the range; an expert's total can be near underflow, which is no scale
 _SOLVE_ROUNDING = 32 * EPS  # of solving for a policy's visits, per step of the horizon
 
 
@@ -76,6 +77,7 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
     if may_end:  # after the end, every feature is 0
         low, high = np.minimum(low, 0), np.maximum(high, 0)
     spread = high - np.maximum(low, np.minimum(ordinary - leeway, 0 if may_end else high))
+    spread = np.maximum(spread, _LEAST_SPREAD * (high - low))
     cancelled = min(model.horizon, _MOST_HIDDEN / relative) * np.minimum(high, -low).clip(0, spread)
     return Extent(rows, low, high, spread, penalised, may_end, relative, cancelled)
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import gamesolvers as gs
 import mdp
-from experiments.environments import driving, gridworld, random_game, smooth_grid
+from experiments.environments import driving, gridworld, queue, random_game, smooth_grid
 from gamesolvers.driver import _reduction, budget
 from gamesolvers.testing import fork
 from gamesolvers.testing.strategies import games
@@ -377,3 +377,10 @@ class TestWhatIsPrinted:
         assert "possible gain" not in str(gs.Comparison(game, [solution]))
         vars(solution)["possible_gain"] = np.array([0, 1.25e-4])
         assert ["possible gain: b", "0.00013"] in gs.Comparison(game, [solution]).table()
+
+
+@pytest.mark.parametrize("tol", [None, 1e-6])
+def test_an_experts_total_near_underflow_sets_no_scale(tol):
+    game = queue(states=300, discount=0.99, expert="suboptimal")
+    expert = game.expert_expectations * [1, 1, 1, 0] - [0, 0, 0, 1e-220]
+    assert gs.solve(gs.Game(game.model, game.features, expert), tol=tol).converged

@@ -20,9 +20,18 @@ DISTANCE = Adversary(UNIT_BALL)
 
 
 class Dual(NamedTuple):
-    """Weights, and values from which to prove a bound for them. Without values, one plans.
+    """Weights, with the values of the states from which to prove a bound for them.
 
-    `prices` are the part of the weights that is paid to floors.
+    A `Candidate` takes one as its `tangent` or its `refutation`.
+
+    Args:
+        weights: A weight for each feature.
+        values: A value for each state. With the default, None, they are found by planning.
+        prices: The part of the weights that is paid to floors, by default none.
+
+    Examples:
+        >>> gs.Dual(np.array([0.5, 0.5]), values=np.array([1.0]))
+        Dual(weights=array([0.5, 0.5]), values=array([1.]), prices=None)
     """
 
     weights: Floats
@@ -82,10 +91,31 @@ class Bound:
 
 
 class Ledger:
-    """The oracle that a solver is handed. It passes each call on, counts it and keeps its bounds.
+    """The oracle that `solve` hands to a solver.
 
-    `tolerance` is the gap that the driver wants, and `scales` gives the features' sizes. A solver
-    that draws from the model itself adds its transitions to `samples`.
+    It passes each call on to the real oracle, counts it, and keeps the bounds that it implies.
+
+    Attributes:
+        game: The game that is being played.
+        tolerance: The gap that the driver wants.
+        scales: The features' sizes, from which that tolerance comes.
+        upper: The best upper bound so far on the game's value.
+        weights: The weights that prove `upper`.
+        distance_lower: The best lower bound so far on the distance from the expert to any policy.
+        calls: The number of best responses so far.
+        samples: The number of transitions drawn so far. A solver that draws from the model itself
+            adds its own.
+
+    Examples:
+        >>> class Once(gs.Solver):
+        ...     def candidates(self, game, oracle):
+        ...         response = oracle.best_response([0.5, 0.5])
+        ...         print(oracle.calls, round(oracle.upper, 3))
+        ...         yield gs.Candidate(response)
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> solution = gs.solve(game, Once())
+        1 1.0
     """
 
     def __init__(self, game: Game, oracle: Responder, scales: Tolerance) -> None:
@@ -120,10 +150,32 @@ class Ledger:
         *,
         gap: float = 0.0,
     ) -> Response:
-        """A policy that maximises `weights·μ`. The weights may have any sign and size.
+        """Find a policy that maximises `weights·μ`, where μ is its feature expectations.
 
-        By default both errors are a small part of the tolerance, or of `gap` for a solver that is
-        still that far from its goal.
+        By default both errors are a small part of the tolerance.
+
+        Args:
+            weights: A weight for each feature, of any sign and size.
+            planning_error: The most that the policy may lose.
+            evaluation_error: The most that each feature expectation may be off by.
+            gap: How far the solver still is from its goal. The default errors grow to a small part
+                of it, which saves work.
+
+        Returns:
+            The oracle's response.
+
+        Raises:
+            InputError: If the weights do not fit the features, or the oracle returns anything but a
+                `Response` for this game.
+
+        Examples:
+            >>> class Rough(gs.Solver):
+            ...     def candidates(self, game, oracle):
+            ...         yield gs.Candidate(oracle.best_response([0, 1], planning_error=0.1))
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.solve(game, Rough()).policy.actions.tolist()
+            [1]
         """
         w = frozen(as_vector(weights, "the weights", self.game.k, finite=False).copy())
         response = self._oracle.best_response(

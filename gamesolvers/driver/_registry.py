@@ -13,13 +13,38 @@ BUILT_IN: dict[str, type[Solver]] = {}  # filled in by gamesolvers.solvers
 
 
 def solver_names() -> list[str]:
-    """Every name that `solve` accepts, plug-ins last."""
+    """List the solvers that can be chosen by name.
+
+    Returns:
+        Every name that `solve` accepts, with those of plug-ins last.
+
+    Examples:
+        >>> "mwal" in gs.solver_names()
+        True
+    """
     plug_ins = metadata.entry_points(group=ENTRY_POINT_GROUP).names
     return [*BUILT_IN, *sorted(plug_ins - BUILT_IN.keys())]
 
 
 def get_solver(solver: str | Solver | type[Solver], /, **options: Any) -> Solver:
-    """The solver named as NAME or NAME:KEY=VALUE, or this solver, with `options` as settings."""
+    """Find a solver by its name, or copy one with other settings.
+
+    Args:
+        solver: A name written as `NAME` or `NAME:KEY=VALUE,...`, a `Solver`, or its class.
+        **options: Settings, which replace any that `solver` has.
+
+    Returns:
+        The solver with those settings.
+
+    Raises:
+        InputError: If the name or an option is unknown, a setting is invalid, or a plug-in fails to
+            load.
+
+    Examples:
+        >>> solver = gs.get_solver("mwal:rounds=500", record=True)
+        >>> solver.rounds, solver.record
+        (500, True)
+    """
     found: Any = solver
     if isinstance(solver, str):
         name, written = read_named(solver)

@@ -35,7 +35,27 @@ _OPTIONAL_VECTORS = ("possible_gain", "reward", "prices")
 
 
 class Status(StrEnum):
-    """Why a solve ended. The bounds are true in every case."""
+    """The reason that a solve ended. The bounds are true under every status.
+
+    Each member equals its name in lower case, as a string.
+
+    Attributes:
+        CONVERGED: The proven gap is within the tolerance.
+        FINISHED: The solver has done all that it does, and the gap is still open.
+        ROUND_LIMIT: The rounds ran out with the gap still open.
+        TIME_LIMIT: Time ran out.
+        STALLED: Rounding keeps the gap open.
+        INFEASIBLE: It is proven that no policy meets the floors.
+        STOPPED: The callback stopped the solve.
+        INTERRUPTED: Ctrl-C stopped the solve.
+        advice: What happened and what to try next, in words.
+
+    Examples:
+        >>> gs.Status.TIME_LIMIT == "time_limit"
+        True
+        >>> print(gs.Status.TIME_LIMIT.advice)
+        Time ran out. Raise the time limit or the tolerance, or try 'auto'.
+    """
 
     CONVERGED = "converged"
     FINISHED = "finished"
@@ -77,7 +97,29 @@ _ADVICE = {
 
 
 class Progress(NamedTuple):
-    """The state of a solve after a candidate. The bounds are the best so far, not yet certified."""
+    """The state of a solve after a step, as a callback gets it.
+
+    The bounds are the best so far, and are not yet certified.
+
+    Attributes:
+        solver: The solver's name.
+        round: The number of rounds played.
+        total_rounds: The number of rounds planned, or None if the solver does not say.
+        seconds: The time spent, without that of callbacks.
+        oracle_calls: The number of best responses asked for.
+        lower: The highest payoff of any candidate.
+        upper: The least upper bound on the game's value.
+        distance: The least distance from any candidate to the expert.
+        tolerance: The gap that would count as closed.
+        samples: The number of transitions drawn from the model.
+
+    Examples:
+        >>> from experiments.problems import load_problem
+        >>> game = load_problem("driving:bad")
+        >>> solution = gs.solve(game, "mwal", callback=lambda progress: progress.round >= 3)
+        >>> print(solution.status)
+        stopped
+    """
 
     solver: str
     round: int
@@ -92,7 +134,26 @@ class Progress(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """The bounds over rounds and time, thinned on long runs. The last entry is certified."""
+    """The bounds over the rounds and the time of a solve, as arrays of equal length.
+
+    Long runs are thinned. The last entry is the certified answer.
+
+    Attributes:
+        round: The number of rounds played at each entry.
+        seconds: The time spent until then.
+        oracle_calls: The number of best responses asked for until then.
+        lower: The highest payoff of any candidate until then.
+        upper: The least upper bound on the game's value until then.
+        distance: The least distance to the expert until then.
+        samples: The number of transitions drawn from the model until then.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> solution = gs.solve(game)
+        >>> print(solution.trace.lower[-1] == solution.lower)
+        True
+    """
 
     round: Ints
     seconds: Floats
@@ -105,19 +166,61 @@ class Trace(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Solution:
-    """A policy and what is proven about it.
+    """A policy and what is proven about it, as `solve` returns them.
 
-    `lower ≤ worst margin of the policy ≤ value of the game ≤ upper`, and `weights` prove `upper`.
-    No policy is nearer to the expert than `distance_lower`. `gap` is that of the solver's
-    objective. `possible_gain`, from exact solvers, bounds what each feature could gain with no
-    loss in another. `claimed` is the solver's own opinion; `converged` is the verdict.
-    `samples` counts the transitions drawn from the model, and `uses_oracle` says whether
-    `oracle_calls` measures the solver's work. `reward` holds the weights that the solver fitted.
+    Under every status, `lower` ≤ the policy's payoff ≤ the game's value ≤ `upper`. By default the
+    payoff is the worst margin over the expert. Vectors have an entry for each feature. In a
+    standardized game all figures are standardized, and multiplying a vector by `game.units` gives
+    the features' own units.
 
-    With floors, `lower` is −inf until a policy is proven to meet them. To within the gap, raising
-    a floor loses at least its entry of `prices` for each unit, and lowering it gains at most that.
-    If no policy can meet them, both bounds are −inf, and `prices` prove that every policy misses
-    some floor by `shortfall` or more. In a standardized game, all figures are standardized.
+    Attributes:
+        policy: The policy. It is stationary unless the model has `max_steps`.
+        mixture: The mixture of policies behind it, or None if the solver has none.
+        status: Why the solve ended.
+        converged: Whether the proven gap is within the tolerance.
+        claimed: The solver's own opinion that its answer is optimal. `converged` is the verdict.
+        lower: A proven lower bound on the policy's payoff. With floors, it is −inf until a policy
+            is proven to meet them.
+        upper: A proven upper bound on the game's value. If no policy can meet the floors, both
+            bounds are −inf.
+        objective: What the solver optimises: the worst `"margin"`, or the `"distance"` to the
+            expert.
+        gap: The proven gap of that objective.
+        tolerance: The gap that counted as closed.
+        names: The features' names.
+        feature_expectations: The policy's expected discounted sum of each feature.
+        margins: Those sums, less the expert's.
+        weights: The adversary's weights, which prove `upper`.
+        distance: The Euclidean distance from the policy's feature expectations to the expert's.
+        distance_lower: A proven bound: no policy is nearer to the expert than this.
+        possible_gain: The most that each feature could gain with no loss in another. Exact solvers
+            prove it, and otherwise it is None.
+        reward: The weights of the reward that the solver fitted, or None if it fits none.
+        meets_floors: Whether the policy is proven to meet the game's floors, if it has any.
+        prices: The price of each floor, or None without floors. To within the gap, raising a floor
+            by a unit loses at least its price, and lowering it gains at most that. If no policy can
+            meet the floors, the prices prove `shortfall`.
+        shortfall: If no policy can meet the floors, every policy misses one of them by this much or
+            more. Otherwise it is None.
+        solver: The solver's name.
+        method: The method that the solver used.
+        seconds: The time spent, the certificate included.
+        oracle_calls: The number of best responses asked for.
+        uses_oracle: Whether the solver works through the oracle, so that its calls measure its
+            work.
+        samples: The number of transitions drawn from the model.
+        rounds: The number of rounds played.
+        trace: The bounds over rounds and time.
+        history: Every round's weights and response if the solver had `record=True`, or else None.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> solution = gs.solve(game)
+        >>> solution.margins.round(3)
+        array([0.25, 0.25])
+        >>> solution.policy.probabilities.round(3)
+        array([[0.375, 0.625]])
     """
 
     solver: str
@@ -160,7 +263,20 @@ class Solution:
         return self.prices is None or self.lower > -np.inf
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain values for JSON, with vectors by feature name."""
+        """Give the figures as plain values, ready for JSON.
+
+        Returns:
+            A dictionary of the figures and the status's `advice`, without the policy, the trace or
+            the history. Each vector is a dictionary by feature name, and an infinite figure is
+            None.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> figures = gs.solve(game).to_dict()
+            >>> figures["status"], round(figures["margins"]["speed"], 3)
+            ('converged', 1.0)
+        """
         result: dict[str, Any] = {"solver": self.solver, "status": self.status.value}
         scalars = "converged lower upper gap tolerance distance distance_lower method objective"
         for name in (*scalars.split(), "claimed", "seconds", "oracle_calls", "samples", "rounds"):
@@ -175,7 +291,19 @@ class Solution:
         return result | {"advice": self.status.advice}
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the solution to one `.npz` file, atomically."""
+        """Write the whole solution to one `.npz` file, which is never left half written.
+
+        Args:
+            path: The file to write or replace.
+
+        Raises:
+            InputError: If the file cannot be written.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.solve(game).save("solution.npz")
+        """
         draft = Draft("solution")
         for kind, fields in _SCALARS.items():
             draft.header |= {field: kind(getattr(self, field)) for field in fields}
@@ -195,7 +323,24 @@ class Solution:
 
     @staticmethod
     def load(path: str | PathLike[str]) -> "Solution":
-        """Read a solution that `save` wrote."""
+        """Read a solution that `save` wrote.
+
+        Args:
+            path: The file to read.
+
+        Returns:
+            The solution as it was saved.
+
+        Raises:
+            InputError: If the file cannot be read, is damaged or holds no solution.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.solve(game).save("solution.npz")
+            >>> gs.Solution.load("solution.npz").converged
+            True
+        """
         with opened(path, "solution") as archive:
             fields = {
                 f: archive.value(f, kind) for kind, listed in _SCALARS.items() for f in listed
@@ -267,7 +412,27 @@ class Solution:
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during a solve. `solution` is the best certified answer up to then."""
+    """The `KeyboardInterrupt` that Ctrl-C raises during a solve.
+
+    Args:
+        solution: The best certified answer up to then.
+
+    Attributes:
+        solution: That answer, whose bounds are true.
+        finished: In a comparison, the solutions of the solvers that ran before this one.
+        declined: In a comparison, the reasons of those that declined the game, by label.
+
+    Examples:
+        >>> def press_ctrl_c(progress):
+        ...     raise KeyboardInterrupt
+        >>> from experiments.problems import load_problem
+        >>> game = load_problem("driving:bad")
+        >>> try:
+        ...     gs.solve(game, "mwal", callback=press_ctrl_c)
+        ... except gs.Interrupted as interruption:
+        ...     print(interruption.solution.status)
+        interrupted
+    """
 
     def __init__(self, solution: Solution) -> None:
         super().__init__(solution)

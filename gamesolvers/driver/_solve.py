@@ -30,15 +30,40 @@ def solve(
     progress: bool | None = None,
     oracle: OracleChoice = None,
 ) -> Solution:
-    """Run a solver, given as an object or by name, as in "mwal:rounds=500", and certify its answer.
+    """Run a solver on a game, and prove bounds on its answer.
 
-    `tol` is the absolute gap that counts as closed; by default each feature is resolved to a
-    millionth of its size. Running out of `time_limit` seconds is no error: the best policy so far
-    comes back with true bounds. The clock leaves out the compiling of kernels. `callback` sees
-    every candidate, and stops the solve by returning True. `progress` shows a bar during long work,
-    by default on a terminal. `oracle` answers the solver's calls in place of the exact one: it is
-    a name such as "q-learning", an object with `best_response`, or a function from a model and an
-    (S, A) reward to a policy. Ctrl-C raises `Interrupted`, which carries the best solution so far.
+    Args:
+        game: The game to solve.
+        solver: A `Solver`, or a name with any options, as in `"mwal:rounds=500"`. The default,
+            `"auto"`, finds the exact optimum.
+        tol: The absolute gap between the bounds that counts as closed. By default each feature is
+            resolved to a millionth of its own size.
+        time_limit: The most seconds to spend, by default unlimited. Running out is no error: the
+            best policy so far comes back with true bounds. The limit is checked between the
+            solver's steps, and certifying comes on top. The clock leaves out the compiling of
+            kernels.
+        callback: A function that gets a `Progress` after each step, and stops the solve by
+            returning True. By default there is none.
+        progress: Whether to show a bar on standard error once a second has passed. By default it is
+            shown only in a terminal.
+        oracle: The planner that answers the solver's calls, by default the exact one. It may be a
+            name such as `"q-learning"`, an `OracleRecipe`, an object with the method
+            `best_response`, or a function from a model and an (S, A) reward to a policy.
+
+    Returns:
+        The policy, its proven bounds and the reason that the solve ended.
+
+    Raises:
+        InputError: If an argument is invalid, or the solver or the oracle is unknown.
+        Declined: If the solver cannot play this game.
+        Interrupted: On Ctrl-C. It carries the best certified solution so far.
+
+    Examples:
+        >>> from experiments.problems import load_problem
+        >>> game = load_problem("driving:bad")
+        >>> solution = gs.solve(game, time_limit=60)
+        >>> print(f"{solution.status}: the value is {solution.lower:.2f}")
+        converged: the value is 0.79
     """
     if not isinstance(game, Game):
         raise InputError(f"the game must be a Game, not {type(game).__name__}")

@@ -17,7 +17,27 @@ _MOST_KEPT = 20_000_000  # rows; a larger occupancy is put together afresh each 
 
 
 class Blend:
-    """An immutable mixture of responses, or of anything else that has an occupancy."""
+    """An immutable mixture of responses, or of anything else that has an occupancy.
+
+    Solvers build their answers from blends, with `of`, `toward` and `from_occupancy`. The driver
+    turns a blend into the stationary policy with the same occupancy.
+
+    Attributes:
+        game: The game that it belongs to.
+        feature_expectations: The mixture's expected discounted sum of each feature.
+        margins: Those sums, less the expert's.
+        error: The most that each feature expectation is off by.
+        occupancy: The expected discounted visits to each of the model's rows.
+        mixture: The policies and their weights, or None unless it is made of responses.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> oracle = gs.Oracle(game)
+        >>> blend = gs.Blend.of([oracle.best_response([1, 0]), oracle.best_response([0, 1])])
+        >>> blend.margins.round(3)
+        array([1., 1.])
+    """
 
     def __init__(
         self,
@@ -36,7 +56,26 @@ class Blend:
 
     @staticmethod
     def of(parts: Sequence["Response | Blend"], shares: ArrayLike | None = None) -> "Blend":
-        """Mix the parts in the given shares, which sum to 1, or else evenly."""
+        """Mix responses and blends.
+
+        Args:
+            parts: The responses and blends to mix.
+            shares: The share of each part. They sum to 1, and by default they are equal.
+
+        Returns:
+            The mixture.
+
+        Raises:
+            InputError: If there is no part, a part is neither a `Response` nor a `Blend`, or the
+                shares are no distribution over the parts.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> parts = [gs.Oracle(game).best_response(w) for w in ([1, 0], [0, 1])]
+            >>> gs.Blend.of(parts, [0.25, 0.75]).margins.round(3)
+            array([0.5, 1.5])
+        """
         if not len(parts) or not all(isinstance(part, Response | Blend) for part in parts):
             raise InputError("a blend needs at least one part, and each a Response or a Blend")
         if shares is None:
@@ -46,7 +85,25 @@ class Blend:
 
     @staticmethod
     def from_occupancy(game: Game, occupancy: ArrayLike) -> "Blend":
-        """The policy with about this occupancy, of the rows or (S, A). Its misflow sets `error`."""
+        """Make the blend that has about a given occupancy.
+
+        Args:
+            game: The game that is being played.
+            occupancy: The expected discounted visits, for each of the model's rows or as an (S, A)
+                table. Negative entries count as 0. The flow need not balance exactly.
+
+        Returns:
+            A blend whose `error` allows for what the flow lacks of balance.
+
+        Raises:
+            InputError: If the occupancy does not fit the model.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.Blend.from_occupancy(game, [[0.5, 1.5]]).margins
+            array([0.5, 1.5])
+        """
         model = game.model
         if (table := as_floats(occupancy, "the occupancy")).shape == (
             model.n_states,
@@ -78,7 +135,28 @@ class Blend:
         )
 
     def toward(self, other: "Response | Blend", step: float) -> "Blend":
-        """`(1 − step)·self + step·other`. A chain of these keeps one occupancy, not one a step."""
+        """Move part of the way to another response or blend.
+
+        A chain of these moves keeps one occupancy in memory, and not one for each move.
+
+        Args:
+            other: The response or blend to move toward.
+            step: Its share of the result, from 0 to 1.
+
+        Returns:
+            The blend `(1 − step)·self + step·other`.
+
+        Raises:
+            InputError: If the step is not from 0 to 1.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> oracle = gs.Oracle(game)
+            >>> fast = gs.Blend.of([oracle.best_response([1, 0])])
+            >>> fast.toward(oracle.best_response([0, 1]), 0.25).margins.round(3)
+            array([1.5, 0.5])
+        """
         if not 0 <= as_number(step, "the step") <= 1:
             raise InputError(f"the step must be from 0 to 1, not {step}")
         blend = _mix([(self, 1 - step), (other, step)])

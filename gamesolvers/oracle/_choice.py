@@ -17,11 +17,24 @@ ORACLES: dict[str, type[OracleRecipe]] = {kind.name: kind for kind in (Exact, No
 
 
 def get_oracle(oracle: OracleChoice, /, **options: Any) -> OracleRecipe:
-    """The settings of an oracle, with any of them replaced by `options`.
+    """Find the settings of an oracle, from any of the ways to choose one.
 
-    `oracle` is NAME or NAME:KEY=VALUE, an `OracleRecipe`, an object with `best_response`, or a
-    function from a model and an (S, A) reward to an `mdp.Policy`. None is the exact oracle.
-    Anything else raises `InputError`.
+    Args:
+        oracle: A name written as `NAME` or `NAME:KEY=VALUE,...`, an `OracleRecipe` or its class, an
+            object with the method `best_response`, or a function from a model and an (S, A) reward
+            to an `mdp.Policy`. The names are `"exact"`, `"noisy"` and `"q-learning"`, and None is
+            the exact oracle.
+        **options: Settings, which replace any that `oracle` has.
+
+    Returns:
+        The recipe from which each solve builds its oracle.
+
+    Raises:
+        InputError: If `oracle` is none of those, or an option is unknown or invalid.
+
+    Examples:
+        >>> gs.get_oracle("noisy:error=0.1", seed=3)
+        Noisy(error=0.1, planning_error=None, evaluation_error=None, seed=3)
     """
     found: Any = Exact if oracle is None else oracle
     if isinstance(found, str):

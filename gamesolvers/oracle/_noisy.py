@@ -18,10 +18,25 @@ _MOST_TRIES = 8  # at a policy that loses little enough, before the best one is 
 
 @dataclass(frozen=True)
 class Noisy(OracleRecipe):
-    """Plans for a reward with random noise, and adds uniform noise to the feature expectations.
+    """An oracle that errs at random, by at most a chosen amount. Its name is `"noisy"`.
 
-    The policy loses at most `planning_error` for each unit of `Σ|w|`, and each expectation is off
-    by at most `evaluation_error`. Both are `error` unless they are given. `seed` fixes the noise.
+    It plans for a reward with random noise, and adds uniform noise to the feature expectations.
+
+    Args:
+        error: The default of both errors below.
+        planning_error: The most that a policy loses, for weights whose magnitudes sum to 1.
+        evaluation_error: The most that each feature expectation is off by.
+        seed: The seed of the noise.
+
+    Raises:
+        InputError: If an error is negative, or the seed is no whole number from 0 up.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> solution = gs.solve(game, "mwal:rounds=20", oracle=gs.Noisy(error=0.1))
+        >>> solution.lower <= 1 <= solution.upper  # the bounds are still true
+        True
     """
 
     name = "noisy"

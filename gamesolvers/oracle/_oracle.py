@@ -17,7 +17,21 @@ _FARTHEST_AHEAD = 2.0  # times the last step, beyond which values are not extrap
 
 
 class Responder(Protocol):
-    """All that an oracle is. Anything with this method can wrap another, or stand in for it."""
+    """The protocol of an oracle, which is the one method `best_response`.
+
+    Any object with that method can wrap another oracle, or stand in for it. It serves one game.
+
+    Examples:
+        >>> class Sloppy:
+        ...     def __init__(self, game):
+        ...         self.exact = gs.Oracle(game)
+        ...     def best_response(self, weights, planning_error=None, evaluation_error=None):
+        ...         return self.exact.best_response(weights, 0.1, 0.1)
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.solve(game, "mwal:rounds=20", oracle=Sloppy(game)).oracle_calls
+        20
+    """
 
     def best_response(
         self,
@@ -25,18 +39,43 @@ class Responder(Protocol):
         planning_error: float | None = None,
         evaluation_error: float | None = None,
     ) -> Response:
-        """A policy that maximises `weights·μ`. The weights may have any sign and size.
+        """Find a policy that maximises `weights·μ`, where μ is its feature expectations.
 
-        The policy loses at most `planning_error`, and its feature expectations are off by at most
-        `evaluation_error`: the paper's ε_P and ε_F. None asks for all that rounding allows.
+        Solvers pass all three arguments by position. An error of None, the default, asks for all
+        that rounding allows.
+
+        Args:
+            weights: A weight for each feature, of any sign and size.
+            planning_error: The most that the policy may lose, which is the paper's ε_P.
+            evaluation_error: The most that each feature expectation may be off by, which is the
+                paper's ε_F.
+
+        Returns:
+            The policy with its feature expectations.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.Noisy().build(game).best_response([0, 1]).policy.actions.tolist()
+            [1]
         """
 
 
 class Oracle:
-    """The exact oracle. It starts warm, and does only the work that the new weights require.
+    """The exact oracle, which plans and evaluates on the model.
 
-    With `remember`, a policy that keeps coming back is recognised without planning. A subclass
-    that overrides `best_response` sees every call either way.
+    It starts from its last answer, and does only the work that the new weights require.
+
+    Args:
+        game: The game whose best responses it finds.
+        remember: Whether to recognise a policy that keeps coming back, with no planning. A subclass
+            that overrides `best_response` sees every call either way.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.Oracle(game).best_response([0.2, 0.8]).feature_expectations.round(3)
+        array([0., 2.])
     """
 
     def __init__(self, game: Game, remember: bool = True) -> None:
@@ -52,7 +91,27 @@ class Oracle:
         planning_error: float | None = None,
         evaluation_error: float | None = None,
     ) -> Response:
-        """A policy that maximises `weights·μ`, to within the two errors. See `Responder`."""
+        """Find a policy that maximises `weights·μ`, where μ is its feature expectations.
+
+        An error of None, the default, asks for all that rounding allows.
+
+        Args:
+            weights: A weight for each feature, of any sign and size.
+            planning_error: The most that the policy may lose.
+            evaluation_error: The most that each feature expectation may be off by.
+
+        Returns:
+            A deterministic policy with its feature expectations.
+
+        Raises:
+            InputError: Unless there is one finite weight for each feature.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> round(gs.Oracle(game).best_response([3, -1]).value, 3)
+            6.0
+        """
         w = frozen(as_vector(weights, "the weights", self.game.k).copy())
         size = float(np.abs(w).sum()) or 1.0
         planning, evaluation = planning_error or 0.0, evaluation_error or 0.0

@@ -207,12 +207,32 @@ class PolicyStore:
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """A policy that the oracle found for `weights`. The exact oracle's is deterministic.
+    """A policy that an oracle found for some weights. The exact oracle's is deterministic.
 
-    No policy has `weights·μ` above `bound`. Each feature expectation is right to within `error`.
-    Equal policies have equal keys. The arrays over states are built on demand, so a solver may
-    keep any number of responses. `samples` counts the transitions that were drawn to find it.
-    From any oracle but the exact one these figures are claims, on which the driver rests nothing.
+    The arrays over states are built on demand, so a solver may keep any number of responses. From
+    any oracle but the exact one the figures are claims, on which the driver rests nothing. An
+    oracle of your own changes them with `dataclasses.replace`.
+
+    Attributes:
+        weights: The weights that it responds to.
+        feature_expectations: The policy's expected discounted sum of each feature, μ.
+        margins: Those sums, less the expert's.
+        value: The policy's value, `weights·μ`.
+        bound: A value that no policy exceeds under these weights.
+        error: The most that each feature expectation is off by.
+        policy: The policy itself.
+        occupancy: The expected discounted visits to each of the model's rows.
+        values: Each state's value under these weights.
+        samples: The number of transitions that were drawn to find it.
+        key: The policy's number in `store`. Equal policies have equal keys.
+        store: Where the oracle keeps its policies.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> response = gs.Oracle(game).best_response([1, 0])
+        >>> response.policy.actions.tolist(), response.margins.round(3).tolist()
+        ([0], [1.5, -1.0])
     """
 
     weights: Floats

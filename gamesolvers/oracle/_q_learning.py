@@ -25,11 +25,29 @@ Simulator = tuple[Ints, Ints, Ints, Floats, Floats, float]
 
 @dataclass(frozen=True)
 class QLearning(OracleRecipe):
-    """Each call learns for `steps` transitions, and then averages the features over `episodes`.
+    """An oracle that learns from transitions drawn from the model. Its name is `"q-learning"`.
 
-    The table is kept from call to call. `exploration` is the chance of a random action,
-    `learning_rate` the least step of an update, and `seed` fixes the draws. A call that would draw
-    more than 10⁸ transitions raises `InputError`.
+    Each call improves a table of Q-values, which is kept from call to call, and then averages the
+    features over sampled episodes.
+
+    Args:
+        steps: The number of transitions to learn from in each call.
+        episodes: The number of episodes to average over in each call.
+        exploration: The chance of a random action while it learns.
+        learning_rate: The least step of an update. A pair's n-th update has the step n^−0.6 until
+            that falls to this rate.
+        seed: The seed of the draws.
+
+    Raises:
+        InputError: If a setting is out of range. A solve also raises it if one call would draw more
+            than 10⁸ transitions, or the model has a discount of 1 and loops.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> solution = gs.solve(game, "mwal:rounds=10", oracle=gs.QLearning(steps=100))
+        >>> solution.samples > 10 * 100
+        True
     """
 
     name = "q-learning"

@@ -13,14 +13,44 @@ from mdp.basics import as_flag, check_settings
 
 
 class OracleRecipe(ABC):
-    """Base of oracles' settings. Subclass it as a frozen dataclass, as one does `Solver`."""
+    """The base of an oracle's settings, from which each solve builds an oracle of its own.
+
+    Subclass it as a frozen dataclass whose fields are the settings, and write `build`.
+
+    Attributes:
+        name: The name in results and messages, by default `"oracle"`.
+        summary: What the oracle does, in a few words.
+
+    Examples:
+        >>> class Forgetful(gs.OracleRecipe):
+        ...     def build(self, game):
+        ...         return gs.Oracle(game, remember=False)
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.solve(game, "column-generation", oracle=Forgetful()).converged
+        True
+    """
 
     name: ClassVar[str] = "oracle"
     summary: ClassVar[str] = ""
 
     @abstractmethod
     def build(self, game: Game) -> Responder:
-        """A new oracle for this game."""
+        """Make a new oracle for a game.
+
+        Args:
+            game: The game that is about to be solved.
+
+        Returns:
+            An object with the method `best_response`.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> oracle = gs.get_oracle("exact").build(game)
+            >>> round(oracle.best_response([1, 0]).value, 3)
+            2.0
+        """
 
 
 def build_oracle(recipe: OracleRecipe, game: Game) -> Responder:

@@ -40,17 +40,37 @@ from mdp.model._rewards import (
 
 
 class Features(Frozen):
-    """k features of a model. They stay sparse, and features of states are stored once per state.
+    """The k features of a model, checked once. They are immutable.
 
-    `values` is (S, k), (S, A, k), (S·A, k) or, per transition, (S, A, S, k); a sparse (S, k) or
-    (S·A, k) matrix; a list of k sparse (S·A, S) matrices; a data frame; or `{name: reward}`.
-    Arrays may also be in the layout of the model's transitions, and `InLayout` says which is meant
-    where the shape fits both. Values that could be misread raise `InputError`. A frame's columns
-    `state` and `action` label its rows.
+    They stay sparse, and features of states are stored once per state. A state's features count on
+    arrival, also where the episode ends there. No action is taken in a terminal state, so its pairs
+    and transitions earn nothing.
 
-    A state's features count on arrival, also where the episode ends there. No action is taken in
-    a terminal state, so its pairs and transitions earn nothing, and values meant for it alone are
-    refused.
+    Args:
+        model: The model that they belong to.
+        values: An array of shape (S, k), (S, A, k), (S·A, k) or, per transition, (S, A, S, k); a
+            sparse (S, k) or (S·A, k) matrix; a list of k sparse (S·A, S) matrices; a data frame,
+            whose columns `state` and `action` label its rows; or `{name: reward}`. Arrays may also
+            be in the layout of the model's transitions, and `InLayout` says which is meant where
+            the shape fits both.
+        names: The features' names. By default they are the keys or columns of `values`, or else
+            `f0`, `f1` and so on.
+
+    Attributes:
+        model: The model that they belong to.
+        k: The number of features.
+        names: Their names.
+        magnitudes: The largest magnitude of each feature.
+
+    Raises:
+        InputError: If the values do not fit the model, could be misread, are not finite where they
+            can be met, or are meant for a terminal state's own pairs or transitions.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> features = mdp.Features(model, {"speed": [[3, 1]], "safety": [[-2, 0]]})
+        >>> features.names, features.magnitudes
+        (('speed', 'safety'), array([3., 2.]))
     """
 
     _source: "Features | None" = None
@@ -114,7 +134,16 @@ class Features(Frozen):
         return self._source or self
 
     def matrix(self) -> Sparse:
-        """The features of every row, as a sparse (R, k) matrix."""
+        """Give the features of each of the model's R rows, which are its available pairs.
+
+        Returns:
+            A sparse, read-only (R, k) matrix.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> mdp.Features(model, [[[3, -2], [1, 0]]]).matrix().toarray().tolist()
+            [[3.0, -2.0], [1.0, 0.0]]
+        """
         return self._by_row
 
     @cached_property

@@ -23,10 +23,20 @@ from mdp.model import (
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """A policy's value from the start and from each state, each to within `error`.
+    """A policy's values for one reward, as `evaluate` returns them.
 
-    Under `max_steps`, `values` is (H, S). With a discount of 1, it is NaN in any state from which
-    the policy may never end.
+    Attributes:
+        value: The expected discounted reward from the start.
+        values: The same from each state: (S,), or (H, S) under `max_steps`. With a discount of 1,
+            it is NaN in any state from which the policy may never end.
+        error: A proven bound on the error of `value` and of each of `values`.
+
+    Examples:
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 swaps
+        >>> model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=0.5)
+        >>> found = mdp.evaluate(model, mdp.Policy([1, 0]), [0, 1])
+        >>> found.values.round(3), found.error < 1e-9
+        (array([1., 2.]), True)
     """
 
     value: float
@@ -35,9 +45,25 @@ class Evaluation:
 
 
 def evaluate(model: MDP, policy: Policy | MixedPolicy, reward: Reward) -> Evaluation:
-    """The values of a policy for a reward on states, pairs or transitions.
+    """Find the values of a policy for a reward, as exactly as rounding allows.
 
-    With a discount of 1, `InputError` is raised unless the policy is sure to end from the start.
+    Args:
+        model: The model.
+        policy: The policy, which may be mixed.
+        reward: A reward on states (S,), pairs (S, A) or transitions (S, A, S), dense or sparse.
+
+    Returns:
+        The value from the start and from each state, with a proven error.
+
+    Raises:
+        InputError: If the policy or the reward does not fit the model, or if the discount is 1 and
+            the policy is not sure to end from the start.
+
+    Examples:
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 swaps
+        >>> model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=0.5)
+        >>> round(mdp.evaluate(model, mdp.Policy([1, 0]), reward=[0, 1]).value, 3)
+        1.0
     """
     rewards, steps = row_reward(model, reward), unrolled(model)
     total, error, values = np.zeros(steps.n_states), 0.0, None
@@ -75,9 +101,24 @@ def by_step(model: MDP, values: Floats) -> tuple[float, Floats]:
 
 
 def occupancy(model: MDP, policy: Policy | MixedPolicy) -> Floats:
-    """The expected discounted number of times that each action is taken in each state.
+    """Find the expected discounted number of times that each action is taken in each state.
 
-    It is (S, A), or (H, S, A) under `max_steps`.
+    Args:
+        model: The model.
+        policy: The policy, which may be mixed.
+
+    Returns:
+        An (S, A) array, or (H, S, A) under `max_steps`.
+
+    Raises:
+        InputError: If the policy does not fit the model, or if the discount is 1 and the policy is
+            not sure to end from the start.
+
+    Examples:
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 swaps
+        >>> model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=0.5)
+        >>> mdp.occupancy(model, mdp.Policy([1, 0])).round(3).tolist()
+        [[0.0, 1.0], [1.0, 0.0]]
     """
     by_row = occupancy_by_step(model, policy)
     table = np.zeros((len(by_row), model.n_states, model.n_actions))
@@ -88,7 +129,26 @@ def occupancy(model: MDP, policy: Policy | MixedPolicy) -> Floats:
 def feature_expectations(
     model: MDP, policy: Policy | MixedPolicy, features: Features | FeatureValues
 ) -> Floats:
-    """The expected discounted sum of each feature."""
+    """Find the expected discounted sum of each feature under a policy.
+
+    Args:
+        model: The model.
+        policy: The policy, which may be mixed.
+        features: A `Features`, or values in any form that it takes.
+
+    Returns:
+        A (k,) array.
+
+    Raises:
+        InputError: If the policy or the features do not fit the model, or if the discount is 1 and
+            the policy is not sure to end from the start.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> features = {"speed": [[1, 0]], "safety": [[0, 1]]}
+        >>> mdp.feature_expectations(model, mdp.Policy([[0.25, 0.75]]), features).round(3)
+        array([0.5, 1.5])
+    """
     table = as_features(model, features)
     paying = table.reward(np.ones(table.k), absolute=True) > 0 if model.loops else None
     return table.expectations(occupancy_by_step(model, policy, paying).sum(axis=0))

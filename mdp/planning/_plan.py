@@ -17,10 +17,24 @@ _AT_ROUNDING = 1e-6  # of the largest value: with loops, the most error that rou
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """An optimal policy and its values, to within `error`.
+    """An optimal policy and its values, as `plan` returns them.
 
-    `error` bounds the error of `value` and of each of `values`, and what `policy` loses.
-    Under `max_steps`, `values` is (H, S). With a discount of 1, it is NaN where no policy is best.
+    Attributes:
+        value: The best expected discounted reward from the start.
+        values: The same from each state: (S,), or (H, S) under `max_steps`. With a discount of 1,
+            it is NaN where no policy is best.
+        policy: A deterministic policy that is optimal to within `error`.
+        error: A proven bound on the error of `value` and of each of `values`, and on what `policy`
+            loses.
+        converged: Whether the error is within the tolerance that was asked for.
+        iterations: The number of iterations that the planner took.
+
+    Examples:
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 swaps
+        >>> model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=0.5)
+        >>> best = mdp.plan(model, [0, 1])
+        >>> best.values.round(3), best.converged
+        (array([1., 2.]), True)
     """
 
     value: float
@@ -40,15 +54,34 @@ def plan(
     warm_start: Plan | ArrayLike | None = None,
     max_iterations: int = 100_000,
 ) -> Plan:
-    """Find an optimal policy for a reward on states (S,), pairs (S, A) or transitions (S, A, S).
+    """Find an optimal policy for a reward, with a proven error.
 
-    `tol` is an absolute error; by default the answer is as exact as rounding allows. `method` is
-    "value", "policy" or "modified" iteration; "auto" is the last with Gauss-Seidel sweeps added
-    where they help. `warm_start` is an earlier plan or a vector of values.
+    With a discount of 1, the policy is the best among those that end.
 
-    Under `max_steps` the plan is one backward pass, and with loops it is by policy iteration,
-    whatever the `method`. With a discount of 1 it is the best among the policies that end, and
-    `InputError` is raised if there is none, or if a loop earns without end.
+    Args:
+        model: The model.
+        reward: A reward on states (S,), pairs (S, A) or transitions (S, A, S), dense or sparse.
+        tol: The absolute error to reach. By default the answer is as exact as rounding allows.
+        method: `"value"`, `"policy"` or `"modified"` iteration. The default, `"auto"`, is the last
+            with Gauss-Seidel sweeps added where they help. Whatever the method, a model with
+            `max_steps` takes one backward pass, and one with a discount of 1 and loops takes policy
+            iteration.
+        warm_start: An earlier plan or a vector of values to start from, by default none.
+        max_iterations: The most iterations. If they run out, the plan's error is still true.
+
+    Returns:
+        The policy, its values and their error.
+
+    Raises:
+        InputError: If the reward does not fit the model or a setting is invalid. With a discount of
+            1, also if no policy ends, or a loop earns without end.
+
+    Examples:
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 swaps
+        >>> model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=0.5)
+        >>> best = mdp.plan(model, reward=[0, 1])  # state 1 pays
+        >>> round(best.value, 3), best.policy.actions.tolist()
+        (1.0, [1, 0])
     """
     as_choice(method, "method", get_args(Method))
     wanted = 0.0 if tol is None else as_positive(tol, "tol")

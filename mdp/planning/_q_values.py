@@ -11,12 +11,25 @@ from mdp.planning._plan import plan
 
 
 def q_values(model: MDP, policy: Policy | None, reward: Reward) -> Floats:
-    """The value of taking each action in each state and then following `policy`, (S, A).
+    """Find the value of taking each action in each state, and then following a policy.
 
-    With None for the policy these are the optimal values. A pair that is not available has −∞,
-    and one after which the episode may never end has NaN. Under `max_steps` they are (H, S, A).
-    `reward` is on states, pairs or transitions. Raises `InputError` if it or the policy does not
-    fit the model.
+    Args:
+        model: The model.
+        policy: The policy to follow, or None for an optimal one.
+        reward: A reward on states (S,), pairs (S, A) or transitions (S, A, S), dense or sparse.
+
+    Returns:
+        An (S, A) array, or (H, S, A) under `max_steps`. A pair that is not available has −∞, and
+        one after which the episode may never end has NaN.
+
+    Raises:
+        InputError: If the reward or the policy does not fit the model, or the policy is mixed.
+
+    Examples:
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 swaps
+        >>> model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=0.5)
+        >>> mdp.q_values(model, None, reward=[0, 1]).round(3).tolist()
+        [[0.5, 1.0], [2.0, 1.5]]
     """
     if not isinstance(policy, Policy | None):
         raise InputError(f"Q-values need a Policy or None, not {type(policy).__name__}")
@@ -30,10 +43,25 @@ def q_values(model: MDP, policy: Policy | None, reward: Reward) -> Floats:
 
 
 def reward_table(features: Features, weights: ArrayLike) -> Floats:
-    """The reward `weights·φ` of each state and action, (S, A), with 0 for unavailable pairs.
+    """Weigh the features into a reward for each state and action.
 
     No action is taken in a terminal state, so its reward is paid to the pairs that lead there.
-    Raises `InputError` unless there is one weight for each feature.
+
+    Args:
+        features: The features of a model, such as `game.features`.
+        weights: A weight for each feature.
+
+    Returns:
+        The (S, A) reward `weights·φ`, with 0 for unavailable pairs.
+
+    Raises:
+        InputError: Unless there is one weight for each feature.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> features = mdp.Features(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> mdp.reward_table(features, [0.3, 0.7])
+        array([[0.3, 0.7]])
     """
     model, by_row = features.model, features.reward(weights)
     if model.terminal.any():

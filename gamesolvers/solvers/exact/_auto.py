@@ -29,7 +29,24 @@ _PER_FACTOR_COST = 1.5  # nanoseconds
 
 @dataclass(frozen=True)
 class Auto(ExactSolver):
-    """Exact. The solution's `method` says what was used."""
+    """The default solver, which picks the exact method that suits the game.
+
+    Its name is `"auto"`. It chooses among column generation, Newton's method and the interior point
+    method, and changes course if progress is poor. The solution's `method` says what was used.
+
+    Args:
+        pareto: Whether to go on to an optimum that no other policy dominates. With False, any
+            optimum may be returned.
+
+    Raises:
+        InputError: If `pareto` is not True or False.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> round(gs.solve(game, gs.Auto()).lower, 3)
+        0.25
+    """
 
     name = "auto"
     uses_oracle = False

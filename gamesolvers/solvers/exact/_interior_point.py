@@ -34,7 +34,25 @@ _TRACE = 10  # all that the rows count for that are taken for mere traces
 
 @dataclass(frozen=True)
 class InteriorPoint(ExactSolver):
-    """Exact. It wins where the model's factors stay sparse, above all with many features."""
+    """An exact solver that runs an interior point method on the occupancy linear program.
+
+    Its name is `"interior-point"`. It is fastest where the model's factors stay sparse, as in grids
+    and chains, and above all with many features. It declines a model whose factors fill in too
+    much, and a set of weights that is no polyhedron.
+
+    Args:
+        pareto: Whether to go on to an optimum that no other policy dominates. With False, any
+            optimum may be returned.
+
+    Raises:
+        InputError: If `pareto` is not True or False.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> round(gs.solve(game, gs.InteriorPoint()).lower, 3)
+        0.25
+    """
 
     name = "interior-point"
     uses_oracle = False

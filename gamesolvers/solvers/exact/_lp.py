@@ -40,14 +40,31 @@ _PDLP_STEPS = 1_000_000  # by default it has no limit, and may never reach its t
 
 @dataclass(frozen=True)
 class LP(ExactSolver):
-    """The plain exact reference.
+    """An exact solver that hands the occupancy linear program to a general LP solver.
 
-    `backend` is "highs", "clarabel", "piqp" or any solver that cvxpy has, and `options` are its
-    own. `method` is HiGHS's "simplex", "ipm" or "pdlp"; by default the model's size decides. `form`
-    is "primal" or "dual". What the backend gets wrong is repaired through the oracle, and the
-    solution's `method` then says so. With `repair=False` its answer is certified as it stands, and
-    `claimed` is its own opinion. Raises `MissingExtra` for a backend that is not installed, and
-    `InputError` for a setting that it does not take.
+    Its name is `"lp"`, and it is the plain reference for the other solvers.
+
+    Args:
+        pareto: Whether to go on to an optimum that no other policy dominates. With False, any
+            optimum may be returned.
+        backend: The LP solver: `"highs"`, `"clarabel"`, `"piqp"` or any solver that cvxpy has.
+        method: HiGHS's method: `"simplex"`, `"ipm"` or `"pdlp"`. By default the model's size
+            decides.
+        form: Whether the backend gets the `"primal"` or the `"dual"` program.
+        repair: Whether to repair what the backend gets wrong, through the oracle. The solution's
+            `method` then says so. With False the backend's answer is certified as it stands, and
+            `claimed` is its own opinion.
+        options: The backend's own options by name, by default none.
+
+    Raises:
+        MissingExtra: If the backend is not installed.
+        InputError: If a setting is one that the backend does not take.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> round(gs.solve(game, gs.LP(method="simplex", form="dual")).lower, 3)
+        0.25
     """
 
     name = "lp"

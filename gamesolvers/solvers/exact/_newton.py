@@ -35,7 +35,24 @@ _NEXT_FALL = 0.1  # of this step's fall: as exact as the next response needs to 
 
 @dataclass(frozen=True)
 class Newton(ExactSolver):
-    """Exact. It wins where the chain mixes fast. Elsewhere it hands over to column generation."""
+    """An exact solver that takes Newton steps on the adversary's weights.
+
+    Its name is `"newton"`. It is fastest on large models whose chain mixes fast. Elsewhere it hands
+    over to column generation.
+
+    Args:
+        pareto: Whether to go on to an optimum that no other policy dominates. With False, any
+            optimum may be returned.
+
+    Raises:
+        InputError: If `pareto` is not True or False.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> round(gs.solve(game, gs.Newton()).lower, 3)
+        0.25
+    """
 
     name = "newton"
     uses_oracle = False

@@ -85,11 +85,26 @@ class OccupancyLP:
 
 
 def save_lp(game: Game, path: FilePath) -> None:
-    """Write the game's LP to `path` in free MPS format, atomically. Its maximum is the value.
+    """Write a game's linear program in free MPS format. Its maximum is the game's value.
 
-    The column `x_S_A` is the occupancy of state S and action A, by number, and the row `flow_S` is
-    that state's. The rest are `payoff_I` and `margin_I`. Raises `InputError` if the file cannot be
-    written, or the game has numbers that LP solvers do not take.
+    The column `x_S_A` is the occupancy of state S and action A, by number, and the row `flow_S`
+    balances that state's flow. The other columns and rows are `payoff_I` and `margin_I`.
+
+    Args:
+        game: The game to write.
+        path: The file to write or replace. It is never left half written.
+
+    Raises:
+        InputError: If the file cannot be written, no linear program describes the game's set of
+            weights, or the game has numbers that LP solvers do not take.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.save_lp(game, "game.mps")
+        >>> "x_0_1" in Path("game.mps").read_text()
+        True
     """
     if not isinstance(game, Game):
         raise InputError(f"the game must be a Game, not {type(game).__name__}")

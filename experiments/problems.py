@@ -22,9 +22,25 @@ BUILT_IN: dict[str, Callable[..., gs.Game]] = {
 
 
 def load_problem(problem: str, /, seed: int | None = None, **options: object) -> gs.Game:
-    """Build "NAME", "NAME:EXPERT", "gym:ID", "mo-gym:ID" or "prism:FILE", or read a saved game.
+    """Build a game from the name that the command line and sweeps use for it.
 
-    `options` are the environment's arguments. Problems with nothing random ignore `seed`.
+    Args:
+        problem: A built-in problem as `NAME` or `NAME:EXPERT`, an environment as `gym:ID` or
+            `mo-gym:ID`, a model as `prism:FILE`, or the path of a saved game.
+        seed: The seed of a random problem, by default 0. Problems with nothing random ignore it.
+        **options: The problem's own options, such as `states` and `discount`.
+
+    Returns:
+        The game.
+
+    Raises:
+        InputError: If the problem, the expert or an option is unknown or invalid.
+        MissingExtra: If the problem needs an extra that is not installed.
+
+    Examples:
+        >>> from experiments.problems import load_problem
+        >>> load_problem("queue:suboptimal", states=50, seed=1).names
+        ('throughput', 'short-wait', 'low-effort', 'none-refused')
     """
     build = _recipe(problem, options)
     return build(seed=seed) if seed is not None and is_random(problem) else build()

@@ -95,7 +95,50 @@ class Outcome:
 
 @dataclass(frozen=True, kw_only=True)
 class Row(Outcome):
-    """An outcome with its place in a sweep. `options` has keys such as "solver.rounds"."""
+    """One job of a sweep: what was run, and what was measured.
+
+    A figure is None if the job gave no answer.
+
+    Attributes:
+        problem: The problem's label.
+        solver: The solver's label.
+        seed: The seed.
+        options: The job's settings, under keys such as `"solver.rounds"`.
+        key: The name under which the job is stored.
+        status: The solution's status, or `"declined"`, `"error"`, `"hung"` or `"crashed"`.
+        failed: Whether the status is one of the last three.
+        reason: Why the job was declined, or why it or a metric failed.
+        traceback: The traceback of a failure.
+        lower: The proven lower bound on the policy's payoff.
+        upper: The proven upper bound on the game's value.
+        objective: What the solver optimises, `"margin"` or `"distance"`.
+        gap: The proven gap of that objective.
+        tolerance: The gap that counted as closed.
+        converged: Whether the gap is closed.
+        claimed: The solver's own opinion of that.
+        distance: The distance to the expert.
+        margins: The margins by feature name.
+        method: The method that the solver used.
+        seconds: The time of the solve.
+        oracle_calls: The number of best responses asked for.
+        uses_oracle: Whether those calls measure the solver's work.
+        samples: The number of transitions drawn from the model.
+        rounds: The number of rounds played.
+        trace: The solution's trace, thinned, as a list for each of its columns.
+        true_return: The policy's value under the problem's hidden weights, if it has any.
+        best_return: That of an optimal policy.
+        true_loss: The second less the first.
+        metrics: The values of your own metrics, by name.
+        caveat: What limits the meaning of the bounds, such as a model that was learnt from logs.
+        machine: The hardware and the libraries' versions.
+        solution_file: The saved solution on its way from a worker. Use `Results.solution` to read
+            it.
+
+    Examples:
+        >>> from experiments.results import Row
+        >>> Row(problem="queue", solver="lp", seed=0, status="hung").failed
+        True
+    """
 
     problem: str
     solver: str
@@ -115,7 +158,22 @@ class Row(Outcome):
 
 @dataclass(frozen=True)
 class Results:
-    """The rows of a sweep, in the order of its spec. `reused` of them had been stored earlier."""
+    """The rows of a sweep, as `sweeps.run` and `sweeps.load` return them.
+
+    Attributes:
+        title: The sweep's title.
+        rows: A `Row` for each job, in the order of the spec.
+        reused: How many of them had been stored earlier.
+        jobs: The folder in which the jobs are stored.
+        metrics: The names of your own metrics that any row has.
+        machines: The hardware and versions that the rows were measured with, each once.
+
+    Examples:
+        >>> from experiments.results import Results, Row
+        >>> row = Row(problem="queue", solver="lp", seed=0, status="finished", metrics={"size": 2})
+        >>> Results("A sweep", [row]).metrics
+        ['size']
+    """
 
     title: str
     rows: list[Row] = field(repr=False)
@@ -126,7 +184,24 @@ class Results:
         return [r for r in self.rows if problem in (None, r.problem) and solver in (None, r.solver)]
 
     def solution(self, row: Row) -> Solution:
-        """A row's solution, with its policy. Raises `InputError` if the sweep did not keep it."""
+        """Load a row's whole solution, with its policy.
+
+        Args:
+            row: One of `rows`.
+
+        Returns:
+            The solution.
+
+        Raises:
+            InputError: If the job gave no answer, or the spec lacked `keep_policies = true`.
+
+        Examples:
+            >>> from experiments import sweeps
+            >>> spec = {"problems": [{"name": "queue", "states": 5}], "solvers": ["auto"]}
+            >>> results = sweeps.run(spec | {"keep_policies": True}, "kept", report=False)
+            >>> results.solution(results.rows[0]).policy.n_states
+            5
+        """
         if row.lower is None:
             raise InputError(f"this job has no solution: {row.reason}")
         if self.jobs is None or not (path := self.jobs / f"{row.key}.npz").is_file():

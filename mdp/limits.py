@@ -1,4 +1,24 @@
-"""The largest inputs accepted. Each is checked before anything of that size is allocated."""
+"""The largest inputs accepted. Each is checked before anything of that size is allocated.
+
+Input past a limit raises `InputError`. Memory usually runs out sooner.
+
+Attributes:
+    MAX_STATES: The most states of a model.
+    MAX_PAIRS: The most states times actions.
+    MAX_NONZEROS: The most stored transitions, and the most stored values of features.
+    MAX_WRITTEN_OUT: The most transitions times `max_steps`, for a method that needs all at once.
+    MAX_FEATURES: The most features.
+    MAX_WEIGHTED_FEATURES: The most features under preferences, a polytope, a ball, CVaR or a set of
+        your own.
+    MAX_ROWS: The most rows of a table, and the most steps of demonstrations.
+    MAX_CELLS: The most rows times columns of a table.
+    MAX_FILE_BYTES: The most bytes of a table or a saved file, once unpacked.
+    MAX_GROWTH: The most times its size that a compressed file may unpack to, once past 512 MiB.
+
+Examples:
+    >>> mdp.limits.MAX_FEATURES
+    100000
+"""
 
 from mdp.errors import InputError
 

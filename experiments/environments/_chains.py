@@ -14,9 +14,26 @@ _SERVICE = np.array([0.2, 0.4, 0.6, 0.8])
 
 
 def queue_task(states: int = 1000, discount: float = 0.99, seed: int = 0) -> Task:
-    """The state is the queue's length, and the action one of four service rates.
+    """Build a queue with a choice of service rates, with its hidden reward.
 
-    Each step a customer arrives with probability 0.45, and is turned away if the queue is full.
+    The state is the queue's length, and the action one of four service rates. In each step a
+    customer arrives with probability 0.45, and is turned away if the queue is full.
+
+    Args:
+        states: The number of states.
+        discount: The discount.
+        seed: The seed of the hidden weights.
+
+    Returns:
+        The model, the features and the true weights.
+
+    Raises:
+        InputError: If a setting is out of range, or the task would be too large.
+
+    Examples:
+        >>> from experiments.environments import queue_task
+        >>> queue_task(states=20).features.k
+        4
     """
     states = as_count(states, "states", least=2)
     check_size(states, len(_SERVICE), 3, 4)
@@ -42,9 +59,27 @@ def queue_task(states: int = 1000, discount: float = 0.99, seed: int = 0) -> Tas
 def inventory_task(
     states: int = 200, largest_order: int = 15, discount: float = 0.99, seed: int = 0
 ) -> Task:
-    """The state is the stock, and the action an order that arrives at once and must fit.
+    """Build an inventory with lost sales, with its hidden reward.
 
-    Demand is binomial, from 0 to `largest_order`, with mean 0.4 of that. Unmet demand is lost.
+    The state is the stock, and the action an order that arrives at once and must fit. Demand is
+    binomial, from 0 to `largest_order`, with a mean of 0.4 of that. Unmet demand is lost.
+
+    Args:
+        states: The number of states.
+        largest_order: The largest order, which is also the largest demand.
+        discount: The discount.
+        seed: The seed of the hidden weights.
+
+    Returns:
+        The model, the features and the true weights.
+
+    Raises:
+        InputError: If a setting is out of range, or the task would be too large.
+
+    Examples:
+        >>> from experiments.environments import inventory_task
+        >>> inventory_task(states=20, largest_order=5).features.k
+        5
     """
     states, most = as_count(states, "states", least=2), as_count(largest_order, "largest_order")
     check_size(states, most + 1, most + 1, 5)
@@ -85,7 +120,26 @@ def queue(
     expert: Expert = "suboptimal",
     episodes: int = 100,
 ) -> gs.Game:
-    """A queue with a choice of service rates."""
+    """Build the game on `queue_task`: a queue with a choice of service rates.
+
+    Args:
+        states: The number of states.
+        discount: The discount.
+        seed: The seed of the task, and of any logs.
+        expert: `"optimal"`, `"suboptimal"`, `"sampled"` or `"none"`, as in `Task.game`.
+        episodes: The number of logged episodes, for `"sampled"`.
+
+    Returns:
+        The game.
+
+    Raises:
+        InputError: If a setting is out of range or unknown, or the game would be too large.
+
+    Examples:
+        >>> from experiments.environments import queue
+        >>> queue(states=20).model.n_states
+        20
+    """
     return queue_task(states, discount, seed).game(expert, episodes, seed)
 
 
@@ -97,5 +151,25 @@ def inventory(
     expert: Expert = "suboptimal",
     episodes: int = 100,
 ) -> gs.Game:
-    """An inventory with lost sales."""
+    """Build the game on `inventory_task`: an inventory with lost sales.
+
+    Args:
+        states: The number of states.
+        largest_order: The largest order, which is also the largest demand.
+        discount: The discount.
+        seed: The seed of the task, and of any logs.
+        expert: `"optimal"`, `"suboptimal"`, `"sampled"` or `"none"`, as in `Task.game`.
+        episodes: The number of logged episodes, for `"sampled"`.
+
+    Returns:
+        The game.
+
+    Raises:
+        InputError: If a setting is out of range or unknown, or the game would be too large.
+
+    Examples:
+        >>> from experiments.environments import inventory
+        >>> inventory(states=20, largest_order=5).model.n_states
+        20
+    """
     return inventory_task(states, largest_order, discount, seed).game(expert, episodes, seed)

@@ -86,7 +86,26 @@ def driving_expert(model: mdp.MDP, expert: Literal["bad", "fast"]) -> mdp.Policy
 
 
 def driving(expert: Driver = "bad", discount: float = 0.9) -> gs.Game:
-    """The paper's driving task: go fast, miss the other cars and stay on the road."""
+    """Build the paper's driving task: go fast, miss the other cars and stay on the road.
+
+    Every feature is larger when things go better.
+
+    Args:
+        expert: `"bad"` drives slowly, into cars and off the road. `"fast"` drives fast and never
+            steers. `"none"` gives the game with no expert.
+        discount: The discount.
+
+    Returns:
+        The game.
+
+    Raises:
+        InputError: If the expert is unknown, or the discount is out of range.
+
+    Examples:
+        >>> from experiments.environments import driving
+        >>> driving("fast").model.n_states
+        1531
+    """
     as_choice(expert, "expert", get_args(Driver))
     model = _model(discount)
     return gs.Game(model, _features(), None if expert == "none" else driving_expert(model, expert))

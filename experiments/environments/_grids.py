@@ -27,7 +27,28 @@ def _grid(size: int, discount: float) -> tuple[mdp.MDP, Ints]:
 def gridworld_task(
     size: int = 128, regions: int = 64, discount: float = 0.99, seed: int = 0
 ) -> Task:
-    """Abbeel and Ng's gridworld: an indicator feature per square region, few of which pay."""
+    """Build Abbeel and Ng's gridworld, with its hidden reward.
+
+    There are four moves, and a random one is made 30% of the time. Each square region has an
+    indicator feature, and few of those pay.
+
+    Args:
+        size: The number of cells along a side.
+        regions: The number of regions, which is a square number from 4 to `size`².
+        discount: The discount.
+        seed: The seed of the hidden weights.
+
+    Returns:
+        The model, the features and the true weights.
+
+    Raises:
+        InputError: If a setting is out of range, or the task would be too large.
+
+    Examples:
+        >>> from experiments.environments import gridworld_task
+        >>> gridworld_task(size=8, regions=4).features.k
+        4
+    """
     size, regions, rng = as_count(size, "size"), as_count(regions, "regions"), generator(seed)
     side = math.isqrt(regions)
     if side * side != regions or not 2 <= side <= size:
@@ -46,7 +67,28 @@ def gridworld_task(
 def smooth_grid_task(
     size: int = 64, features: int = 8, discount: float = 0.95, seed: int = 0
 ) -> Task:
-    """A grid whose features are plane waves in [−1, 1], each a few crests wide."""
+    """Build a grid with smooth, dense features, with its hidden reward.
+
+    The moves are those of the gridworld. The features are plane waves from −1 to 1, each a few
+    crests wide.
+
+    Args:
+        size: The number of cells along a side.
+        features: The number of features.
+        discount: The discount.
+        seed: The seed of the waves and the hidden weights.
+
+    Returns:
+        The model, the features and the true weights.
+
+    Raises:
+        InputError: If a setting is out of range, or the task would be too large.
+
+    Examples:
+        >>> from experiments.environments import smooth_grid_task
+        >>> smooth_grid_task(size=8, features=3).features.k
+        3
+    """
     size, k, rng = as_count(size, "size"), as_count(features, "features"), generator(seed)
     check_size(size * size, 4, 4, k)
     model, cells = _grid(size, discount)
@@ -64,7 +106,27 @@ def gridworld(
     expert: Expert = "optimal",
     episodes: int = 100,
 ) -> gs.Game:
-    """Abbeel and Ng's gridworld, with an indicator feature per region."""
+    """Build the game on `gridworld_task`: Abbeel and Ng's gridworld.
+
+    Args:
+        size: The number of cells along a side.
+        regions: The number of regions, which is a square number from 4 to `size`².
+        discount: The discount.
+        seed: The seed of the task, and of any logs.
+        expert: `"optimal"`, `"suboptimal"`, `"sampled"` or `"none"`, as in `Task.game`.
+        episodes: The number of logged episodes, for `"sampled"`.
+
+    Returns:
+        The game.
+
+    Raises:
+        InputError: If a setting is out of range or unknown, or the game would be too large.
+
+    Examples:
+        >>> from experiments.environments import gridworld
+        >>> gridworld(size=8, regions=4).model.n_states
+        64
+    """
     return gridworld_task(size, regions, discount, seed).game(expert, episodes, seed)
 
 
@@ -76,5 +138,25 @@ def smooth_grid(
     expert: Expert = "suboptimal",
     episodes: int = 100,
 ) -> gs.Game:
-    """A grid with smooth, dense features."""
+    """Build the game on `smooth_grid_task`: a grid with smooth, dense features.
+
+    Args:
+        size: The number of cells along a side.
+        features: The number of features.
+        discount: The discount.
+        seed: The seed of the task, and of any logs.
+        expert: `"optimal"`, `"suboptimal"`, `"sampled"` or `"none"`, as in `Task.game`.
+        episodes: The number of logged episodes, for `"sampled"`.
+
+    Returns:
+        The game.
+
+    Raises:
+        InputError: If a setting is out of range or unknown, or the game would be too large.
+
+    Examples:
+        >>> from experiments.environments import smooth_grid
+        >>> smooth_grid(size=8, features=3).model.n_states
+        64
+    """
     return smooth_grid_task(size, features, discount, seed).game(expert, episodes, seed)

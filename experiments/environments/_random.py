@@ -16,7 +16,29 @@ def random_task(
     discount: float = 0.95,
     seed: int = 0,
 ) -> Task:
-    """Each pair has uniformly drawn successors, probabilities, and features in [−1, 1]."""
+    """Build a random sparse model with dense features, with its hidden reward.
+
+    Each pair has uniformly drawn successors, probabilities, and features from −1 to 1.
+
+    Args:
+        states: The number of states.
+        actions: The number of actions.
+        successors: The number of next states that are drawn for each pair.
+        features: The number of features.
+        discount: The discount.
+        seed: The seed of the model, the features and the hidden weights.
+
+    Returns:
+        The model, the features and the true weights.
+
+    Raises:
+        InputError: If a setting is out of range, or the task would be too large.
+
+    Examples:
+        >>> from experiments.environments import random_task
+        >>> random_task(states=20, features=3).features.k
+        3
+    """
     shape = (
         as_count(states, "states"),
         as_count(actions, "actions"),
@@ -42,6 +64,28 @@ def random_game(
     expert: Expert = "suboptimal",
     episodes: int = 100,
 ) -> gs.Game:
-    """A random sparse MDP with dense features of state and action."""
+    """Build the game on `random_task`: a random sparse model with dense features.
+
+    Args:
+        states: The number of states.
+        actions: The number of actions.
+        successors: The number of next states that are drawn for each pair.
+        features: The number of features.
+        discount: The discount.
+        seed: The seed of the task, and of any logs.
+        expert: `"optimal"`, `"suboptimal"`, `"sampled"` or `"none"`, as in `Task.game`.
+        episodes: The number of logged episodes, for `"sampled"`.
+
+    Returns:
+        The game.
+
+    Raises:
+        InputError: If a setting is out of range or unknown, or the game would be too large.
+
+    Examples:
+        >>> from experiments.environments import random_game
+        >>> random_game(states=20, features=3).model.n_states
+        20
+    """
     task = random_task(states, actions, successors, features, discount, seed)
     return task.game(expert, episodes, seed)

@@ -25,7 +25,25 @@ def generator(seed: int) -> np.random.Generator:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """The true reward is `true_weights · features`. Grids give each state's (row, column)."""
+    """A model and features with a hidden true reward, from which experts can be made.
+
+    Args:
+        model: The true model.
+        features: Its features.
+        true_weights: The weights of the features in the true reward.
+        coordinates: Each state's row and column, if the states form a grid.
+
+    Attributes:
+        true_reward: The (S, A) reward that the optimal expert maximises.
+        expert_policy: An optimal policy for that reward.
+
+    Examples:
+        >>> from experiments.environments import Task
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> features = mdp.Features(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> Task(model, features, np.array([0.3, 0.7])).expert_policy.actions.tolist()
+        [1]
+    """
 
     model: mdp.MDP
     features: mdp.Features
@@ -45,14 +63,45 @@ class Task:
         return mdp.plan(self.model, self.true_reward).policy
 
     def true_value(self, policy: mdp.Policy | mdp.MixedPolicy) -> float:
-        """A policy's value under the true reward."""
+        """Find a policy's value under the true reward.
+
+        Args:
+            policy: The policy, which may be mixed.
+
+        Returns:
+            Its expected discounted reward from the start.
+
+        Raises:
+            InputError: If the policy does not fit the model.
+
+        Examples:
+            >>> from experiments.environments import queue_task
+            >>> task = queue_task(states=5)
+            >>> task.true_value(task.expert_policy) >= task.true_value(mdp.Policy([3] * 5))
+            True
+        """
         return mdp.evaluate(self.model, policy, self.true_reward).value
 
     def game(self, expert: Expert = "optimal", episodes: int = 100, seed: int = 0) -> gs.Game:
-        """The game against one kind of expert.
+        """Build the game against one kind of expert.
 
-        "optimal" gives v* = 0. "suboptimal" takes a random action 30% of the time, which usually
-        gives v* > 0. "sampled" is `episodes` logs of the optimal one, which no policy need match.
+        Args:
+            expert: `"optimal"` makes the game's value 0. `"suboptimal"` takes a random action 30%
+                of the time, which usually makes it positive. `"sampled"` is logs of the optimal
+                expert, which no policy need match. `"none"` gives the game with no expert.
+            episodes: The number of logged episodes, for `"sampled"`.
+            seed: The seed of those logs.
+
+        Returns:
+            The game, whose `task` is this task.
+
+        Raises:
+            InputError: If the expert is unknown.
+
+        Examples:
+            >>> from experiments.environments import queue_task
+            >>> queue_task(states=5, discount=0.5).game("sampled", episodes=10).expert.n_episodes
+            10
         """
         as_choice(expert, "expert", get_args(Expert))
         if expert == "none":

@@ -23,10 +23,31 @@ _SPREAD = 0.2  # inches over which the points at one value stand side by side
 def plot_metric(
     runs: Iterable[Row], metric: str, against: str, *, ax: "Axes | None" = None
 ) -> "Axes":
-    """A column of results.csv, or a metric of yours, against an option such as "problem.episodes".
+    """Plot a figure of a sweep's results against an option that the sweep varies.
 
     Each line is a mean over seeds, with its 95% interval. Rows that differ in anything else get
-    lines of their own. Raises `InputError` if no row has the metric, or a number for the option.
+    lines of their own.
+
+    Args:
+        runs: The rows of a sweep.
+        metric: A figure of the results, such as `"true_return"`, or a metric of your own.
+        against: The option, such as `"problem.episodes"` or `"solver.rounds"`.
+        ax: The axes to draw on, by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        MissingExtra: If matplotlib is not installed.
+        InputError: If no row has the metric, or a number for the option.
+
+    Examples:
+        >>> from experiments import plots
+        >>> from experiments.results import Row
+        >>> job = {"problem": "queue", "solver": "mwal", "seed": 0, "status": "round_limit"}
+        >>> rows = [Row(**job, gap=1 / n, options={"solver.rounds": n}) for n in (10, 100)]
+        >>> plots.plot_metric(rows, "gap", "solver.rounds").get_xlabel()
+        'rounds'
     """
     rows = list(runs)
     as_choice(against, "numeric option", list(numeric_options(rows)))

@@ -33,11 +33,30 @@ def plot_front(
     ax: "Axes | None" = None,
     features: tuple[str, str] | None = None,
 ) -> "Axes":
-    """The front in two `features`, by default the first, with the expert and a `solution` marked.
+    """Plot a front in two features, with the expert and a solution marked.
 
     The line is the best trade-off between those two, or a ring if one point is best in both. With
-    more features, the corners that give up some of both for another lie inside it. Each axis
-    gives its feature's proven error.
+    more features, the corners that give up some of both for another lie inside it. Each axis gives
+    its feature's proven error.
+
+    Args:
+        front: The front.
+        solution: A solution to mark, by default none.
+        features: The names of the two features, by default the first two.
+        ax: The axes to draw on, by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        MissingExtra: If matplotlib is not installed.
+        InputError: If a name is no feature of the front.
+
+    Examples:
+        >>> from experiments import plots
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> ax = plots.plot_front(gs.pareto_front(game), gs.solve(game))
     """
     pair = features or front.names[:2]
     for name in pair:

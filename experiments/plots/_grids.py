@@ -21,10 +21,28 @@ def plot_policy(
     *,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """An arrow for the expected move from each cell, or from each block of a large grid.
+    """Draw an arrow for the expected move from each cell of a grid, or each block of a large one.
 
-    The moves are read from the model, so any actions will do. `shape` is (rows, columns), and is
-    needed only if the grid is not square.
+    The moves are read from the model, so any actions will do.
+
+    Args:
+        model: A model whose states are numbered row by row, from the top left.
+        policy: The policy.
+        shape: The numbers of rows and columns. By default the grid is square.
+        ax: The axes to draw on, by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        MissingExtra: If matplotlib is not installed.
+        InputError: If the shape or the policy does not fit the model.
+
+    Examples:
+        >>> from experiments import plots
+        >>> from experiments.environments import gridworld_task
+        >>> task = gridworld_task(size=4, regions=4)
+        >>> ax = plots.plot_policy(task.model, task.expert_policy)
     """
     rows, columns = _shape(model, shape)
     moves = model.transitions if model.endings is None else model.transitions + model.endings
@@ -57,7 +75,27 @@ def plot_occupancy(
     *,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """The expected discounted number of visits to each cell, over four powers of ten."""
+    """Colour each cell of a grid by its expected discounted visits, over four powers of ten.
+
+    Args:
+        model: A model whose states are numbered row by row, from the top left.
+        policy: The policy, which may be mixed.
+        shape: The numbers of rows and columns. By default the grid is square.
+        ax: The axes to draw on, by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        MissingExtra: If matplotlib is not installed.
+        InputError: If the shape or the policy does not fit the model.
+
+    Examples:
+        >>> from experiments import plots
+        >>> from experiments.environments import gridworld_task
+        >>> task = gridworld_task(size=4, regions=4)
+        >>> ax = plots.plot_occupancy(task.model, task.expert_policy)
+    """
     rows, columns = _shape(model, shape)
     visits = mdp.occupancy(model, policy).sum(axis=1).reshape(rows, columns)
     least = visits.max() / 1e4

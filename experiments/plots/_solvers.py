@@ -37,14 +37,33 @@ _SAME_GOAL = 10  # the most by which default tolerances count as the same
 def plot_progress(
     runs: Runs, measure: Measure = "loss", against: Cost = "seconds", *, ax: "Axes | None" = None
 ) -> "Axes":
-    """The best figure so far on one problem, against what it has cost.
+    """Plot the best figure so far on one problem, against what it has cost.
 
-    `measure` is the "gap" between the bounds, the "loss" from the game's optimum, the loss in each
-    solver's own "objective", the worst "margin" or the "distance" to the expert. Over several seeds
-    the line is the median and the band the range. Figures below a tenth of the tolerance are drawn
-    there, and the tolerance is marked if a line comes near it. A solver whose work `against` does
-    not measure is left out. Raises `InputError` for an unknown measure or cost, or rows of several
-    problems.
+    Over several seeds the line is the median and the band the range. Figures below a tenth of the
+    tolerance are drawn there, and the tolerance is marked if a line comes near it.
+
+    Args:
+        runs: The rows of a sweep, a comparison, or any solutions.
+        measure: The `"gap"` between the bounds, the `"loss"` from the game's optimum, the loss in
+            each solver's own `"objective"`, the worst `"margin"` or the `"distance"` to the expert.
+        against: The cost: `"seconds"`, `"oracle_calls"`, `"samples"` or `"rounds"`. A solver whose
+            work it does not measure is left out.
+        ax: The axes to draw on, by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        MissingExtra: If matplotlib is not installed.
+        InputError: For an unknown measure or cost, or rows of several problems.
+
+    Examples:
+        >>> from experiments import plots
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> runs = gs.compare(game, ["mwal:rounds=50", "auto"])
+        >>> plots.plot_progress(runs, "loss", "oracle_calls").get_yscale()
+        'log'
     """
     rows = _of_one_problem(runs)
     measurer, falls = Measurer(rows, measure), measure != "margin"
@@ -75,12 +94,50 @@ def plot_progress(
 
 
 def plot_gap(runs: Runs, against: Cost = "seconds", *, ax: "Axes | None" = None) -> "Axes":
-    """The best upper bound less the best lower bound so far: see `plot_progress`."""
+    """Plot the best upper bound less the best lower bound so far, as `plot_progress` does.
+
+    Args:
+        runs: The rows of a sweep, a comparison, or any solutions.
+        against: The cost: `"seconds"`, `"oracle_calls"`, `"samples"` or `"rounds"`.
+        ax: The axes to draw on, by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        MissingExtra: If matplotlib is not installed.
+        InputError: For an unknown cost, or rows of several problems.
+
+    Examples:
+        >>> from experiments import plots
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> ax = plots.plot_gap([gs.solve(game, "mwal:rounds=50")], against="rounds")
+    """
     return plot_progress(runs, "gap", against, ax=ax)
 
 
 def plot_margins(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
-    """Each feature's margin over the expert on one problem, with 95% intervals over seeds."""
+    """Plot each feature's margin over the expert on one problem, with 95% intervals over seeds.
+
+    Args:
+        runs: The rows of a sweep, a comparison, or any solutions.
+        ax: The axes to draw on, by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        MissingExtra: If matplotlib is not installed.
+        InputError: For rows of several problems.
+
+    Examples:
+        >>> from experiments import plots
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> plots.plot_margins([gs.solve(game)]).get_ylabel()
+        'margin'
+    """
     solvers = [
         (style, having)
         for style, rows in _solved_by_solver(_of_one_problem(runs))
@@ -129,13 +186,33 @@ def plot_profile(
     slack: float = 1.0,
     ax: "Axes | None" = None,
 ) -> "Axes":
-    """Dolan and Moré's performance profile, over every problem and seed that is feasible.
+    """Plot the share of problems that each solver solves within a multiple of the best one's cost.
 
-    A solver has solved one once its `measure` is within `slack` times the tolerance: the loosest
-    among its rivals, so that all run the same race. The line is the share solved within a factor
-    of the cheapest solver's cost, for "objective" among those that share one. A solver whose work
-    `cost` does not measure is left out. Raises `InputError` for an unknown measure or cost, or a
-    slack that is not above 0.
+    This is Dolan and Moré's performance profile, over every problem and seed that is feasible. All
+    rivals are held to the loosest of their tolerances, so that they run the same race.
+
+    Args:
+        runs: The rows of a sweep, a comparison, or any solutions.
+        cost: `"seconds"`, `"oracle_calls"`, `"samples"` or `"rounds"`. A solver whose work it does
+            not measure is left out.
+        measure: What must be small: the `"gap"`, the `"loss"` or the loss in the solver's own
+            `"objective"`. Under the last, a solver races only those that share its objective.
+        slack: A problem is solved once the measure is within this many times the tolerance.
+        ax: The axes to draw on, by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        MissingExtra: If matplotlib is not installed.
+        InputError: For an unknown measure or cost, or a slack that is not above 0.
+
+    Examples:
+        >>> from experiments import plots
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> plots.plot_profile(gs.compare(game, ["auto", "lp"])).get_ylabel()
+        'share solved'
     """
     rows = as_rows(runs)
     as_choice(measure, "measure", ["gap", "loss", "objective"])
@@ -173,7 +250,25 @@ def plot_profile(
 
 
 def plot_claims(runs: Runs, *, ax: "Axes | None" = None) -> "Axes":
-    """How often each solver claimed success, beside how often its gap was proven closed."""
+    """Plot how often each solver claimed success, beside how often its gap was proven closed.
+
+    Args:
+        runs: The rows of a sweep, a comparison, or any solutions.
+        ax: The axes to draw on, by default those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        MissingExtra: If matplotlib is not installed.
+
+    Examples:
+        >>> from experiments import plots
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> plots.plot_claims(gs.compare(game, ["auto", "lp"])).get_xlabel()
+        'share of jobs'
+    """
     solvers = grouped(as_rows(runs), lambda row: row.solver)
     ax = prepared(ax, "share of jobs")
     at = np.arange(len(solvers))

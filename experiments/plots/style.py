@@ -137,9 +137,21 @@ def as_svg(figure: "Figure") -> bytes:
 
 
 def save_figure(drawing: "Axes | Figure", path: str | os.PathLike[str], dpi: int = 200) -> None:
-    """Write the figure of these axes as .pdf, .svg or .png, atomically and with nothing cut off.
+    """Write a figure with nothing cut off, to a file that is never left half written.
 
-    Raises `InputError` for another ending, or if the file cannot be written.
+    Args:
+        drawing: The figure, or any of its axes.
+        path: The file to write or replace. It ends in `.pdf`, `.svg` or `.png`.
+        dpi: The dots to an inch of what is drawn as pixels.
+
+    Raises:
+        InputError: For another ending, or if the file cannot be written.
+
+    Examples:
+        >>> from experiments import plots
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> plots.save_figure(plots.plot_margins([gs.solve(game)]), "margins.svg")
     """
     if (kind := Path(path).suffix.lower()[1:]) not in _UNDATED:
         raise InputError(f"a figure's name must end in .pdf, .svg or .png, unlike {str(path)!r}")

@@ -45,9 +45,22 @@ def check_page_path(path: FilePath) -> None:
 def write_explanation(
     explanation: Explanation, path: FilePath, *, title: str = "A policy, explained"
 ) -> None:
-    """Write what `gs.explain` found as one HTML file that works offline, atomically.
+    """Write what `gs.explain` found as one HTML file that works offline.
 
-    Raises `InputError` if the path does not end in `.html`, or cannot be written.
+    Args:
+        explanation: The explanation.
+        path: The file to write or replace. It is never left half written.
+        title: The page's title.
+
+    Raises:
+        InputError: If the path does not end in `.html` or cannot be written, or `explanation` is
+            anything else.
+
+    Examples:
+        >>> from experiments.report import write_explanation
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> write_explanation(gs.explain(game, gs.solve(game)), "policy.html", title="Our policy")
     """
     check_page_path(path)
     if not isinstance(explanation, Explanation):

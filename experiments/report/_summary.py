@@ -81,7 +81,22 @@ def columns(results: Results) -> dict[str, str]:
 
 
 class Summary(Tabular):
-    """A table for each problem, with a row for each solver. It prints, and has `to_latex`."""
+    """A sweep's figures as means over seeds, with a table for each problem.
+
+    Each table has a row for each solver. It prints as text, and has `to_markdown` and `to_latex`.
+
+    Args:
+        results: The results of a sweep.
+
+    Examples:
+        >>> from experiments.report import Summary
+        >>> from experiments.results import Results, as_rows
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> results = Results("Two solvers", as_rows(gs.compare(game, ["auto", "lp"])))
+        >>> "Verified" in Summary(results).to_markdown()
+        True
+    """
 
     def __init__(self, results: Results) -> None:
         self._results, self._columns = results, columns(results)

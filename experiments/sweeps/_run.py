@@ -30,12 +30,31 @@ def run(
     pdf: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Results:
-    """Run a sweep, given as a TOML file or a mapping with the same keys, into the folder `out`.
+    """Run a sweep into a folder. Jobs that the folder already holds are not run again.
 
-    Jobs that `out` already holds are not run again, nor are failed ones unless `retry_failed`.
-    They run in `workers` local processes, by default as many as the cores can serve, or on the
-    Dask cluster at `scheduler`. `progress(done, total)` is called as they finish. `pdf` also writes
-    the report's figures as `figures.pdf`. A mistake in the spec raises `InputError` at once.
+    Args:
+        spec: The path of a TOML file, or a dictionary with the same keys.
+        out: The folder of the results.
+        workers: The number of local processes, by default as many as the cores can serve.
+        scheduler: The address of a Dask cluster to run on instead.
+        retry_failed: Whether to run failed jobs again.
+        report: Whether to write the HTML report.
+        pdf: Whether to write the report's figures as `figures.pdf` too.
+        progress: A function that is called with the numbers of finished jobs and of all jobs, by
+            default none.
+
+    Returns:
+        A row for each job.
+
+    Raises:
+        InputError: At once for a mistake in the spec, and if the folder cannot be written.
+        MissingExtra: If the figures or the cluster need an extra that is not installed.
+
+    Examples:
+        >>> from experiments import sweeps
+        >>> spec = {"problems": [{"name": "queue", "states": 5}], "solvers": ["auto"]}
+        >>> [row.status for row in sweeps.run(spec, "results", workers=1, report=False).rows]
+        ['converged']
     """
     plan = read_spec(spec)
     _check_where(workers, scheduler)
@@ -107,7 +126,24 @@ def run(
 
 
 def load(out: str | os.PathLike[str]) -> Results:
-    """The results of the last sweep that was completed in the folder `out`."""
+    """Read the results of the last sweep that was completed in a folder.
+
+    Args:
+        out: The folder of the results.
+
+    Returns:
+        A row for each job.
+
+    Raises:
+        InputError: If the folder holds no finished sweep.
+
+    Examples:
+        >>> from experiments import sweeps
+        >>> spec = {"problems": [{"name": "queue", "states": 5}], "solvers": ["auto"]}
+        >>> _ = sweeps.run(spec, "results", workers=1, report=False)
+        >>> sweeps.load("results").rows[0].solver
+        'auto'
+    """
     return Store(Path(out)).load()
 
 

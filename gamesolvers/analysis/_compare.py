@@ -32,12 +32,29 @@ def compare(
     oracle: OracleChoice = None,
     **options: Any,
 ) -> "Comparison":
-    """Solve the game with each solver. `options` are those of `solve`.
+    """Solve one game with each of several solvers.
 
-    A mapping gives each solver its label. Otherwise a name is its own label, and objects of one
-    kind are labelled with the settings in which they differ. `oracle` serves those that work
-    through one, so `auto` and `lp` stay an exact reference. Raises `InputError` if there is no
-    solver, or one is unknown.
+    Args:
+        game: The game to solve.
+        solvers: Solvers or their names, or a dictionary of them by label. Otherwise a name is its
+            own label, and objects of one kind are labelled with the settings in which they differ.
+        oracle: The planner, as for `solve`, by default the exact one. It serves the solvers that
+            work through an oracle, so `auto` and `lp` stay an exact reference.
+        **options: Further keywords of `solve`, such as `tol` and `time_limit`, for each solver.
+
+    Returns:
+        The solutions, which print as tables, and the reasons of any solvers that declined.
+
+    Raises:
+        InputError: If there is no solver, one is unknown, or an option is invalid.
+        Interrupted: On Ctrl-C. It carries the solutions so far.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> comparison = gs.compare(game, {"paper": "mwal:rounds=100", "exact": "auto"})
+        >>> round(comparison["exact"].lower, 3)
+        1.0
     """
     planner = get_oracle(oracle)
     solutions: dict[str, Solution] = {}
@@ -56,9 +73,27 @@ def compare(
 
 
 class Comparison(Tabular, Sequence[Solution]):
-    """The solutions in order, also by label or solver name. `declined` gives the others' reasons.
+    """The solutions of one game, as `compare` returns them.
 
-    `lower` and `upper` are the best bounds on the game's value from all of them.
+    It is a sequence that can also be indexed by label or by solver name. It prints as tables, and a
+    notebook shows it as such.
+
+    Attributes:
+        game: The game.
+        solutions: The solutions in order.
+        labels: Their labels.
+        declined: The reasons of the solvers that declined, by label.
+        lower: The best lower bound on the game's value from all of the solutions.
+        upper: The best upper bound from all of them.
+        is_exact: Whether those two pin down the game's value.
+        meets_floors: Whether some policy is proven to meet the game's floors, if it has any.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> comparison = gs.compare(game, ["auto", "cloning"])
+        >>> comparison.labels, list(comparison.declined)
+        (('auto',), ['cloning'])
     """
 
     def __init__(
@@ -113,7 +148,17 @@ class Comparison(Tabular, Sequence[Solution]):
         return 0.0 if self.upper == -np.inf else self.upper - solution.lower
 
     def summary(self) -> str:
-        """What the result means, in a sentence."""
+        """Say what the result means.
+
+        Returns:
+            A sentence or two on the game's value and the best policy.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+            >>> print(gs.compare(game, ["auto"]).summary())
+            The game's value is ...: the policy from auto beats the expert by at least ...
+        """
         if (best := self._best) is None:
             return "No solver played this game."
         lower, upper = self._at_least(self.lower), self._at_most(self.upper)

@@ -29,13 +29,31 @@ _STOPS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ConsistentWeights(Tabular):
-    """By feature, no weights that explain the expert lie below `lower` or above `upper`.
+    """The range of each weight that explains an expert, as `consistent_weights` returns them.
 
-    At the `best` weights, the expert falls short of the optimum by at most `regret`. With logs,
-    the ranges hold with a chance of about 1 − `delta`, which is otherwise None. `converged` says
-    that every end is within a thousandth of its weight's scale of the true one. Each group in
-    `inseparable` names features of which some weighted sum is the same under every policy.
-    `stopped_by` is None if it converged, and otherwise "time_limit", "max_calls" or "rounding".
+    It prints as a table, and has `to_dict`, `to_markdown` and `to_latex`.
+
+    Attributes:
+        names: The features' names.
+        lower: For each feature, no weights that explain the expert lie below this.
+        upper: No such weights lie above this.
+        best: The weights that explain the expert best.
+        regret: The most by which the expert falls short of the optimum at those weights.
+        slack: How much more the expert was allowed to lose.
+        delta: With logs, about the chance that the ranges are wrong. Otherwise it is None.
+        inseparable: Groups of features of which some weighted sum is the same under every policy.
+        converged: Whether every end is within a thousandth of its weight's scale of the true one.
+        stopped_by: None if it converged, and otherwise `"time_limit"`, `"max_calls"` or
+            `"rounding"`.
+        seconds: The time spent.
+        oracle_calls: The number of plans made.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, mdp.Policy([0]))
+        >>> found = gs.consistent_weights(game)
+        >>> found.converged, round(found.regret, 3)
+        (True, 0.0)
     """
 
     names: tuple[str, ...]
@@ -105,15 +123,31 @@ def consistent_weights(
     time_limit: float | None = None,
     max_calls: int | None = None,
 ) -> ConsistentWeights:
-    """Each weight's range, among the weights in the game's set under which the expert is optimal.
+    """Find each weight's range, among those in the game's set under which the expert is optimal.
 
-    If there are none, it is among those under which the expert comes nearest to that. `slack` lets
-    the expert lose that much more. With logs, the ranges allow for sampling error, with a chance
-    of about `delta` that they are wrong; None takes the logs' estimate as exact. The search stops
-    after `time_limit` seconds or about `max_calls` plans, with ranges that are wider but still
-    true. Floors play no part.
+    If there are none, the range is among the weights under which the expert comes nearest to that.
+    Floors play no part. A search that is stopped early gives ranges that are wider but still true.
 
-    Raises `InputError` if the game has no expert, or more than 200 features.
+    Args:
+        game: A game with an expert.
+        slack: How much more the expert may lose than it must.
+        delta: With logs, the ranges allow for sampling error, and this is about the chance that
+            they are wrong. None takes the logs' estimate as exact.
+        time_limit: The most seconds to spend, by default unlimited.
+        max_calls: About the most plans to make, by default unlimited.
+
+    Returns:
+        The ranges, and the weights that fit best.
+
+    Raises:
+        InputError: If the game has no expert or more than 200 features, or a setting is invalid.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, mdp.Policy([0]))
+        >>> found = gs.consistent_weights(game)
+        >>> print(f"speed weighs from {found.lower[0]:.2f} to {found.upper[0]:.2f}")
+        speed weighs from 0.50 to 1.00
     """
     check_game(game)
     probe, slack = Probe(game.played, time_limit), as_amount(slack, "slack")

@@ -36,11 +36,26 @@ def explain(
 ) -> "Explanation":
     """Set a policy beside the expert: their totals, where they differ, and how episodes end.
 
-    `solution` may also be a `Score`, or any policy that `score` takes. States are ranked by what
-    the policy gains there under the weights that suit it least, or in the one feature `by`, and
-    the `top` of them are shown. With logs, `delta` is the chance that an interval is false.
+    Args:
+        game: The game.
+        solution: A solution, a `Score`, or any policy that `score` takes.
+        by: The one feature by whose gain the states are ranked. By default they are ranked by what
+            the policy gains there under the weights that suit it least.
+        top: The number of states to show.
+        delta: With logs, the chance that an interval is false.
 
-    Raises `InputError` if the policy does not fit the game, or `by` names no feature.
+    Returns:
+        The explanation, which prints as text.
+
+    Raises:
+        InputError: If the policy does not fit the game, a score is of another game, or `by` names
+            no feature.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]]}, mdp.Policy([[0.5, 0.5]]))
+        >>> gs.explain(game, gs.solve(game)).score.margins.round(3)
+        array([1.])
     """
     top = as_count(top, "top")
     if isinstance(model := game.standard.model, Unrolled):
@@ -54,8 +69,23 @@ def explain(
 class Explanation:
     """What `explain` found. It prints as text, and a notebook shows it as tables.
 
-    `score` has the totals, and `alerts` what a reader must not miss. `choices`, `action_shares` and
-    `endings` have an entry for the "policy", and for the "expert" if its choices are known.
+    The dictionaries have an entry for the `"policy"`, and one for the `"expert"` if its choices are
+    known.
+
+    Attributes:
+        game: The game.
+        score: The totals and margins.
+        alerts: Sentences that a reader must not miss.
+        choices: The probability of each of the model's rows, given its state.
+        action_shares: How often each action is taken.
+        endings: How episodes end. It is empty if they never do.
+        premises: Sentences on what was read and assumed.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]]}, mdp.Policy([[0.5, 0.5]]))
+        >>> gs.explain(game, mdp.Policy([0])).action_shares["expert"].round(3)
+        array([0.5, 0.5])
     """
 
     def __init__(self, score: Score, by: str | None, top: int) -> None:
@@ -107,11 +137,32 @@ class Explanation:
         ]
 
     def states(self) -> "pl.DataFrame":
-        """Every state in which the policy differs from the expert, ranked by the `gain` there."""
+        """List every state in which the policy differs from the expert.
+
+        Returns:
+            A Polars data frame with a row for each such state, ranked by the `gain` there.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]]}, mdp.Policy([[0.5, 0.5]]))
+            >>> gs.explain(game, mdp.Policy([0])).states()["gain"].round(3).to_list()
+            [1.0]
+        """
         return self.ranking.frame()
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain values for JSON. `states` has the top of the ranking."""
+        """Give the figures as plain values, ready for JSON.
+
+        Returns:
+            The score's dictionary with the explanation's figures added. Its `states` are the top of
+            the ranking.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.explain(game, gs.solve(game)).to_dict()["alerts"]
+            []
+        """
         model = self.game.model
         actions = model.action_names or tuple(map(str, range(model.n_actions)))
 

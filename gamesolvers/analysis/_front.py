@@ -22,13 +22,32 @@ _MOST_ROWS = 40  # of the printed table
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Front(Tabular):
-    """The corners of a front, in rising order of the first feature.
+    """The corners of a trade-off front, as `pareto_front` returns them.
 
-    `points` (n, k) are the feature expectations of deterministic policies, and row i of `weights`
-    is a reward for which policy i is best. For every policy, some mixture of these falls short of
-    it by at most `errors[j]` in each feature j. That is proven. `tolerances` is what was asked for.
-    `expert` is the expert's feature expectations, if the game has one. All are in the features' own
-    units. A standardized game's figures come to those when multiplied by `units`.
+    The n corners are in rising order of the first feature, and all figures are in the features' own
+    units. It prints as a table, and has `to_dict`, `to_markdown` and `to_latex`.
+
+    Attributes:
+        names: The features' names.
+        points: The (n, k) feature expectations of deterministic policies.
+        weights: An (n, k) array, whose row i is a reward for which policy i is best.
+        errors: A proven bound for each feature: for every policy, some mixture of the corners falls
+            short of it by at most these.
+        error: The largest of those bounds.
+        tolerances: The errors that were asked for.
+        converged: Whether every error is within its tolerance.
+        timed_out: Whether the time ran out.
+        expert: The expert's feature expectations, or None.
+        units: What to multiply a standardized game's figures by, to compare them with these.
+        seconds: The time spent.
+        oracle_calls: The number of plans made.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> front = gs.pareto_front(game)
+        >>> len(front), front.converged
+        (2, True)
     """
 
     names: tuple[str, ...]
@@ -58,7 +77,23 @@ class Front(Tabular):
         return len(self.points)
 
     def policy(self, index: int) -> Policy:
-        """The policy of `points[index]`. It is built on demand."""
+        """Build the policy of one corner.
+
+        Args:
+            index: The corner's position in `points`.
+
+        Returns:
+            Its deterministic policy.
+
+        Raises:
+            InputError: If there is no such corner.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.pareto_front(game).policy(-1).actions.tolist()  # the most speed
+            [0]
+        """
         if not isinstance(index, Integral) or not -len(self) <= index < len(self):
             raise InputError(f"the front's points are 0 to {len(self) - 1}, not {index!r}")
         return self._policy(index)
@@ -110,15 +145,30 @@ def pareto_front(
     features: Sequence[str] | None = None,
     time_limit: float | None = None,
 ) -> Front:
-    """The corners of the front of two to four `features`, by default all. More of each is better.
+    """Find the corners of the trade-offs between two to four features. More of each is better.
 
-    `tol` is the absolute error to reach, as one number or one for each feature. By default it is
-    1e-4 of each feature's range on the front. After `time_limit` seconds the corners so far come
-    back with a true bound; each feature's own optimum is always found first. The front is that of
-    all policies, whatever the game's expert, set of weights and floors. It and `tol` are in the
-    features' own units, also if the game is standardized.
+    The front is that of all policies, whatever the game's expert, set of weights and floors. It and
+    `tol` are in the features' own units, also if the game is standardized.
 
-    Raises `InputError` for any other number of features, an unknown one, or a bad tolerance.
+    Args:
+        game: The game.
+        tol: The absolute error to reach, as one number or one for each feature. By default it is
+            1e-4 of each feature's range on the front.
+        features: The names of the features, by default all.
+        time_limit: The seconds after which the corners so far come back with a true bound, by
+            default unlimited. Each feature's own optimum is always found first.
+
+    Returns:
+        The corners, their policies and a proven error.
+
+    Raises:
+        InputError: For any other number of features, an unknown one, or a bad tolerance.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.pareto_front(game).points.round(3).tolist()
+        [[0.0, 2.0], [2.0, 0.0]]
     """
     columns, part = _columns(game, features), game.played
     units = game.units[columns]

@@ -46,14 +46,29 @@ def score(
     delta: float = 0.05,
     decimal: str | None = None,
 ) -> "Score":
-    """Measure a given policy against the game's expert, or against the expert of fresh `logs`.
+    """Measure a given policy against the game's expert, or against the expert of fresh logs.
 
-    `policy` is a policy, a solution, the path of a saved solution, or a table of `state`, `action`
-    and optionally `probability`. With no model and no `logs`, the game's own logs are the judge, so
-    the policy must not have been fitted to them. `delta` is the chance that an interval is false,
-    and `decimal` a table's decimal mark. Fresh logs in a table are given as the game made of them.
+    Args:
+        game: The game.
+        policy: A policy, a solution, the path of a saved solution, or a table of `state`, `action`
+            and optionally `probability`.
+        logs: Fresh demonstrations to judge the policy on. Logs in a table are given as the game
+            that is made of them. By default the game's own expert is used. If the game has no
+            model, its own logs are then the judge, so the policy must not have been fitted to them.
+        delta: With logs, the chance that an interval is false.
+        decimal: The decimal mark of a policy's table, where that is in doubt.
 
-    Raises `InputError` if the policy or the logs do not fit the game's states and actions.
+    Returns:
+        The policy's totals and margins.
+
+    Raises:
+        InputError: If the policy or the logs do not fit the game's states and actions.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> gs.score(game, mdp.Policy([[0.5, 0.5]])).margins.round(3).tolist()
+        [0.5, 0.0]
     """
     logs = _logs_for(game, logs) if isinstance(logs, Game) else logs
     return measure(game, policy, delta, logs, is_unfitted=True, decimal=decimal)
@@ -161,11 +176,36 @@ def _opened(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Score(Tabular):
-    """A policy's `totals` and `margins` by feature. With logs they are `confidence`'s estimates.
+    """What a policy earns in a game beside the expert, as `score` returns it.
 
-    `in_model` has the margins in the game's own model, each to within `error`, and one within its
-    `noise` of 0 is shown as 0. `solution` is there if the policy came from solving this game, and
-    `mixture` if it was given as one.
+    Vectors have an entry for each feature. It prints as a table, and has `to_dict`, `to_markdown`
+    and `to_latex`.
+
+    Attributes:
+        totals: The policy's feature expectations. With logs, these and the next two are the
+            estimates of `confidence`.
+        expert_totals: The expert's feature expectations, or None with no expert.
+        margins: The policy's totals less the expert's.
+        margin: The least weighted margin over the game's set of weights.
+        confidence: What the logs show of the margins, or None with no logs.
+        totals_in_model: The policy's feature expectations in the game's own model.
+        in_model: The margins in that model.
+        error: A bound on the error of each of those.
+        noise: How near to 0 a margin must be to be shown as 0.
+        is_fitted: Whether the model was learnt from logs, so that figures in it prove nothing.
+        is_only_fitted: Whether the logs could not judge the policy, which leaves only those
+            figures.
+        game: The game.
+        policy: The policy that was measured.
+        mixture: The mixture behind it, if it was given as one.
+        solution: Its solution, if it came from solving this game.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> found = gs.score(game, mdp.Policy([0]))
+        >>> found.totals.round(3).tolist(), round(found.margin, 3)
+        ([2.0, 0.0], -1.0)
     """
 
     game: Game

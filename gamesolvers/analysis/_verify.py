@@ -22,12 +22,26 @@ _MOST_RECORDED = 20_000_000  # rounds times features; a longer run is not replay
 
 
 class Trial(NamedTuple):
-    """One run of MWAL.
+    """One run of MWAL in a `Verification`.
 
-    `loss` is how far its worst margin is below the exact solver's, `gap` is what its own
-    certificate allows, and `bound` is what the theorem allows. `broken` says what went wrong.
-    The bound allows for `planning_error` and `evaluation_error`, the paper's ε_P and ε_F. It
-    `is_loose` if every policy meets it.
+    Attributes:
+        rounds: The number of rounds, T.
+        loss: How far its worst margin is below the exact solver's.
+        gap: The loss that its own certificate allows.
+        bound: The loss that the theorem allows.
+        broken: What went wrong, or None.
+        solution: The run's solution.
+        planning_error: The paper's ε_P, which the bound allows for.
+        evaluation_error: The paper's ε_F, likewise.
+        is_loose: Whether every policy meets the bound, so that it says nothing.
+        is_replayed: Whether each round's weights were checked against the update rule.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> (trial,) = gs.verify(game, 100).trials
+        >>> trial.loss <= trial.bound
+        True
     """
 
     rounds: int
@@ -44,10 +58,26 @@ class Trial(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Verification(Tabular):
-    """The exact solution, and a trial for each number of rounds. It prints as a table.
+    """MWAL's runs beside the exact optimum, as `verify` returns them.
 
-    No policy loses more than `worst_loss`. `is_measured` says that the trials' errors were measured
-    on the oracle's answers, and are not MWAL's settings.
+    It prints as a table, and has `to_dict`, `to_markdown` and `to_latex`.
+
+    Attributes:
+        game: The game.
+        exact: The exact solution.
+        trials: A `Trial` for each number of rounds, in rising order.
+        passed: Whether no guarantee is broken.
+        broken: A sentence for each guarantee that is shown to fail.
+        worst_loss: A loss that no policy exceeds.
+        is_measured: Whether the trials' errors were measured on the oracle's answers, and are not
+            MWAL's settings.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> found = gs.verify(game, [10, 100])
+        >>> [trial.rounds for trial in found.trials], found.broken
+        ([10, 100], [])
     """
 
     game: Game
@@ -131,12 +161,30 @@ def verify(
     progress: bool | None = None,
     oracle: OracleChoice = None,
 ) -> Verification:
-    """Run MWAL for each of `rounds`, replay its updates, and check its loss against the optimum.
+    """Run MWAL, replay its updates, and check its loss against the optimum and the theorem.
 
-    By default the rounds go up to 10,000, or as far as the game allows in seconds. `solver` is
-    MWAL with any settings, or a subclass: its ε_P and ε_F enter the bound. With an `oracle` other
-    than the exact one, they are measured on each of its answers instead. Raises `InputError` for
-    another solver, or a game with floors or other weights than the simplex.
+    Args:
+        game: A game on the simplex, with no floors.
+        rounds: A number of rounds, or several. The default is the solver's own if it has one, and
+            otherwise goes up to 10,000, or as far as the game allows in seconds.
+        solver: MWAL with any settings, or a subclass. Its ε_P and ε_F enter the bound.
+        exact: The exact solver that finds the optimum.
+        progress: Whether to show a bar during long work, by default only in a terminal.
+        oracle: MWAL's planner, as for `solve`. With any but the exact one, which is the default,
+            ε_P and ε_F are measured on each of its answers.
+
+    Returns:
+        The exact solution and a trial for each number of rounds.
+
+    Raises:
+        InputError: If `solver` is not MWAL or `exact` is not exact, or the game has floors, another
+            set of weights, or a discount of 1 and loops.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> gs.verify(game, [10, 100]).passed
+        True
     """
     if not isinstance(game, Game):
         raise InputError(f"the game must be a Game, not {type(game).__name__}")

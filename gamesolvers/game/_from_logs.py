@@ -48,21 +48,45 @@ def game_from_logs(
     action_names: Names | None = None,
     **options: Any,
 ) -> LearntGame | EstimatedGame:
-    """A game from demonstrations with actions, and features (S, k) or (S, A, k), with no model.
+    """Build a game from logs alone, when the transitions are unknown.
 
-    `demos` may also be a Minari dataset or a list of trajectories, and `features` a data frame
-    whose rows are labelled by `state` and any `action`.
+    The model is learnt from the frequencies in the logs, and so is its start.
 
-    By default the policy follows the expert on pairs logged fewer than `min_visits` times, a
-    threshold that cross-validation chooses. A share `held_out` of the episodes, drawn with `seed`,
-    is kept back for `confidence`: a quarter, or none of fewer than 20.
+    Args:
+        demos: Demonstrations with actions, a Minari dataset or a list of trajectories.
+        features: An (S, k) or (S, A, k) array, or a data frame whose rows are labelled by `state`
+            and any `action`.
+        discount: The discount, from 0 to below 1.
+        method: With `"follow"`, the policy follows the expert on pairs that were logged fewer than
+            `min_visits` times. `"section6"` is the paper's method: all episodes are fitted, and
+            rarer pairs lead to an added dead state, where every feature stays at its lower bound.
+        min_visits: The count from which a pair is trusted. By default cross-validation chooses it.
+            Under `"section6"` the default is the highest count up to 10 that keeps nearly all of
+            the expert's moves.
+        held_out: The share of the episodes that is kept back for `confidence`. By default it is a
+            quarter, or none of fewer than 20.
+        seed: The seed with which the episodes are split.
+        n_actions: The number of actions. By default the features or `available` give it, or else
+            the logs.
+        available: An (S, A) mask of the actions that may be taken, by default all.
+        terminal: The states that end the episode, as a list or a mask, by default none.
+        names: The features' names, by default those that `features` has.
+        state_names: A name for each state. By default states are known by number.
+        action_names: A name for each action. By default actions are known by number.
+        **options: Further keywords of `Game`, such as `weights` and `standardize`.
 
-    `method="section6"` is the paper's: all episodes are fitted, and rarer pairs lead to an added
-    dead state, where every feature stays at its lower bound. Its `min_visits` is by default the
-    highest count up to 10 that keeps nearly all of the expert's moves.
+    Returns:
+        A `LearntGame`, or under `"section6"` an `EstimatedGame`.
 
-    The start distribution is that of the logs. `options` are those of `Game`. Raises `InputError`
-    for logs with no actions or no moves, and for a discount of 1.
+    Raises:
+        InputError: If the logs have no actions or no moves, the features do not fit them, the
+            discount is 1, or `held_out` is given with `"section6"`.
+
+    Examples:
+        >>> logs = mdp.Demonstrations([[0, 0, 0]] * 20, actions=[[0, 1, 0]] * 20)
+        >>> game = gs.game_from_logs(logs, [[[0.0], [1.0]]], discount=0.5, min_visits=5)
+        >>> gs.solve(game).policy.actions.tolist()
+        [1]
     """
     logs = logs_if_trajectories(demos)
     if not isinstance(logs, Demonstrations) or logs.step_actions is None:

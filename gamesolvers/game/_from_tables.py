@@ -12,14 +12,48 @@ _LEARNING = ("method", "min_visits", "held_out", "seed")
 
 
 def game_from_tables(**options: Any) -> Game:
-    """A game from tables, each a data frame or the path of a file.
+    """Build a game from tables, each a path, a data frame or a dictionary of columns.
 
-    `options` are the keywords of `mdp.tables.read`, which give the tables (`transitions`,
-    `features`, `start`, `demos`, `expert_policy`) and how to read them, and those of `Game`. With
-    no `transitions`, the model is learnt from `demos` as in `game_from_logs`, with its `method`,
-    `min_visits`, `held_out` and `seed`. The game's `reading` says what was read.
+    It takes these keywords:
 
-    Raises `InputError`, with the table, row and column, for what is wrong or could be misread.
+    - `transitions` is a table of `state`, `action`, `next_state` and `probability`, whose further
+    numeric columns are features. It may also be an `mdp.MDP`. Without it, the model is learnt from
+    `demos` as in `game_from_logs`, with its `method`, `min_visits`, `held_out` and `seed`.
+
+    - `features` is a table of `state`, any `action` and a column for each feature, or a list of
+    such tables.
+
+    - `demos` is a table of `episode` and `state`, with any `step`, `action`, `terminated` and
+    `next_state`, or a list of such tables. `strict=False` accepts steps to which the model gives no
+    chance.
+
+    - `expert_policy` is a table of `state`, `action` and any `probability`, in place of `demos`.
+
+    - `start` is a table of `state` and `probability`, and `start_state` is one label. With neither,
+    the start is that of the `demos`.
+
+    - `discount` is required unless `transitions` is a model. `max_steps` limits the steps of a
+    given model, and `terminal` lists the labels of the states that end an episode.
+
+    - `columns` maps a role, `"feature"` or `"ignore"` to one or more headers. `bins` maps headers
+    in the `demos` to edges, as in `mdp.Bins`. `decimal` is the decimal mark, where that is in
+    doubt.
+
+    Args:
+        **options: The keywords above, and any of `Game`, such as `weights` and `standardize`.
+
+    Returns:
+        The game. Its `reading` says what was read.
+
+    Raises:
+        InputError: For what is wrong or could be misread. It names the table, row and column.
+
+    Examples:
+        >>> moves = {"state": ["on", "on"], "action": ["run", "rest"], "next_state": ["on", "on"]}
+        >>> moves |= {"probability": [1, 1], "output": [1.5, 0], "savings": [-0.5, 0]}
+        >>> game = gs.game_from_tables(transitions=moves, start_state="on", discount=0.9)
+        >>> game.names, game.model.action_names
+        (('output', 'savings'), ('rest', 'run'))
     """
     check_polars_can_run()
     from mdp import tables  # loads Polars

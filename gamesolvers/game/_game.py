@@ -58,24 +58,58 @@ _KINDS: dict[str, type["Game"]] = {}
 
 
 class Game(Frozen):
-    """A model, its features and an expert to beat.
+    """A model, its features and an expert to beat. It is immutable.
 
-    `expert` is a vector of feature expectations (or a mapping by feature name), a policy,
-    demonstrations, a Minari dataset, a list of trajectories, or None for the game with no expert.
+    The apprentice picks a policy, and an adversary picks weights for the features. The payoff is
+    the weighted sum of the *margins*, which are the policy's feature expectations less the
+    expert's. More of each feature is taken to be better.
 
-    `unknown_sign` names the features that may be good or bad, or is True for all. Each gains its
-    negation, and a zero feature is added, as in section 5.2 of the paper.
+    Args:
+        model: The model.
+        features: An `mdp.Features`, or values in any form that it takes, such as `{name: reward}`.
+        expert: A vector of feature expectations, `{name: value}`, a policy, demonstrations, a
+            Minari dataset or a list of trajectories. The default is the game with no expert.
+        names: The features' names, by default those that `features` has.
+        unknown_sign: The features that may be good or bad, by name or number, or True for all. Each
+            gains its negation, and a zero feature is added, as in section 5.2 of the paper.
+        scale: The common bound on the features' magnitudes that MWAL's step and the theorems use.
+            By default it is the largest magnitude.
+        standardize: Whether to divide each feature by its largest magnitude, which changes the
+            game. Unreachable states and avoidable penalties do not count.
+        tail: Whether to `"complete"` or to `"drop"` the remainder of cut-off demonstrations.
+        weights: What is known about the reward: `Preferences`, a `Polytope`, `Box`, `Ball` or
+            `CVaR`, `RelativeGain`, or a `WeightSet` of your own. The default is the `Simplex`.
+        at_least: Floors under feature expectations, by name and in the features' own units. By
+            default there are none.
 
-    `scale` bounds `|φ|` for MWAL's step and the theorems; by default it is `max|φ|`. `standardize`
-    divides each feature by its largest magnitude, which changes the game. Unreachable states and
-    avoidable penalties do not count. `standardized` records that, and `units` the (k,) divisors,
-    which are otherwise ones.
+    Attributes:
+        model: The model.
+        features: The features, after any standardizing and negating.
+        k: The number of features.
+        names: Their names.
+        has_expert: Whether there is an expert.
+        expert: The expert's policy or demonstrations, or None if it came as figures or not at all.
+        expert_expectations: The expert's feature expectations, which are 0 with no expert.
+        horizon: A bound on the expected discounted number of steps.
+        scale: The common bound on the features' magnitudes.
+        standardized: Whether the features were standardized.
+        units: What each feature was divided by, which is 1 unless they were.
+        weights: The adversary's set, fitted to these features.
+        has_floors: Whether any feature has a floor.
+        at_least: The floors by name, in the features' own units.
+        floors: The floors as a vector in the game's units, with −inf for none.
+        reading: What was read, if the game came from tables. Its `notes()` say so in words.
 
-    `weights` is what is known about the reward: `Preferences`, a `Polytope`, `Box`, `Ball` or
-    `CVaR`, `RelativeGain`, or by default the simplex. `at_least` puts floors under feature
-    expectations, by name and in the features' own units. `floors` keeps them, with −inf for none.
+    Raises:
+        InputError: If the features, the expert, the weights or the floors do not fit, `scale` is
+            below a feature's magnitude, or a loop at a discount of 1 leaves the game with no value.
 
-    `tail` says whether the remainder of cut-off demonstrations is completed or dropped.
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> features = {"speed": [[1, 0]], "safety": [[0, 1]]}
+        >>> game = gs.Game(model, features, expert=mdp.Policy([[0.75, 0.25]]))
+        >>> game.expert_expectations.round(3)
+        array([1.5, 0.5])
     """
 
     reading: "Reading | None" = None  # what was read, if the game came from tables
@@ -186,9 +220,23 @@ class Game(Frozen):
     def with_rules(
         self, weights: WeightSet | None = None, at_least: ByFeature | None = None
     ) -> Self:
-        """A copy with another set of weights, or other floors, each given as to `Game`.
+        """Copy the game with another set of weights, or other floors.
 
-        What is None stays as it is, and `at_least={}` removes the floors.
+        Args:
+            weights: The new set, as for `Game`. By default it stays as it is.
+            at_least: The new floors, as for `Game`. By default they stay, and `{}` removes them.
+
+        Returns:
+            The new game.
+
+        Raises:
+            InputError: If the set or the floors do not fit the features.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.solve(game.with_rules(at_least={"safety": 1.5})).feature_expectations.round(3)
+            array([0.5, 1.5])
         """
         game = copy(self)
         vars(game).pop("played", None)  # it carries the old rules
@@ -231,7 +279,21 @@ class Game(Frozen):
         return self
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the game to one `.npz` file, atomically."""
+        """Write the game to one `.npz` file, which is never left half written.
+
+        The file keeps the labels, the set of weights, the floors and the expert's policy or logs.
+
+        Args:
+            path: The file to write or replace.
+
+        Raises:
+            InputError: If the file cannot be written, or the set of weights is one of your own.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> game.save("game.npz")
+        """
         draft = Draft("game")
         draft.header |= {"scale": float(self.scale), "tail": self.tail}
         if self.standardized:
@@ -243,7 +305,25 @@ class Game(Frozen):
 
     @staticmethod
     def load(path: str | PathLike[str]) -> "Game":
-        """Read a game that `save` wrote."""
+        """Read a game that `save` wrote.
+
+        Args:
+            path: The file to read.
+
+        Returns:
+            The game, of the same kind as was saved.
+
+        Raises:
+            InputError: If the file cannot be read, is damaged, is of a newer format or holds no
+                game.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> game.save("game.npz")
+            >>> gs.Game.load("game.npz").names
+            ('speed', 'safety')
+        """
         with opened(path, "game") as archive:
             kind = next((kind for mark, kind in _KINDS.items() if mark in archive.header), Game)
             game = kind._read_from(

@@ -17,11 +17,25 @@ _SAME = 1e-6  # of a feature's absolute sum: expectations this close are those o
 
 
 class LearntGame(Game, mark="is_threshold_validated"):
-    """A game on the frequencies in some of the `logs`, with the user's own states and actions.
+    """A `Game` on a model that was learnt from logs, as `game_from_logs` builds it by default.
 
-    The episodes marked `held_out` are kept back for `confidence`. Solvers may move probability only
-    among the `free` rows, which the other episodes took at least `min_visits` times; the rest keep
-    the frequencies of `expert`. `is_validated` says whether cross-validation chose that threshold.
+    It has your own states and actions. Solvers may move probability only among the pairs that were
+    logged often enough, and the others keep the expert's frequencies. A solution's bounds hold in
+    the learnt model, and `confidence` says what the logs show beyond it.
+
+    Attributes:
+        logs: All of the episodes.
+        held_out: A mask of the episodes that are kept back for `confidence`.
+        min_visits: The count from which a pair is trusted.
+        is_validated: Whether cross-validation chose that count.
+        free: A mask of the model's rows that the fitted episodes took at least so often.
+        expert: The policy with the frequencies of the fitted episodes.
+
+    Examples:
+        >>> logs = mdp.Demonstrations([[0, 0, 0, 0]] * 20, actions=[[0, 1, 0]] * 20)
+        >>> game = gs.game_from_logs(logs, [[[0.0], [1.0]]], discount=0.5, min_visits=20)
+        >>> int(game.held_out.sum()), game.free.tolist()
+        (5, [True, False])
     """
 
     def __init__(

@@ -22,16 +22,30 @@ if TYPE_CHECKING:
 
 
 def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
-    """The policy's `state`, `action` and `probability`, with the user's labels.
+    """Write a policy as a table, with your own labels.
 
-    A policy that depends on the step has a column `step` first, which counts from 0.
+    Tiny probabilities that change no feature's total are left out.
 
-    Tiny probabilities that change no feature's total are left out. `reached` is false where the
-    policy never comes, so that its choice there means nothing. If the model was learnt from logs,
-    `visits` counts each pair in them, and `basis` is "free", "follows expert" or "no evidence".
-    The policy may then come where that model does not, so the mark is `reached_in_learnt_model`.
+    Args:
+        game: The game that the policy belongs to.
+        policy: The policy, such as `solution.policy`.
 
-    Raises `InputError` if the policy is a mixture, or is not one on the game's model.
+    Returns:
+        A Polars data frame of `state`, `action`, `probability` and `reached`. The last is false
+        where the policy never comes, so that its choice there means nothing. A policy that depends
+        on the step has a column `step` first, which counts from 0. If the model was learnt from
+        logs, `visits` counts each pair in them, and `basis` is "free", "follows expert" or "no
+        evidence". The policy may then come where that model does not, so the mark is named
+        `reached_in_learnt_model`.
+
+    Raises:
+        InputError: If the policy is a mixture, or does not fit the game's model.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.policy_table(game, mdp.Policy([[0.25, 0.75]]))["probability"].to_list()
+        [0.25, 0.75]
     """
     check_polars_can_run()
     from mdp import tables  # loads Polars
@@ -51,7 +65,22 @@ def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
 
 
 def save_policy(game: Game, policy: Policy, path: FilePath) -> None:
-    """Write `policy_table` atomically, as `.csv`, `.tsv` or `.parquet`."""
+    """Write the table of `policy_table` to a file, which is never left half written.
+
+    Args:
+        game: The game that the policy belongs to.
+        policy: The policy, such as `solution.policy`.
+        path: The file to write or replace. It ends in `.csv`, `.tsv` or `.parquet`.
+
+    Raises:
+        InputError: If the policy is a mixture or does not fit the model, the path has another
+            ending, or the file cannot be written.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.save_policy(game, gs.solve(game).policy, "policy.csv")
+    """
     from mdp import tables
 
     tables.write_table(policy_table(game, policy), path)
@@ -64,10 +93,26 @@ def read_policy(
     columns: Mapping[str, str | Iterable[str]] | None = None,
     decimal: str | None = None,
 ) -> Policy:
-    """A policy on the game's states, from a path or a data frame in the form of `policy_table`.
+    """Read a policy on a game's states from a table in the form of `policy_table`.
 
-    `columns` and `decimal` are those of `game_from_tables`. Raises `InputError`, with the row and
-    column, for a label that the game lacks, and for a state whose probabilities do not sum to 1.
+    Args:
+        game: The game whose labels the table uses.
+        table: A path, a data frame or a dictionary of columns.
+        columns: Other headers for the roles, as in `game_from_tables`. By default there are none.
+        decimal: The decimal mark, where that is in doubt.
+
+    Returns:
+        The policy.
+
+    Raises:
+        InputError: For a label that the game lacks, and for a state whose probabilities do not sum
+            to 1. It names the row and column.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.read_policy(game, {"state": [0], "action": [1]}).actions.tolist()
+        [1]
     """
     return read_policy_and_visits(game, table, columns, decimal)[0]
 

@@ -15,12 +15,18 @@ _NO_GAIN = 1e-9  # of an expectation: a gain this small may be rounding
 
 
 class RelativeGain(WeightSet):
-    """Each margin counts as a share of the most that its feature could gain over the expert.
+    """A set of weights under which each margin counts as a share of the most that it could be.
 
     The answer does not depend on the features' units. A value of 0.6 says that every feature gets
-    60% of its own best margin. A feature that cannot gain is measured against the difference
-    between its best and its worst instead, without avoidable penalties. If a loop makes the worst
-    endless, its largest value in one step stands in.
+    60% of its own best margin over the expert. A feature that cannot gain is measured against the
+    difference between its best and its worst instead, without avoidable penalties. If a loop makes
+    the worst endless, its largest value in one step stands in.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> features = {"dollars": [[1000, 0]], "safety": [[0, 1]]}
+        >>> round(gs.solve(gs.Game(model, features, weights=gs.RelativeGain())).lower, 3)
+        0.5
     """
 
     def worst_weights(self, margins: Floats) -> Floats:

@@ -26,10 +26,22 @@ class Support(NamedTuple):
 
 
 class EstimatedGame(Game, mark="min_visits"):
-    """A game on the pessimistic model that logs induce.
+    """A `Game` on the pessimistic model of the paper's section 6.
 
-    The first `n_states` of the model's states are the user's; the dead state follows them.
-    `evidence` holds the logs and their counts, and `estimate` the parts of the expert's features.
+    `game_from_logs` builds it under `method="section6"`. Pairs that were logged too seldom lead to
+    a dead state. The game refuses a set of weights in which one may be negative, since the dead
+    state would then not be the worst.
+
+    Attributes:
+        n_states: The number of your own states. The dead state follows them.
+        evidence: The logs and their counts.
+        estimate: The expert's feature expectations, as the parts `seen` and `tail`.
+
+    Examples:
+        >>> logs = mdp.Demonstrations([[0, 0, 0]], actions=[[0, 0, 0]])
+        >>> game = gs.game_from_logs(logs, [[[0.0], [1.0]]], discount=0.5, method="section6")
+        >>> game.n_states, game.model.n_states
+        (1, 2)
     """
 
     def __init__(
@@ -53,7 +65,25 @@ class EstimatedGame(Game, mark="min_visits"):
         return game
 
     def support(self, policy: Policy | MixedPolicy) -> Support:
-        """How much of the policy's occupancy rests on well-observed pairs."""
+        """Find how much of a policy's time rests on pairs that were well observed.
+
+        Args:
+            policy: A policy on this game's model.
+
+        Returns:
+            Three shares of its discounted steps, which sum to 1. `well_observed` is on modelled
+            pairs that were logged at least ten times, `thin` is on the other modelled pairs, and
+            `unobserved` is on the rest and after them.
+
+        Raises:
+            InputError: If the policy does not fit the model.
+
+        Examples:
+            >>> logs = mdp.Demonstrations([[0, 0, 0]], actions=[[0, 0, 0]])
+            >>> game = gs.game_from_logs(logs, [[[1.0], [0.0]]], discount=0.5, method="section6")
+            >>> game.support(mdp.Policy([0, 0]))
+            Support(well_observed=0.0, thin=1.0, unobserved=0.0)
+        """
         return support_of(self.evidence, self.model, mdp.row_occupancy(self.model, policy))
 
     def _add_to(self, draft: Draft) -> None:

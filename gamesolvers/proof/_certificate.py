@@ -28,13 +28,26 @@ _FLOOR_OF_SPAN = 32 * EPS  # so that a floor of 0 can be proven too
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """`lower ≤ payoff of the policy ≤ value of the game ≤ upper`.
+    """Bounds that were computed from the model alone, as `certify` returns them.
 
-    `lower` is −inf unless the policy is proven to meet any floors, to within rounding. `weights`
-    are the member of the set that proves `upper`.
+    They prove `lower` ≤ the policy's payoff ≤ the game's value ≤ `upper`.
 
-    `error` bounds the error of each feature expectation and margin, and `usage` is the expectation
-    of |φ|.
+    Attributes:
+        lower: A lower bound on the policy's payoff. It is −inf unless the policy is proven to meet
+            any floors, to within rounding.
+        upper: An upper bound on the game's value.
+        weights: The member of the game's set that proves `upper`.
+        feature_expectations: The policy's expected discounted sum of each feature.
+        margins: Those sums, less the expert's.
+        error: A bound on the error of each feature expectation and margin.
+        usage: The policy's expected discounted sum of each feature's magnitude.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> proof = gs.certify(game, mdp.Policy([[0.25, 0.75]]), [0.5, 0.5])
+        >>> proof.margins.round(3), round(proof.lower, 3), round(proof.upper, 3)
+        (array([0.5, 1.5]), 0.5, 1.0)
     """
 
     lower: float
@@ -62,14 +75,35 @@ def certify(
     slack: float = 0.0,
     evaluation_slack: float | None = None,
 ) -> Certificate:
-    """Prove bounds on the game from any policy and any weights in the game's set.
+    """Prove bounds on a game from any policy and any weights, with no solver.
 
-    Weights outside it are replaced by the nearest inside, or for the simplex refused. `prices` are
-    those of the floors, by feature. `within` is a copy of the set that remembers its members.
+    Args:
+        game: The game.
+        policy: The policy that gives the lower bound, or a table that `mdp.Policy` takes.
+        weights: The weights that give the upper bound. If they lie outside the game's set they are
+            replaced by the nearest inside, or for the simplex refused.
+        values: A guess at each state's value under the weights, by default none. It saves work, and
+            a wrong one cannot give a false bound.
+        prices: The prices of the floors, by feature. By default they are 0.
+        within: A copy of the game's set that remembers its members, to use in its place.
+        visits: A guess at the policy's discounted visits to each state, which is as safe as
+            `values`.
+        slack: The looseness in the bounds that is not worth more work.
+        evaluation_slack: The same for the policy's side alone, by default `slack`.
 
-    `values` and `visits` are guesses, per state, that save work; wrong ones cannot give a false
-    bound. `slack` is the looseness that is not worth more work, and `evaluation_slack` another for
-    the policy's side.
+    Returns:
+        The bounds, with the policy's feature expectations.
+
+    Raises:
+        InputError: If the policy, the weights or another vector does not fit the game.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> solution = gs.solve(game)
+        >>> proof = gs.certify(game, solution.policy, solution.weights)
+        >>> proof.upper - proof.lower < 1e-6
+        True
     """
     game, within = game.standard, within or game.weights
     w = as_member(within, weights, game.k)

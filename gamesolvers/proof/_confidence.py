@@ -54,14 +54,33 @@ def confidence(
     resamples: int | None = None,
     seed: int = 0,
 ) -> Confidence:
-    """What the logs show of a policy's margin over the true expert, but for a chance `delta`.
+    """Find what a game's logs show of a policy's margin over the true expert.
 
     The proven bound holds for all policies at once, so the policy may be fitted to the same logs.
-    With a model, so does the interval: `resamples` is 100, or down to 20 for large logs, and 0
-    leaves it out. With no model the interval comes from the held-out episodes, and is given only
-    for a policy that came from solving this game.
+    With a model, so does the interval. With no model the interval comes from the held-out episodes,
+    and is given only for a policy that came from solving this game.
 
-    Raises `InputError` if the game has no logs, or the policy does not fit its model.
+    Args:
+        game: A game whose expert is demonstrations, or one that was learnt from logs.
+        solution: A solution, or a policy.
+        delta: The chance that the statement is false.
+        resamples: The number of bootstrap samples behind the interval, where there is a model. By
+            default it is 100, or down to 20 for large logs, and 0 leaves the interval out.
+        seed: The seed of those samples.
+
+    Returns:
+        The estimated margins, an approximate interval and a proven bound.
+
+    Raises:
+        InputError: If the game has no logs, the policy does not fit its model, or `delta` is not
+            between 0 and 1.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> logs = mdp.sample(model, mdp.Policy([[0.5, 0.5]]), episodes=40, horizon=10, seed=0)
+        >>> game = gs.Game(model, {"speed": [[1, 0]]}, logs)
+        >>> gs.confidence(game, gs.solve(game)).margin > 0  # the gain is proven
+        True
     """
     delta, policy = as_chance(delta, "delta"), _policy_of(solution)
     resamples = None if resamples is None else as_count(resamples, "resamples", 0)

@@ -23,23 +23,54 @@ class Totals(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Confidence:
-    """A policy's margins over the true expert: estimated, within an interval, and proven.
+    """A policy's margins over the true expert, as `confidence` returns them.
 
-    `estimates` are the totals of the `policy` less those of the `expert`, and `errors` their
-    approximate half-widths. If the logs support none, `reason` says why. With no model they come
-    from `held_out` episodes alone, if there are any. `is_assumed_unseen` says that only the caller
-    knows that the policy was not fitted to those.
+    It prints as a statement in words. Vectors have an entry for each feature.
 
-    With probability 1 − `delta` the true margins are at least `margins`, and at most `ceilings`,
-    which are worked out only if a weight may be negative. The margins allow for `sampling`, for
-    the best that the expert could have done in the unlogged `tail`, and for a learnt `model`.
+    Attributes:
+        delta: The chance that the statement is false.
+        episodes: The number of logged episodes.
+        names: The features' names.
+        estimate: The estimate of the payoff, which by default is the worst margin.
+        estimates: The totals of the policy less those of the expert. With no model they come from
+            the held-out episodes alone, if there are any.
+        policy: The policy's totals as `value`, with their `error`.
+        expert: The same for the expert.
+        interval: An approximate interval for the payoff, or None if the logs cannot support one.
+        errors: The approximate half-width of each estimate, or None likewise.
+        reason: Why there is no interval, if there is none.
+        margin: The payoff that is proven with probability 1 − `delta`.
+        margins: The least that the true margins can be, with that probability.
+        ceilings: The most that they can be. It is None unless a weight may be negative.
+        sampling: What `margins` allow for sampling error.
+        tail: What they allow for the best that the expert could have done after the logs were cut
+            off.
+        model: What they allow for a learnt model.
+        episodes_needed: About how many episodes would show a gain that these do not, if the
+            estimates hold, or else None. With a model that is for the proof, and with none for the
+            interval.
+        completed: The part of the expert's estimate that lies after the cut.
+        tail_share: The share of the expert's discounted steps that lies after the cut.
+        held_out: The number of episodes that judged the policy, where there is no model.
+        is_assumed_unseen: Whether only the caller knows that the policy was not fitted to those.
+        misfit: Sentences on how the logs contradict a given model. If there are any, nothing is
+            claimed about the true expert.
+        support: With a learnt model, the shares of the policy's time on pairs that are
+            `well_observed`, `thin` and `unobserved`.
+        fitting: How a learnt model was fitted, in words.
+        weights: The game's set of weights.
+        standardized: Whether the figures are in standardized units.
+        floors: The game's floors, or None.
+        unproven_floors: The names of the floors that are not proven. The others hold with
+            probability 1 − `delta`.
 
-    `completed` is the part of the expert's estimate that lies after the cut, and `tail_share` the
-    part of its discounted steps. `misfit` says how the logs contradict a given model. `support` and
-    `fitting` describe a learnt one.
-
-    `floors` are the game's, if it has any. All but the `unproven_floors` hold with that same
-    probability.
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> logs = mdp.sample(model, mdp.Policy([[0.5, 0.5]]), episodes=40, horizon=10, seed=0)
+        >>> found = gs.confidence(gs.Game(model, {"speed": [[1, 0]]}, logs), mdp.Policy([0]))
+        >>> low, high = found.interval
+        >>> low < 1 < high  # the true margin is 1
+        True
     """
 
     delta: float
@@ -128,7 +159,18 @@ class Confidence:
         return notes + ["These figures are in standardized units."] * self.standardized
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain values for JSON, with vectors by feature name."""
+        """Give the figures as plain values, ready for JSON.
+
+        Returns:
+            A dictionary with vectors by feature name. The interval is `approximate_interval`.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> logs = mdp.sample(model, mdp.Policy([[0.5, 0.5]]), episodes=40, horizon=10, seed=0)
+            >>> game = gs.Game(model, {"speed": [[1, 0]]}, logs)
+            >>> gs.confidence(game, mdp.Policy([0])).to_dict()["episodes"]
+            40
+        """
 
         def by_name(vector: Floats | None) -> dict[str, float] | None:
             return None if vector is None else dict(zip(self.names, vector.tolist(), strict=True))

@@ -1,4 +1,14 @@
-"""A conformance kit for any solver, and Hypothesis strategies for tests of your own."""
+"""A conformance kit for solvers, and strategies for tests of your own.
+
+It needs the extra `test`.
+
+Attributes:
+    CHECKS: Every `Check` of the kit, by its name.
+
+Examples:
+    >>> from gamesolvers.testing import CHECKS, fork
+    >>> CHECKS["exact"].on("auto", fork((1, 0), (0, 1)))
+"""
 
 import mdp
 

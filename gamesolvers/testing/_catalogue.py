@@ -91,12 +91,26 @@ def check_solver(
     skip: Iterable[str] = (),
     **options: Any,
 ) -> list[str]:
-    """Run every check that applies to a solver, and return their names.
+    """Run every check that applies to a solver.
 
-    Raises `CheckFailed` with the smallest failing game of each check that fails. `only` names the
-    checks to run, whether or not they apply, and `skip` those to leave out. `options` are those
-    of calling a `Check`: `max_examples`, `seed`, `games` and `yardstick`. Any other, or an
-    unknown check, raises `InputError`.
+    Args:
+        solver: The solver, or its name.
+        only: The names of the checks to run, whether or not they apply. By default all that apply
+            are run.
+        skip: The names of checks to leave out.
+        **options: Those of calling a `Check`: `max_examples`, `seed`, `games` and `yardstick`.
+
+    Returns:
+        The names of the checks that were run.
+
+    Raises:
+        CheckFailed: If any check fails. It has the smallest failing game of each.
+        InputError: If the solver, a check or an option is unknown.
+
+    Examples:
+        >>> from gamesolvers.testing import check_solver
+        >>> check_solver("auto", only=["inputs"], max_examples=3)
+        ['inputs']
     """
     if "oracle" in options:
         raise InputError("the checks play with the exact oracle: to measure a planner, use verify")
@@ -118,7 +132,27 @@ def check_solver(
 def parametrize_with_checks(
     solvers: Iterable[str | Solver], *, only: Iterable[str] | None = None, skip: Iterable[str] = ()
 ) -> Any:
-    """A pytest mark that gives a test the arguments `solver` and `check`: call `check(solver)`."""
+    """Make a pytest mark that runs each check of each solver as a test of its own.
+
+    Args:
+        solvers: The solvers, or their names.
+        only: The names of the checks to run, whether or not they apply. By default all that apply
+            are run.
+        skip: The names of checks to leave out.
+
+    Returns:
+        A mark that gives a test the arguments `solver` and `check`.
+
+    Raises:
+        InputError: If a solver or a check is unknown.
+        MissingExtra: If pytest is not installed.
+
+    Examples:
+        >>> from gamesolvers.testing import parametrize_with_checks
+        >>> @parametrize_with_checks(["auto", gs.MWAL(rounds=300)])
+        ... def test_conformance(solver, check):
+        ...     check(solver)
+    """
     pytest = require("pytest", extra="test")
     listed = [solvers] if isinstance(solvers, str | Solver) else solvers
     only, skip = None if only is None else _names(only), _names(skip)

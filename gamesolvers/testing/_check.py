@@ -15,7 +15,24 @@ from mdp.basics import as_count
 
 
 class CheckFailed(AssertionError):
-    """A solver failed the checks in `failures`: the smallest failing game, by the check's name."""
+    """The `AssertionError` that is raised when a solver fails a check.
+
+    Args:
+        message: What failed, with the smallest failing game as code to paste.
+        failures: The smallest failing game, by the check's name. By default there are none.
+
+    Attributes:
+        failures: Those games. One is None if the solver declined every game.
+
+    Examples:
+        >>> from gamesolvers.testing import CheckFailed, check_solver, fork
+        >>> from hypothesis.strategies import just
+        >>> try:
+        ...     check_solver("mwal:rounds=1", only=["exact"], games=just(fork((1, 0), (0, 1))))
+        ... except CheckFailed as error:
+        ...     print(list(error.failures))
+        ['exact']
+    """
 
     def __init__(self, message: str, failures: dict[str, Game | None] | None = None) -> None:
         super().__init__(message)
@@ -30,10 +47,26 @@ def expect(condition: object, complaint: str) -> None:
 
 @dataclass(frozen=True)
 class Check:
-    """A property, the solvers that promise it, and the games to try it on.
+    """A property of solvers, with the games to try it on. `CHECKS` holds the kit's own.
 
-    `test` raises if the property fails. `known` builds games on which mistakes are known to show.
-    `larger` builds some that are too large to enumerate, so the default yardstick judges them.
+    Args:
+        test: A function of a solver, a game and a `Yardstick` that raises if the property fails.
+        applies_to: A function that says whether a solver promises the property.
+        games: The Hypothesis strategy of the games to try.
+        known: A function that builds games on which mistakes are known to show, by default none.
+        larger: A function that builds games too large to enumerate, by default none. The default
+            yardstick judges them.
+
+    Attributes:
+        name: The name of `test`, which is the key in `CHECKS`.
+        summary: What is checked, in a line.
+
+    Examples:
+        >>> from gamesolvers.testing import Check, strategies
+        >>> def few_rounds(solver, game, yardstick):
+        ...     assert gs.solve(game, solver).rounds <= 10
+        >>> check = Check(few_rounds, lambda solver: True, strategies.games())
+        >>> check("mwal:rounds=10", max_examples=3)
     """
 
     test: Callable[[Solver, Game, Yardstick], None] = field(repr=False)
@@ -53,7 +86,20 @@ class Check:
         return (self.test.__doc__ or "").partition("\n")[0]
 
     def on(self, solver: str | Solver, game: Game, yardstick: type[Yardstick] = Yardstick) -> None:
-        """Check one game. The solver's own exceptions pass through."""
+        """Check a solver on one game. The solver's own exceptions pass through.
+
+        Args:
+            solver: The solver, or its name.
+            game: The game.
+            yardstick: The class that gives the true answers.
+
+        Raises:
+            AssertionError: If the property fails.
+
+        Examples:
+            >>> from gamesolvers.testing import CHECKS, fork
+            >>> CHECKS["bounds"].on("mwal:rounds=10", fork((1, 0), (0, 1)))
+        """
         self.test(get_solver(solver), game, yardstick(game))
 
     def __call__(
@@ -65,9 +111,23 @@ class Check:
         games: SearchStrategy[Game] | None = None,
         yardstick: type[Yardstick] = Yardstick,
     ) -> None:
-        """Check generated games, or raise `CheckFailed` with the smallest that fails, as code.
+        """Check a solver on generated games.
 
-        `games` replaces the check's own, the known ones included.
+        Args:
+            solver: The solver, or its name.
+            max_examples: The number of games to draw.
+            seed: The seed of the draws.
+            games: A Hypothesis strategy that replaces the check's own games, the known ones
+                included.
+            yardstick: The class that gives the true answers.
+
+        Raises:
+            CheckFailed: With the smallest game that fails, as code, or if all were declined.
+            InputError: If the solver is unknown, or `max_examples` is no whole number from 1 up.
+
+        Examples:
+            >>> from gamesolvers.testing import CHECKS
+            >>> CHECKS["inputs"]("auto", max_examples=3, seed=1)
         """
         if max_examples is not None:
             as_count(max_examples, "max_examples")

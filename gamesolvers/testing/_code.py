@@ -10,7 +10,19 @@ from mdp import MDP, MixedPolicy, Policy
 
 
 def as_code(game: Game) -> str:
-    """A script that sets `game` to one with exactly the same numbers. Names are left out."""
+    """Write a small game as the Python that builds it.
+
+    Args:
+        game: The game.
+
+    Returns:
+        A script that sets `game` to one with exactly the same numbers. Names are left out.
+
+    Examples:
+        >>> from gamesolvers.testing import as_code, fork
+        >>> print(as_code(fork((1, 0), (0, 1))).splitlines()[-1])
+        game = gs.Game(model, features)
+    """
     model, features = game.model, game.features
     lines = ["import gamesolvers as gs", "import mdp", "", _model(model)]
     if features.by_state is not None:

@@ -10,9 +10,25 @@ from mdp import MDP
 
 
 def fork(*branches: Sequence[float], discount: float = 0.5, **options: Any) -> Game:
-    """A start with no features, whose action j leads for ever to the features `branches[j]`.
+    """Build a game whose answer can be seen at a glance.
 
-    At the default discount, those are its feature expectations. `options` are `Game`'s.
+    The start has no features, and each of its actions leads to a state that is never left.
+
+    Args:
+        *branches: For each action, the features of the state that it leads to.
+        discount: The discount. At the default, each branch is its action's feature expectations.
+        **options: Further keywords of `Game`, such as `expert`.
+
+    Returns:
+        The game.
+
+    Raises:
+        InputError: If the branches differ in length, or an option is invalid.
+
+    Examples:
+        >>> from gamesolvers.testing import fork
+        >>> round(gs.solve(fork((1, 0), (0, 1))).lower, 3)
+        0.5
     """
     actions = np.arange(len(branches))
     model = MDP.from_transitions(

@@ -1,7 +1,18 @@
 """Hypothesis strategies for models, policies and games.
 
 Everything is built from small integers, so examples are valid without filtering, ties are common,
-and failures shrink towards one state, one action, one feature and a discount of 1/2.
+and failures shrink towards one state, one action, one feature and a discount of 1/2. Hypothesis
+supplies each function's first argument, `draw`, so a call leaves it out and gives a strategy.
+
+Examples:
+    >>> from hypothesis import given, settings
+    >>> from gamesolvers.testing import strategies
+    >>> @settings(deadline=None, max_examples=3)
+    ... @given(strategies.games())
+    ... def test_the_bounds_are_in_order(game):
+    ...     solution = gs.solve(game)
+    ...     assert solution.lower <= solution.upper
+    >>> test_the_bounds_are_in_order()
 """
 
 from collections.abc import Sequence
@@ -44,11 +55,26 @@ def mdps(
     loops: bool = False,
     max_steps: int | None = None,
 ) -> mdp.MDP:
-    """Models with unreachable states, ragged actions, and episodes that end in either way.
+    """Draw models with unreachable states, ragged actions, and episodes that end in either way.
 
-    `ending=False` gives episodes that never end. `extreme` adds probabilities down to 1e-13 and
-    discounts up to 0.999999. With `loops` there is no discount, and only one action in each state
-    is sure to lead towards the end. `max_steps` gives every model a limit of up to so many steps.
+    Args:
+        max_states: The most states.
+        max_actions: The most actions.
+        discounts: The discounts to choose from, by default six from 0 to 1.
+        ending: Whether episodes may end. With False they never do.
+        extreme: Whether to add probabilities down to 1e-13, and discounts up to 0.999999.
+        loops: Whether to draw models with no discount, where only one action in each state is sure
+            to lead towards the end.
+        max_steps: If given, every model gets a limit of up to so many steps.
+
+    Returns:
+        A model.
+
+    Examples:
+        >>> from hypothesis import find
+        >>> from gamesolvers.testing import strategies
+        >>> find(strategies.mdps(discounts=[0.9]), lambda model: True).discount
+        0.9
     """
     if loops:
         discounts = (1.0,)
@@ -98,7 +124,22 @@ def mdps(
 
 @st.composite
 def policies(draw: st.DrawFn, model: mdp.MDP, *, deterministic: bool = False) -> mdp.Policy:
-    """Policies of a model. Under `max_steps` some depend on the step, and with loops all end."""
+    """Draw policies of a model. Under `max_steps` some depend on the step, and with loops all end.
+
+    Args:
+        model: The model.
+        deterministic: Whether each state has just one action.
+
+    Returns:
+        A policy.
+
+    Examples:
+        >>> from hypothesis import find
+        >>> from gamesolvers.testing import strategies
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> find(strategies.policies(model, deterministic=True), lambda policy: True)
+        Policy(deterministic, 1 states, 2 actions)
+    """
     steps = model.max_steps if model.max_steps and draw(st.booleans()) else None
     allowed = np.tile(model.available, (steps or 1, 1))
     table = np.zeros(allowed.shape)
@@ -112,7 +153,22 @@ def policies(draw: st.DrawFn, model: mdp.MDP, *, deterministic: bool = False) ->
 
 @st.composite
 def mixed_policies(draw: st.DrawFn, model: mdp.MDP, *, max_size: int = 3) -> mdp.MixedPolicy:
-    """Mixtures of a model's stationary policies."""
+    """Draw mixtures of a model's policies.
+
+    Args:
+        model: The model.
+        max_size: The most policies in a mixture.
+
+    Returns:
+        A mixed policy.
+
+    Examples:
+        >>> from hypothesis import find
+        >>> from gamesolvers.testing import strategies
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> find(strategies.mixed_policies(model), lambda mixed: len(mixed.policies) > 1)
+        MixedPolicy(2 policies)
+    """
     parts = draw(st.lists(policies(model), min_size=1, max_size=max_size))
     weights = np.array([draw(st.sampled_from(_WEIGHTS)) for _ in parts])
     return mdp.MixedPolicy(parts, weights / weights.sum())
@@ -122,9 +178,24 @@ def mixed_policies(draw: st.DrawFn, model: mdp.MDP, *, max_size: int = 3) -> mdp
 def features(
     draw: st.DrawFn, model: mdp.MDP, *, max_features: int = 3, extreme: bool = False
 ) -> Floats:
-    """Quarters from −1 to 1, on states or on pairs. `extreme` gives each feature its own unit.
+    """Draw features of a model, in quarters from −1 to 1, on states or on pairs.
 
     With loops, only a state or pair that is sure to risk the end is worth more than 0.
+
+    Args:
+        model: The model.
+        max_features: The most features.
+        extreme: Whether each feature gets its own unit, from 1e-9 to 1e9.
+
+    Returns:
+        An (S, k) or (S, A, k) array.
+
+    Examples:
+        >>> from hypothesis import find
+        >>> from gamesolvers.testing import strategies
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> find(strategies.features(model), lambda values: values.ndim == 3).shape
+        (1, 2, 1)
     """
     k = draw(_sizes(max_features))
     places = (model.n_states, model.n_actions) if draw(st.booleans()) else (model.n_states,)
@@ -143,7 +214,22 @@ def features(
 
 @st.composite
 def weight_sets(draw: st.DrawFn, k: int, kinds: Sequence[SetKind] = SETS) -> WeightSet:
-    """Sets of weights on k features. None is empty, some are flat, and some have any sign."""
+    """Draw sets of weights. None is empty, some are flat, and some have any sign.
+
+    Args:
+        k: The number of features.
+        kinds: The kinds to choose from, by default all of `"simplex"`, `"polytope"`, `"box"`,
+            `"ball"`, `"cvar"` and `"relative gain"`.
+
+    Returns:
+        A set of weights.
+
+    Examples:
+        >>> from hypothesis import find
+        >>> from gamesolvers.testing import strategies
+        >>> isinstance(find(strategies.weight_sets(2, ["box"]), lambda weights: True), gs.Box)
+        True
+    """
     kind = draw(st.sampled_from(kinds))
     if kind in ("simplex", "relative gain"):
         return Simplex() if kind == "simplex" else RelativeGain()
@@ -175,11 +261,33 @@ def games(
     loops: bool = False,
     max_steps: int | None = None,
 ) -> Game:
-    """Games on `mdps`, whose options these include. A failing test prints its game as code.
+    """Draw games on the models of `mdps`. A failing test prints its game as code.
 
-    A "vector" expert is any point within ±scale·h, so it is often unreachable. All features
-    are multiplied by one of `units`; `extreme` also gives each its own, from 1e-9 to 1e9.
-    `sets` are kinds of `weight_sets`. `floors` adds some, which often bind and may be out of reach.
+    Args:
+        experts: The kinds of expert to choose from, by default all of `"none"`, `"policy"`,
+            `"mixture"`, `"vector"` and `"demonstrations"`. A vector is any point within the
+            features' reach, so often no policy matches it.
+        max_features: The most features.
+        units: The factors to choose from, by one of which all features are multiplied.
+        max_states: The most states.
+        max_actions: The most actions.
+        discounts: The discounts to choose from, by default six from 0 to 1.
+        ending: Whether episodes may end.
+        extreme: Whether models have extreme numbers, and each feature its own unit from 1e-9 to
+            1e9.
+        sets: The kinds of `weight_sets` to choose from. By default every game has the simplex.
+        floors: Whether to add floors, which often bind and may be out of reach.
+        loops: Whether models have a discount of 1 and loops.
+        max_steps: If given, every model gets a limit of up to so many steps.
+
+    Returns:
+        A game.
+
+    Examples:
+        >>> from hypothesis import find
+        >>> from gamesolvers.testing import strategies
+        >>> find(strategies.games(experts=["policy"]), lambda game: True).has_expert
+        True
     """
     sizes: dict[str, Any] = {
         "max_states": max_states,

@@ -21,11 +21,31 @@ class Tabular(ABC):
         return [self.table()]
 
     def to_markdown(self) -> str:
-        """The tables and notes in GitHub's Markdown."""
+        """Write the tables and their notes in GitHub's Markdown.
+
+        Returns:
+            The text.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.compare(game, ["auto"]).to_markdown().startswith("|")
+            True
+        """
         return as_markdown(self.tables(), self.notes())
 
     def to_latex(self) -> str:
-        """The tables for the package booktabs, with the notes as comments."""
+        """Write the tables in LaTeX, for the package booktabs, with the notes as comments.
+
+        Returns:
+            The text.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> "toprule" in gs.compare(game, ["auto"]).to_latex()
+            True
+        """
         return as_latex(self.tables(), self.notes())
 
     def __repr__(self) -> str:

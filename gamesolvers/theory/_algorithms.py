@@ -13,10 +13,29 @@ from mdp.basics import as_amount
 def mwal_bound(
     game: Game, rounds: int, *, planning_error: float = 0.0, evaluation_error: float = 0.0
 ) -> float:
-    """The most by which MWAL's worst margin can fall short of the game's value.
+    """Bound how far MWAL's worst margin can fall short of the game's value.
 
-    It holds with no expert, with one that is out of reach, and with a discount of 1. A game with
-    loops, with floors, or with another set than the simplex raises `InputError`.
+    The bound holds with no expert, with one that is out of reach, and with a discount of 1.
+
+    Args:
+        game: The game.
+        rounds: The number of rounds, T.
+        planning_error: The most that each round's policy loses, which is the paper's ε_P.
+        evaluation_error: The most that each feature expectation is off by, which is the paper's
+            ε_F.
+
+    Returns:
+        The largest possible loss, in the features' units.
+
+    Raises:
+        InputError: If the game has loops, floors or another set than the simplex, or a number is
+            out of range.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> round(gs.theory.mwal_bound(game, rounds=10_000), 3)
+        0.05
     """
     check_simplex(game)
     as_any_count(rounds, "rounds")
@@ -31,7 +50,20 @@ def mwal_bound(
 
 
 def mwal_step(k: int, rounds: int, reach: float) -> float:
-    """The step a of Algorithm 1, whose weights are `softmax(−a·Σ margins)`. `reach` is scale·h."""
+    """Find the step a of Algorithm 1, whose weights are `softmax(−a·Σ margins)`.
+
+    Args:
+        k: The number of features.
+        rounds: The number of rounds, T.
+        reach: The largest size of a feature expectation, which is `game.scale * game.horizon`.
+
+    Returns:
+        The step.
+
+    Examples:
+        >>> round(gs.theory.mwal_step(k=2, rounds=100, reach=2.0), 4)
+        0.0139
+    """
     return math.log1p(math.sqrt(2 * math.log(k) / rounds)) / (4 * reach)
 
 
@@ -44,11 +76,23 @@ def mwal_regret(k: int, rounds: int, reach: float, spread: float) -> float:
 
 
 def projection_bound(rounds: int, *, diameter: float, least_distance: float = 0.0) -> float:
-    """The farthest that projection can be from the expert after so many oracle calls.
+    """Bound how far projection can be from the expert after so many oracle calls.
 
-    `diameter` bounds the distance between any two policies' feature expectations, and
-    `least_distance` is that from the expert to the nearest. If that is 0, the distance from the
-    expert to the farthest policy will do as the diameter.
+    Args:
+        rounds: The number of calls.
+        diameter: A bound on the distance between any two policies' feature expectations. If
+            `least_distance` is 0, the distance from the expert to the farthest policy will do.
+        least_distance: The distance from the expert to the nearest policy.
+
+    Returns:
+        The largest possible Euclidean distance.
+
+    Raises:
+        InputError: If `rounds` is no whole number from 1 up, or a distance is negative.
+
+    Examples:
+        >>> gs.theory.projection_bound(100, diameter=2.0)
+        0.2
     """
     as_any_count(rounds, "rounds")
     as_amount(diameter, "diameter")

@@ -14,17 +14,45 @@ _MOST_ROWS_A_ROUND = 256
 
 
 class Representation(NamedTuple):
-    """`weights·φ` is within `error` of the reward at every available pair."""
+    """The best fit of a reward by the features, as `representation_error` returns it.
+
+    Attributes:
+        error: The most by which `weights·φ` misses the reward at any available pair.
+        weights: The weights of the fit, which lie in the simplex.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.theory.representation_error(game, [[0.3, 0.7]]).weights.round(3)
+        array([0.3, 0.7])
+    """
 
     error: float
     weights: Floats
 
 
 def representation_error(game: Game, reward: Any) -> Representation:
-    """The least `max |R − w·φ|` over the simplex, for a reward on states, pairs or transitions.
+    """Find how well the features can express a true reward, which is the paper's ε_R.
 
-    For the L1 ball of Theorem 1, pass a game with `unknown_sign=True`. The LP takes only the rows
-    that turn out to matter, and `error` is measured on all of them.
+    This is the least `max |R − w·φ|` over the weights w in the simplex. The linear program takes
+    only the pairs that turn out to matter, and the error is measured on all of them.
+
+    Args:
+        game: The game. For the L1 ball of Theorem 1, pass one with `unknown_sign=True`.
+        reward: The true reward R, on states, pairs or transitions.
+
+    Returns:
+        The error, and the weights that reach it.
+
+    Raises:
+        InputError: If the reward does not fit the model.
+        ArithmeticError: If HiGHS fails on the program, as it may with features in unlike units.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> round(gs.theory.representation_error(game, [[1, 1]]).error, 3)
+        0.5
     """
     rewards, table = row_reward(game.model, reward), game.features.matrix()
     sizes = np.maximum(game.features.magnitudes, np.abs(rewards).max())

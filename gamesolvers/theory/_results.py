@@ -10,9 +10,20 @@ _ABOUT_PRINTED = "'as printed' uses the constants of the paper's text, which are
 
 @dataclass(frozen=True, repr=False)
 class Guarantee(Tabular):
-    """`claim` holds with probability 1 − `delta`, where ε is the sum of `terms`.
+    """What a theorem promises, term by term. It prints as a table.
 
-    `printed` is the same with the paper's constants, if they were asked for. It is not `proven`.
+    Attributes:
+        claim: The statement, which holds with probability 1 − `delta`.
+        epsilon: The ε in that statement, which is the sum of `terms`.
+        terms: The parts of the error, by their cause.
+        delta: The chance that the claim is false.
+        printed: The same with the constants of the paper's text, if they were asked for.
+        proven: Whether the claim is proven. That of `printed` is not.
+
+    Examples:
+        >>> found = gs.theory.Corollary1(k=2, discount=0.5).guarantee(10_000)
+        >>> found.claim, round(found.epsilon, 3)
+        ('V(ψ) ≥ v* − ε', 0.05)
     """
 
     claim: str
@@ -40,11 +51,22 @@ class Guarantee(Tabular):
 
 @dataclass(frozen=True, repr=False)
 class Budget(Tabular):
-    """Counts that suffice for `guarantee`. One that the theorem does not use is None.
+    """Counts that suffice for a guarantee. It prints as a table.
 
-    `horizon` is the length of a trajectory, as `mdp.sample` takes it, and `visits` the count from
-    which a pair's transitions are trusted. `printed` has the paper's counts, if they were asked
-    for; they come with no guarantee.
+    A count that the theorem does not use is None.
+
+    Attributes:
+        guarantee: What the counts buy.
+        rounds: The number of rounds.
+        trajectories: The number of the expert's trajectories.
+        horizon: The length of a trajectory, as `mdp.sample` takes it.
+        visits: The count from which a pair's transitions are trusted.
+        printed: The paper's counts, if they were asked for. They come with no guarantee.
+
+    Examples:
+        >>> budget = gs.theory.Corollary1(k=2, discount=0.5).budget(0.1)
+        >>> budget.guarantee.epsilon <= 0.1, budget.trajectories
+        (True, None)
     """
 
     guarantee: Guarantee | None

@@ -32,7 +32,26 @@ class SampledTheorem(Setting, ABC):
 
     @classmethod
     def of(cls, game: Game, **options: Any) -> Self:
-        """The theorem for a game. `options` are the other fields."""
+        """State the theorem for a game, whose sizes, discount, scale and tail fill in the fields.
+
+        Args:
+            game: A game on the simplex, with no floors.
+            **options: The other fields, or any to replace.
+
+        Returns:
+            The theorem.
+
+        Raises:
+            InputError: If the game has floors, another set of weights, or a discount of 1 without
+                `max_steps`, if a trajectory can end in a state with a feature beyond the game's
+                scale, or if an option is unknown.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.theory.Theorem2.of(game, representation_error=0.01).discount
+            0.5
+        """
         # The default scale is that of a step's expected features, but logs hold actual ones.
         by_state = game.features.by_state
         if game.model.endings is not None and by_state is not None:
@@ -53,10 +72,26 @@ class SampledTheorem(Setting, ABC):
         delta: float = 0.05,
         printed: bool = False,
     ) -> Guarantee:
-        """What these counts buy, term by term.
+        """Find what some counts buy, term by term.
 
-        Leave out `trajectories` if the expert's expectations are exact, and `horizon` if no
-        trajectory is cut off.
+        Args:
+            rounds: The number of rounds.
+            trajectories: The number of the expert's trajectories. Leave it out if the expert's
+                expectations are exact.
+            horizon: The length of a trajectory. Leave it out if none is cut off.
+            delta: The chance that the trajectories mislead.
+            printed: Whether to add the figures from the constants of the paper's text.
+
+        Returns:
+            The guarantee.
+
+        Raises:
+            InputError: If a count is no whole number from 1 up, or `delta` is not between 0 and 1.
+
+        Examples:
+            >>> found = gs.theory.Theorem2(k=2, discount=0.5).guarantee(10_000, trajectories=1000)
+            >>> round(found.terms["trajectories"], 2)
+            0.37
         """
         as_any_count(rounds, "rounds")
         delta = as_chance(delta, "delta")
@@ -74,10 +109,26 @@ class SampledTheorem(Setting, ABC):
         return replace(proven, printed=replace(proven, terms=as_printed, proven=False))
 
     def budget(self, epsilon: float, delta: float = 0.05, *, printed: bool = False) -> Budget:
-        """Counts that buy `epsilon`, with probability 1 − `delta`.
+        """Find counts of rounds, trajectories and steps that buy an error.
 
         Steps are cheap, so the horizon gets a fiftieth of what the fixed errors leave. The rounds
         get half of the rest. Each count is the smallest that meets its share.
+
+        Args:
+            epsilon: The error to reach.
+            delta: The chance that the guarantee is false.
+            printed: Whether to add the counts from the paper's text.
+
+        Returns:
+            The counts, with their guarantee.
+
+        Raises:
+            InputError: If `epsilon` is not above the errors that no count reduces, or `delta` is
+                not between 0 and 1.
+
+        Examples:
+            >>> gs.theory.Theorem2(k=2, discount=0.5).budget(0.1).horizon
+            12
         """
         left, delta = left_of(epsilon, self._fixed()), as_chance(delta, "delta")
         horizon = least(self._from_horizon, left / 50)

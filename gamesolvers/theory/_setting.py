@@ -36,7 +36,25 @@ class Setting:
 
     @classmethod
     def of(cls, game: Game, **options: Any) -> Self:
-        """The theorem for a game. `options` are the other fields."""
+        """State the theorem for a game, whose sizes, discount and scale fill in the fields.
+
+        Args:
+            game: A game on the simplex, with no floors.
+            **options: The other fields, or any to replace.
+
+        Returns:
+            The theorem.
+
+        Raises:
+            InputError: If the game has floors, another set of weights, or a discount of 1 without
+                `max_steps`, or an option is unknown.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+            >>> gs.theory.Corollary1.of(game, planning_error=0.01).k
+            2
+        """
         check_simplex(game)
         model, names = game.model, [field.name for field in fields(cls)]
         if unknown := sorted(options.keys() - set(names)):

@@ -10,10 +10,26 @@ from gamesolvers.theory._sampling import SampledTheorem
 
 @dataclass(frozen=True)
 class Theorem1(SampledTheorem):
-    """`|V(ψ) − V(expert)| ≤ ε` for the projection algorithm, when the true weights have `|w|₂ ≤ 1`.
+    """Theorem 1: the projection algorithm's policy ψ has `|V(ψ) − V(expert)| ≤ ε`.
 
-    `nonnegative` says that the features lie in [0, scale], as in the paper, which halves the
-    first two terms.
+    It assumes true weights with `|w|₂ ≤ 1`. Errors are in the features' units.
+
+    Args:
+        discount: The discount, which is below 1 unless there is `max_steps`.
+        scale: A bound on the magnitude of every feature.
+        max_steps: The limit on the steps, by default none.
+        k: The number of features.
+        representation_error: The most by which the weighted features miss the true reward, ε_R.
+        tail: Whether the game would `"complete"` or `"drop"` the remainder of cut-off trajectories.
+        nonnegative: Whether the features lie from 0 to `scale`, as in the paper. That halves the
+            terms of the rounds and the trajectories.
+
+    Raises:
+        InputError: If a field is out of range.
+
+    Examples:
+        >>> round(gs.theory.Theorem1(k=4, discount=0.5).guarantee(rounds=399).epsilon, 3)
+        0.8
     """
 
     _: KW_ONLY

@@ -38,10 +38,26 @@ class _InexactSteps(Setting):
 
 @dataclass(frozen=True)
 class Theorem2(_InexactSteps, SampledTheorem):
-    """`V(ψ) ≥ V(expert) + v* − ε` for MWAL, when the true weights are in the simplex.
+    """Theorem 2: MWAL's policy ψ has `V(ψ) ≥ V(expert) + v* − ε`, where v* is the game's value.
 
-    `planning_error`, `evaluation_error` and `representation_error` are ε_P, ε_F and ε_R. `tail` is
-    the game's treatment of trajectories that are cut off.
+    It assumes true weights in the simplex. Errors are in the features' units.
+
+    Args:
+        discount: The discount, which is below 1 unless there is `max_steps`.
+        scale: A bound on the magnitude of every feature.
+        max_steps: The limit on the steps, by default none.
+        k: The number of features.
+        representation_error: The most by which the weighted features miss the true reward, ε_R.
+        tail: Whether the game would `"complete"` or `"drop"` the remainder of cut-off trajectories.
+        planning_error: The most that each round's policy loses, ε_P.
+        evaluation_error: The most that each feature expectation is off by, ε_F.
+
+    Raises:
+        InputError: If a field is out of range.
+
+    Examples:
+        >>> round(gs.theory.Theorem2(k=2, discount=0.5).guarantee(rounds=10_000).epsilon, 3)
+        0.059
     """
 
     def _claim(self) -> str:
@@ -85,10 +101,46 @@ class Theorem2(_InexactSteps, SampledTheorem):
 
 @dataclass(frozen=True)
 class Corollary1(_InexactSteps):
-    """`V(ψ) ≥ v* − ε` for MWAL with no expert, when the true weights are in the simplex."""
+    """Corollary 1: with no expert, MWAL's policy ψ has `V(ψ) ≥ v* − ε`.
+
+    It assumes true weights in the simplex, and v* is the game's value. Errors are in the features'
+    units.
+
+    Args:
+        discount: The discount, which is below 1 unless there is `max_steps`.
+        scale: A bound on the magnitude of every feature.
+        max_steps: The limit on the steps, by default none.
+        k: The number of features.
+        planning_error: The most that each round's policy loses, ε_P.
+        evaluation_error: The most that each feature expectation is off by, ε_F.
+        representation_error: The most by which the weighted features miss the true reward, ε_R.
+
+    Raises:
+        InputError: If a field is out of range.
+
+    Examples:
+        >>> theorem = gs.theory.Corollary1(k=2, discount=0.5, evaluation_error=0.01)
+        >>> theorem.guarantee(100).terms["evaluation"]
+        0.02
+    """
 
     def guarantee(self, rounds: int, *, printed: bool = False) -> Guarantee:
-        """What so many rounds buy, term by term."""
+        """Find what so many rounds buy, term by term.
+
+        Args:
+            rounds: The number of rounds.
+            printed: Whether to add the figures from the constants of the paper's text.
+
+        Returns:
+            The guarantee.
+
+        Raises:
+            InputError: If `rounds` is no whole number from 1 up.
+
+        Examples:
+            >>> round(gs.theory.Corollary1(k=2, discount=0.5).guarantee(10_000).epsilon, 3)
+            0.05
+        """
         as_any_count(rounds, "rounds")
         claim, from_text = "V(ψ) ≥ v* − ε", math.sqrt(self._printed_rounds_work() / rounds)
         as_printed = Guarantee(claim, {"rounds": from_text} | self._printed_errors(), proven=False)
@@ -96,7 +148,22 @@ class Corollary1(_InexactSteps):
         return Guarantee(claim, terms, printed=as_printed if printed else None)
 
     def budget(self, epsilon: float, *, printed: bool = False) -> Budget:
-        """The fewest rounds that buy `epsilon`."""
+        """Find the fewest rounds that buy an error.
+
+        Args:
+            epsilon: The error to reach.
+            printed: Whether to add the count from the paper's text.
+
+        Returns:
+            The count, with its guarantee.
+
+        Raises:
+            InputError: If `epsilon` is not above the errors that no count reduces.
+
+        Examples:
+            >>> gs.theory.Corollary1(k=2, discount=0.5).budget(0.1).rounds
+            2556
+        """
         rounds = least(self._from_rounds, left_of(epsilon, self._fixed()) * (1 - 1e-12))
         as_printed = None
         if printed:

@@ -14,10 +14,25 @@ _MOST_ENTRIES = 200_000_000  # samples × features
 
 
 class CVaR(WeightSet):
-    """The payoff is the mean of `w·margins` over the worst `share` of the sampled weights w.
+    """The set whose payoff is the mean over the worst share of some sampled weights.
 
-    `samples` is (n, k), or a data frame with a column for each feature. `share` is above 0 and
-    at most 1, where it gives the plain mean. For example, `gs.CVaR(posterior, 0.05)`.
+    This is the conditional value at risk of `w·margins`, for samples w such as a posterior's.
+
+    Args:
+        samples: An (n, k) array of weights, or a data frame with a column for each feature.
+        share: The share of the samples that counts. It is above 0 and at most 1, where it gives the
+            plain mean.
+
+    Raises:
+        InputError: If the share is out of range, or the samples are no table of finite numbers. A
+            game also raises it if their columns are not its features.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> posterior = [[0.9, 0.1], [0.7, 0.3], [0.6, 0.4], [0.8, 0.2]]
+        >>> round(gs.solve(game.with_rules(gs.CVaR(posterior, 0.5))).lower, 3)
+        1.3
     """
 
     is_polyhedral = True

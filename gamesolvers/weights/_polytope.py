@@ -21,10 +21,21 @@ _MOST_ENTRIES = 50_000_000  # statements × features
 class Polytope(WeightSet):
     """The weights in the simplex with `A @ w <= b`.
 
-    `A` has a row for each statement and a column for each feature. `labels` name the statements
-    in messages. An empty polytope raises `InputError`, which names statements that conflict.
-    So does a row that sets weights apart by a factor of more than 1e9.
-    For example, `gs.Polytope([[2, -1]], [0])` makes the second weight at least twice the first.
+    Args:
+        A: A matrix with a row for each statement and a column for each feature.
+        b: The limit of each row.
+        labels: The statements' names in messages, by default their rows' numbers.
+
+    Raises:
+        InputError: If the shapes disagree, a row sets weights apart by a factor of more than 1e9,
+            or the polytope is empty. The message then names statements that conflict.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> twice = gs.Polytope([[2, -1]], [0])  # the second weight is at least twice the first
+        >>> gs.solve(game.with_rules(twice)).policy.actions.tolist()
+        [1]
     """
 
     is_monotone = is_polyhedral = True

@@ -20,10 +20,22 @@ _DEEPEST = 50  # brackets
 class Preferences(WeightSet):
     """The weights in the simplex that meet statements such as `"safety >= 2 * speed"`.
 
-    A feature's name stands for its weight, and may be put in quotes. Statements use numbers,
-    percentages, `+ - * /`, brackets and `>= <= ==`, which may be chained; `>` and `<` mean `>=`
-    and `<=`. One raises `InputError` if it is not linear, names no feature, can be read in two
-    ways, conflicts with others or sets weights apart by a factor of more than 1e9.
+    Args:
+        statements: One statement or several. A feature's name stands for its weight, and may be put
+            in quotes. Statements use numbers, percentages, `+ - * /`, brackets and `>= <= ==`,
+            which may be chained. `>` and `<` mean `>=` and `<=`.
+
+    Raises:
+        InputError: If a statement is not text. A game also raises it for one that is not linear,
+            names no feature, can be read in two ways, conflicts with others or sets weights apart
+            by a factor of more than 1e9.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> careful = game.with_rules(gs.Preferences(["safety >= 2 * speed"]))
+        >>> round(gs.solve(careful).lower, 3)
+        1.333
     """
 
     def __init__(self, statements: str | Iterable[str]) -> None:

@@ -29,16 +29,24 @@ _LEAST_WEIGHT = 0.1  # of its largest, at which some feature counts in the toler
 
 
 class WeightSet(ABC):
-    """A closed, bounded, convex set of weights on the features.
+    """The base of all sets of weights. A set is closed, bounded and convex.
 
-    To add a set of your own, subclass this and write `worst_weights`. Set `is_monotone` if no
-    member has a negative weight, so that exact solvers return an undominated policy. The bounds
-    are proven from what `worst_weights` returns, so it must be right.
+    To add a set of your own, subclass this and write `worst_weights`. The bounds are proven from
+    what that method returns, so it must be right.
 
-        class Corners(gs.WeightSet):
-            def worst_weights(self, margins):
-                corners = np.array([[0.8, 0.2], [0.3, 0.7]])
-                return corners[(corners @ margins).argmin()]
+    Attributes:
+        is_monotone: Set this to True if no member has a negative weight, so that exact solvers
+            return a policy that no other dominates. The default is False.
+
+    Examples:
+        >>> class Corners(gs.WeightSet):
+        ...     def worst_weights(self, margins):
+        ...         corners = np.array([[0.8, 0.2], [0.3, 0.7]])
+        ...         return corners[(corners @ margins).argmin()]
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> round(gs.solve(game.with_rules(Corners())).lower, 3)
+        1.0
     """
 
     is_monotone = False  # more of every feature is better
@@ -56,10 +64,37 @@ class WeightSet(ABC):
 
     @abstractmethod
     def worst_weights(self, margins: Floats) -> Floats:
-        """A member w with the least `w·margins`."""
+        """Find the member of the set that suits some margins least.
+
+        Call it on `game.weights`, since a set may need a game's features first.
+
+        Args:
+            margins: A margin for each feature.
+
+        Returns:
+            A member w with the least `w·margins`.
+
+        Examples:
+            >>> gs.Simplex().worst_weights(np.array([0.4, -0.1]))
+            array([0., 1.])
+        """
 
     def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
-        """The least payoff of any margins within `error` of these."""
+        """Find the least weighted sum of some margins over the set, rounded down.
+
+        Call it on `game.weights`, since a set may need a game's features first.
+
+        Args:
+            margins: A margin for each feature.
+            error: How far each margin may be off, as one number or one for each feature.
+
+        Returns:
+            The least payoff of any margins within `error` of these.
+
+        Examples:
+            >>> gs.Simplex().payoff(np.array([0.4, -0.1]))
+            -0.1
+        """
         if self.is_monotone:
             margins, error = margins - error, 0.0
         weights = self._worst(margins)
@@ -195,13 +230,25 @@ class WeightSet(ABC):
 
 
 class Simplex(WeightSet):
-    """Weights from 0 up that sum to 1: nothing is known but that more of each feature is better."""
+    """The weights from 0 up that sum to 1. This is the paper's set, and the default.
+
+    It says only that more of each feature is better, so the payoff is the worst margin.
+
+    Args:
+        scales: A positive number for each feature, by which its margin is first divided. By default
+            the margins count as they are. A game refuses scales that do not fit it.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> gs.solve(game.with_rules(gs.Simplex([3, 1]))).margins.round(3)
+        array([1.5, 0.5])
+    """
 
     is_monotone = is_polyhedral = True
     rounding = 0.0  # beyond that of one division, for which every bound allows
 
     def __init__(self, scales: ArrayLike | None = None) -> None:
-        """With `scales`, each margin is first divided by its own."""
         self.is_simplex = scales is None
         self._scales: Any = 1.0 if scales is None else frozen(as_floats(scales, "scales").copy())
 

@@ -17,10 +17,21 @@ _CUTS_KEPT = 8  # rounds of a ball's cuts, for the next program to start from
 
 
 class Box(WeightSet):
-    """Each weight lies from its `lower` to its `upper` value.
+    """The weights that each lie between two ends. They may have any sign and any sum.
 
-    Either is one number for all features, a vector, or `{name: value}`. An empty box raises
-    `InputError`. For example, `gs.Box({"speed": 0.1, "safety": 1}, {"speed": 0.5, "safety": 3})`.
+    Args:
+        lower: The least weights, as one number for all features, a vector, or `{name: value}`.
+        upper: The greatest weights, in any of the same forms.
+
+    Raises:
+        InputError: When a game takes the box, if it is empty or does not fit the features.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> box = gs.Box({"speed": 0.1, "safety": 1}, {"speed": 0.5, "safety": 3})
+        >>> round(gs.solve(game.with_rules(box)).lower, 3)
+        2.0
     """
 
     is_polyhedral = True
@@ -78,10 +89,22 @@ class Box(WeightSet):
 
 
 class Ball(WeightSet):
-    """The weights lie within a Euclidean distance `radius` of `centre`.
+    """The weights within a Euclidean distance of a centre. They may have any sign and any sum.
 
-    `centre` is one number for all features, a vector, or `{name: value}`. With `gs.Ball(0, 1)`
-    the payoff is minus the distance to the expert.
+    With `gs.Ball(0, 1)` the payoff is minus the distance to the expert.
+
+    Args:
+        centre: The centre, as one number for all features, a vector, or `{name: value}`.
+        radius: The distance, from 0 up.
+
+    Raises:
+        InputError: If the radius is negative. A game also raises it if the centre does not fit.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> round(gs.solve(game.with_rules(gs.Ball([1, 0], 0.1))).lower, 3)
+        1.8
     """
 
     def __init__(self, centre: ByFeature, radius: float) -> None:

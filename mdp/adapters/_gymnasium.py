@@ -19,14 +19,29 @@ _FALSE_ALARM = 1e-9  # the chance that a true start distribution is refused
 def from_gymnasium(
     env: Environment, *, discount: float, max_steps: StepLimit = None
 ) -> tuple[MDP, Floats]:
-    """The model and the (S, A) expected reward of an environment with a table `P`.
+    """Read the model of a Gymnasium environment that has a transition table `P`.
 
-    A terminated transition ends the episode. So does step `max_steps`, which is a number, or "env"
-    for the environment's step limit. Without it, the registered limit is left out.
+    A terminated transition ends the episode.
 
-    `InputError` is raised for what the table does not show: a wrapper that may change the task, a
-    step limit of the user's own that is left out, or a `step` or `reset` that trial runs find to
-    depart from it.
+    Args:
+        env: The environment. Wrappers that only check, record or render are ignored.
+        discount: The discount, from 0 to 1.
+        max_steps: The number of actions after which every episode ends, or `"env"` for the
+            environment's step limit. By default the limit that it is registered with is left out.
+
+    Returns:
+        The model, and the (S, A) expected reward.
+
+    Raises:
+        InputError: If there is no table, or for what the table does not show: a wrapper that may
+            change the task, a step limit of your own that is left out, or a `step` or `reset` that
+            trial runs find to depart from it.
+
+    Examples:
+        >>> import gymnasium
+        >>> model, reward = mdp.from_gymnasium(gymnasium.make("FrozenLake-v1"), discount=0.99)
+        >>> round(mdp.plan(model, reward).value, 3)
+        0.542
     """
     layers = Layers(env, max_steps)
     core, name = layers.core, layers.name

@@ -37,11 +37,30 @@ class _Outcome(NamedTuple):
 def from_mo_gymnasium(
     env: Environment, *, discount: float, max_steps: StepLimit = None, max_states: int = 5_000
 ) -> Tabulation:
-    """Explore every state of an environment with discrete actions.
+    """Build the model of a small deterministic MO-Gymnasium environment by exploring it.
 
-    Wrappers are applied, and `max_steps` is that of `from_gymnasium`. `InputError` is raised if the
-    environment draws random numbers, has a step limit of its own that is left out or more than
-    `max_states` states, or if trial runs show that the observation is not the whole state.
+    Args:
+        env: An environment with discrete actions. Its wrappers are applied.
+        discount: The discount, from 0 to 1.
+        max_steps: The number of actions after which every episode ends, or `"env"` for the
+            environment's step limit. By default the limit that it is registered with is left out.
+        max_states: The most states to explore.
+
+    Returns:
+        A named tuple of the `model`, its (S, A, k) `rewards`, and the function `state_of` from an
+        observation to its state.
+
+    Raises:
+        InputError: If the environment draws random numbers, has a step limit of its own that is
+            left out or more than `max_states` states, or if trial runs show that the observation is
+            not the whole state.
+
+    Examples:
+        >>> import mo_gymnasium
+        >>> env = mo_gymnasium.make("fruit-tree-v0", depth=5)
+        >>> model, rewards, state_of = mdp.from_mo_gymnasium(env, discount=0.99)
+        >>> rewards.shape
+        (63, 2, 6)
     """
     world, most = _World(env, max_steps), as_count(max_states, "max_states")
     numbers = {world.start: 0}

@@ -37,18 +37,40 @@ def from_storm(
     goal: str | Iterable[str] | None = None,
     constants: Mapping[str, object] | None = None,
 ) -> tuple[MDP, dict[str, Floats | Sparse]]:
-    """The model and `{name: reward}` of a stormpy MDP, or of a PRISM or JANI file.
+    """Read a model from a PRISM or JANI file, or from stormpy. It needs the extra `storm`.
 
-    `features` names reward structures and labels, in a list or between commas, and by default is
-    every reward structure. A minus sign makes one a cost, as in "-time". A label is worth 1 for
-    each step in its states. The episode ends in the states of any `goal` label, where no reward
-    structure counts and a label counts once. `constants` are those that a file leaves open.
+    Several initial states are equally likely. With a discount of 1, a goal and no label among the
+    features, the goal must be reached, as in PRISM's `R [F goal]`. Actions that put it at risk are
+    then unavailable.
 
-    With a discount of 1, a goal and no label among the features, the goal must be reached, as in
-    PRISM's `R [F goal]`. Actions that put it at risk are then unavailable.
+    Args:
+        source: The path of a file, or an MDP that stormpy has built.
+        discount: The discount, from 0 to 1.
+        max_steps: The number of actions after which every episode ends, by default unlimited.
+        features: Reward structures and labels, in a list or between commas. The default is every
+            reward structure. A minus sign makes one a cost, as in `"-time"`. A label is worth 1 for
+            each step in its states.
+        goal: Labels whose states end the episode, by default none. There no reward structure
+            counts, and a label counts once.
+        constants: Values for the constants that a file leaves open, by name.
 
-    Several initial states are equally likely. `InputError` is raised for anything but an MDP with
-    floating-point probabilities, and for an unknown name.
+    Returns:
+        The model, and `{name: reward}` for the features.
+
+    Raises:
+        MissingExtra: If stormpy is not installed.
+        InputError: For a file that cannot be read, an unknown name, or anything but an MDP with
+            floating-point probabilities.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("walk.prism").write_text('''mdp
+        ... module walker x : [0..2]; [walk] x < 2 -> (x' = x + 1); endmodule
+        ... label "home" = x = 2;
+        ... rewards "time" true : 1; endrewards''')
+        >>> model, rewards = mdp.from_storm("walk.prism", discount=1, features="-time", goal="home")
+        >>> round(mdp.plan(model, rewards["-time"]).value, 3)
+        -2.0
     """
     if isinstance(source, str | os.PathLike):
         source = build(source, constants or {})

@@ -19,7 +19,22 @@ _NEGATIVE_NUMBER = r"^-[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$"
 
 @contextmanager
 def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
-    """A binary file that replaces `path` once it is whole and on disk, and otherwise vanishes."""
+    """Open a file that replaces `path` once it is whole and on disk, and otherwise vanishes.
+
+    Args:
+        path: The file to write or replace. A link keeps pointing at it.
+
+    Yields:
+        A binary file to write to.
+
+    Raises:
+        InputError: If the file cannot be written, or `path` is not an ordinary file.
+
+    Examples:
+        >>> with mdp.atomic_write("notes.txt") as file:
+        ...     file.write(b"whole")
+        5
+    """
     target = os.path.realpath(path)  # a link keeps pointing at the file
     draft = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.tmp")
     if os.path.exists(target) and not os.path.isfile(target):
@@ -40,6 +55,17 @@ def atomic_write(path: FilePath) -> Iterator[BinaryIO]:
 
 
 def spreadsheet_text(text: str) -> str:
-    """`text` for a CSV cell, behind an apostrophe if a spreadsheet would take it for a formula."""
+    """Make text safe for a CSV cell.
+
+    Args:
+        text: The cell's text.
+
+    Returns:
+        The text, behind an apostrophe if a spreadsheet would take it for a formula.
+
+    Examples:
+        >>> mdp.spreadsheet_text("=A1"), mdp.spreadsheet_text("-2.5")
+        ("'=A1", '-2.5')
+    """
     risky = re.match(FORMULA, text) and not re.fullmatch(_NEGATIVE_NUMBER, text)
     return f"'{text}" if risky else text

@@ -22,7 +22,21 @@ _limit: int | None = None
 
 
 def set_threads(count: int | None) -> None:
-    """Use at most `count` threads. None goes back to GAMESOLVERS_THREADS, or else the cores."""
+    """Set the most threads that a large kernel uses. Results do not depend on it.
+
+    Args:
+        count: The number of threads. None goes back to the environment variable
+            `GAMESOLVERS_THREADS`, or else the number of cores, up to 8.
+
+    Raises:
+        InputError: If the count is below 1.
+
+    Examples:
+        >>> mdp.set_threads(2)
+        >>> mdp.get_threads()
+        2
+        >>> mdp.set_threads(None)
+    """
     global _limit
     if count is not None and count < 1:
         raise InputError(f"the number of threads must be at least 1, not {count}")
@@ -30,7 +44,19 @@ def set_threads(count: int | None) -> None:
 
 
 def get_threads() -> int:
-    """The number of threads that a large kernel uses."""
+    """Find the most threads that a large kernel uses.
+
+    Returns:
+        The count given to `set_threads`, or else `GAMESOLVERS_THREADS`, or else the number of
+        cores, up to 8.
+
+    Raises:
+        InputError: If `GAMESOLVERS_THREADS` is no positive integer.
+
+    Examples:
+        >>> mdp.get_threads() >= 1
+        True
+    """
     if _limit is not None:
         return _limit
     if setting := os.environ.get("GAMESOLVERS_THREADS", "").strip():

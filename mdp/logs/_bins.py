@@ -16,11 +16,26 @@ from mdp.logs._trajectories import Trajectories, is_trajectory, unpack
 
 
 class Bins:
-    """A grid of states, with a list of rising edges for each number in an observation.
+    """A grid that turns numeric observations into states.
 
-    Bin i runs from edge i up to, but not including, edge i + 1. The outer edges may be infinite.
-    States are numbered with the last number changing fastest. `InputError` is raised for edges
-    that do not rise, and for an observation outside them.
+    Bin i runs from edge i up to, but not including, edge i + 1. States are numbered with the last
+    number of the observation changing fastest.
+
+    Args:
+        *edges: A list of rising edges for each number in an observation. The outer edges may be
+            infinite.
+
+    Attributes:
+        edges: Those lists, as arrays.
+        shape: The number of bins along each axis.
+        n_states: The number of cells in the grid.
+
+    Raises:
+        InputError: Unless each list has two or more edges that rise.
+
+    Examples:
+        >>> mdp.Bins([0, 60, 100], [0, 0.5, 1, np.inf]).shape
+        (2, 3)
     """
 
     def __init__(self, *edges: ArrayLike) -> None:
@@ -46,7 +61,21 @@ class Bins:
         )
 
     def states(self, observations: ArrayLike) -> Ints:
-        """The state of each of n observations, given as (n, d), or as (n,) if d is 1."""
+        """Find the state of each observation.
+
+        Args:
+            observations: An (n, d) array with a number for each list of edges, or (n,) if d is 1.
+
+        Returns:
+            The n states' numbers.
+
+        Raises:
+            InputError: If the shape is wrong, or an observation lies outside the edges.
+
+        Examples:
+            >>> mdp.Bins([0, 60, 100], [0, 0.5, 1]).states([(41.5, 0.1), (77.0, 0.9)]).tolist()
+            [0, 3]
+        """
         limits.check("states", self.n_states, limits.MAX_STATES)
         values = as_floats(observations, "the observations")
         values = values[:, None] if values.ndim == 1 else values
@@ -62,7 +91,15 @@ class Bins:
         return np.asarray(np.ravel_multi_index(tuple(found), self.shape))
 
     def state_names(self) -> list[str]:
-        """Each state's label as tables have it, such as "(0, 3)"."""
+        """List the states' labels, as tables have them.
+
+        Returns:
+            For each state, the numbers of its bins as text.
+
+        Examples:
+            >>> mdp.Bins([0, 60, 100], [0, 0.5, 1]).state_names()
+            ['(0, 0)', '(0, 1)', '(1, 0)', '(1, 1)']
+        """
         limits.check("states", self.n_states, limits.MAX_STATES)
         cells = product(*map(range, self.shape))
         return [str(cell if len(cell) > 1 else cell[0]) for cell in cells]
@@ -75,7 +112,27 @@ class Bins:
         *,
         strict: bool = True,
     ) -> Demonstrations:
-        """As `Demonstrations`, with each episode's observations in place of its states."""
+        """Turn episodes of observations into demonstrations.
+
+        Args:
+            observations: Each episode's observations, or a Minari dataset or a list of
+                trajectories.
+            actions: Each episode's actions, as for `Demonstrations`. By default they are the
+                trajectories' own, or unknown.
+            terminated: Whether each episode really ended, as for `Demonstrations`.
+            strict: Whether to refuse steps to which a model gives no chance.
+
+        Returns:
+            The episodes, with a state in place of each observation.
+
+        Raises:
+            InputError: If an observation lies outside the edges, or the actions do not fit.
+
+        Examples:
+            >>> logs = mdp.Bins([0, 60, 100]).demonstrations([[41.5, 77.0]], actions=[[0, 1]])
+            >>> logs.states[0].tolist()
+            [0, 1]
+        """
         many = isinstance(observations, Iterable) and not is_trajectory(observations)
         episodes: list[Any] = list(observations) if many else [observations]  # type: ignore[arg-type]
         if episodes and is_trajectory(episodes[0]):

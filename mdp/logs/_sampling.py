@@ -23,11 +23,30 @@ def sample(
     *,
     seed: Seed,
 ) -> Demonstrations:
-    """`episodes` independent episodes, each cut off after `horizon` states with their actions.
+    """Draw independent episodes from a policy.
 
-    An episode that ends sooner closes with the state that it arrives in. A mixed policy draws one
-    of its components for each episode. The model's `max_steps` cuts episodes off too, and is the
-    default `horizon`.
+    An episode that ends before it is cut off closes with the state that it arrives in.
+
+    Args:
+        model: The model.
+        policy: The policy. A mixed one draws one of its components for each episode.
+        episodes: The number of episodes.
+        horizon: The number of states, with their actions, after which an episode is cut off. The
+            model's `max_steps` cuts episodes off too, and is the default.
+        seed: A whole number from 0 up, or a NumPy generator.
+
+    Returns:
+        The episodes, with their actions.
+
+    Raises:
+        InputError: If the policy does not fit the model, a count or the seed is invalid, there is
+            neither a `horizon` nor `max_steps`, or the steps would pass their limit.
+
+    Examples:
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 swaps
+        >>> model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=0.5)
+        >>> mdp.sample(model, mdp.Policy([1, 0]), episodes=2, horizon=3, seed=0).states[0].tolist()
+        [0, 1, 1]
     """
     episodes = as_count(episodes, "episodes")
     horizon = as_count(model.max_steps if horizon is None else horizon, "horizon")

@@ -38,8 +38,20 @@ _PLACES: dict[int, Place] = {1: "states", 2: "pairs", 3: "transitions"}
 class InLayout:
     """A reward, features or a mask, with the order of its axes, for where the shape leaves doubt.
 
-    `layout` is "san", "asn" or "sna", as for the transitions, or "sa" or "as" for values on pairs.
-    Features have one more axis, which is last. Any other layout raises `InputError`.
+    Args:
+        values: The array, or `{name: reward}`. Features have one more axis, which is last.
+        layout: `"san"`, `"asn"` or `"sna"`, as for the transitions, or `"sa"` or `"as"` for values
+            on pairs.
+
+    Raises:
+        InputError: If the layout is none of those.
+
+    Examples:
+        >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 swaps
+        >>> model = mdp.MDP.from_arrays(P, layout="asn", start=0, discount=0.5)
+        >>> reward = mdp.InLayout([[0, 0], [1, 1]], "sa")  # state 1 pays
+        >>> round(mdp.plan(model, reward).value, 3)
+        1.0
     """
 
     values: Matrix | Mapping[str, Matrix]

@@ -15,7 +15,23 @@ from mdp.model._unrolled import Unrolled
 
 
 class MixedPolicy(Frozen):
-    """Draw one of `policies` at the start of an episode, and follow it throughout."""
+    """A policy that draws one of several at the start of an episode, and follows it throughout.
+
+    Args:
+        policies: The policies, or tables that `Policy` takes.
+        weights: The chance of each. They sum to 1.
+
+    Attributes:
+        policies: The policies.
+        weights: Their chances.
+
+    Raises:
+        InputError: If a table is no policy, or the weights are no distribution over the policies.
+
+    Examples:
+        >>> mdp.MixedPolicy([mdp.Policy([0]), mdp.Policy([1])], [0.25, 0.75])
+        MixedPolicy(2 policies)
+    """
 
     def __init__(self, policies: Sequence[Policy | Matrix], weights: ArrayLike) -> None:
         # Other sequences are kept as they are: they may build their policies on demand.
@@ -26,10 +42,24 @@ class MixedPolicy(Frozen):
         self._freeze()
 
     def stationary(self, model: MDP) -> Policy:
-        """The stationary policy with the same occupancy, for this start and discount.
+        """Find the single policy with the same occupancy, for a model's start and discount.
 
-        States that no component visits get the components' average. Under `max_steps`, the policy
-        depends on the step.
+        States that no component visits get the components' average.
+
+        Args:
+            model: The model.
+
+        Returns:
+            A stationary policy or, under `max_steps`, one that depends on the step.
+
+        Raises:
+            InputError: If a component does not fit the model.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> mixed = mdp.MixedPolicy([mdp.Policy([0]), mdp.Policy([1])], [0.25, 0.75])
+            >>> mixed.stationary(model).probabilities.round(3)
+            array([[0.25, 0.75]])
         """
         model = unrolled(model)
         occupancy = row_occupancy(model, self)
@@ -97,5 +127,24 @@ def occupancy_by_step(
 
 
 def row_occupancy(model: MDP, policy: Policy | MixedPolicy) -> Floats:
-    """The expected discounted number of times that each of the model's rows is taken."""
+    """Find the expected discounted number of times that each of the model's rows is taken.
+
+    Unlike `occupancy`, it lists only the available pairs, and adds up the steps.
+
+    Args:
+        model: The model.
+        policy: The policy, which may be mixed.
+
+    Returns:
+        An (R,) array, in the order of `model.row_state` and `model.row_action`.
+
+    Raises:
+        InputError: If the policy does not fit the model, or if the discount is 1 and the policy is
+            not sure to end from the start.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> mdp.row_occupancy(model, mdp.Policy([[0.25, 0.75]])).round(3)
+        array([0.5, 1.5])
+    """
     return occupancy_by_step(model, policy).sum(axis=0)  # type: ignore[no-any-return]

@@ -64,15 +64,54 @@ class ModelOptions(TypedDict):
 
 
 class MDP(Frozen):
-    """A validated, immutable, sparse MDP. Most users build one with `from_arrays`.
+    """A finite Markov decision process with no reward. It is checked, sparse and immutable.
 
-    `transitions` has a row for each `(row_state[i], row_action[i])`. `endings`, of the same shape,
-    holds the transitions that end the episode on arrival. Rows of terminal states are ignored.
-    `start` is a distribution over states, or one state. `max_steps` ends every episode after that
-    many actions, and policies may then depend on the step.
+    Most users build one with `from_arrays` or `from_transitions`. The constructor takes the model's
+    own form, which has a *row* for each available pair of a state and an action.
 
-    The model sorts its rows. `axes` remembers the order that they came in, so that a reward in
-    that order is not misread; `input_order` passes it on from an earlier form of the same model.
+    Args:
+        transitions: An (R, S) matrix with the probabilities of each row's next states. Rows of
+            terminal states are ignored.
+        row_state: The state of each row.
+        row_action: The action of each row.
+        start: A distribution over the states, or one state.
+        discount: The discount, from 0 to 1.
+        n_actions: The number of actions.
+        max_steps: The number of actions after which every episode ends, by default unlimited.
+            Policies may then depend on the step.
+        endings: An (R, S) matrix of the transitions that end the episode on arrival, by default
+            none.
+        terminal: The states that end the episode, as a list or a mask, by default none.
+        state_names: A name for each state. By default states are known by number.
+        action_names: A name for each action. By default actions are known by number.
+        input_order: The order that an earlier form of the same model came in, so that a reward in
+            that order is not misread. By default it is that of these rows.
+
+    Attributes:
+        n_states: The number of states, S.
+        n_actions: The number of actions, A.
+        n_rows: The number of rows, R. They are sorted by state and then by action.
+        transitions: The sparse (R, S) probabilities of going on. What a row lacks of 1 is the
+            chance that the episode ends. A terminal state has one empty row.
+        row_state: The state of each row.
+        row_action: The action of each row.
+        available: The (S, A) mask of the pairs that have a row.
+        terminal: The (S,) mask of the states that end the episode.
+        start: The distribution of the first state.
+        discount: The discount.
+        max_steps: The limit on the steps, or None.
+        horizon: A bound on the expected discounted number of steps. With a discount of 1 it bounds
+            the longest expected episode, and is infinite if a policy can go on for ever.
+        state_names: The states' names, or None.
+        action_names: The actions' names, or None.
+        axes: The sizes and names, with the order that the rows came in.
+
+    Raises:
+        InputError: If the arguments do not make a model. The message names the state and action.
+
+    Examples:
+        >>> mdp.MDP([[0, 1], [1, 0]], [0, 1], [0, 0], start=0, discount=0.5, n_actions=1)
+        MDP(2 states, 1 actions, 2 transitions, discount 0.5)
     """
 
     max_steps: int | None = None
@@ -153,13 +192,35 @@ class MDP(Frozen):
     ) -> "MDP":
         """Build a model from dense or sparse transition probabilities.
 
-        `layout` names the axes (state, action, next state): "san", "asn" or "sna". Sparse input is
-        one (S·A, S) matrix with row `s·A + a` under "san", or a list of A matrices under "asn".
-        `available` is an (S, A) mask, and `terminal` lists the states that end the episode.
-        `max_steps` ends it after that many actions.
+        Masks, rewards and features may then be in the order state, action, next state, or in
+        `layout`. Where their shape fits both, `InLayout` says which is meant.
 
-        Masks, rewards and features may be in the order state, action, next state, or in `layout`.
-        Where their shape fits both, `InLayout` says which. Bad input raises `InputError`.
+        Args:
+            P: The probabilities, as a dense array with three axes. Sparse input is one (S·A, S)
+                matrix with row `s·A + a` under `"san"`, or a list of A matrices under `"asn"`.
+            layout: The order of the axes for the state, the action and the next state: `"san"`,
+                `"asn"` or `"sna"`.
+            start: A distribution over the states, or one state.
+            discount: The discount, from 0 to 1. At 1, only policies that end count.
+            max_steps: The number of actions after which every episode ends, by default unlimited.
+            available: An (S, A) mask of the actions that may be taken, by default all.
+            terminal: The states that end the episode, as a list or a mask, by default none. Their
+                state features count once, on arrival.
+            state_names: A name for each state. By default states are known by number.
+            action_names: A name for each action. By default actions are known by number.
+
+        Returns:
+            The model.
+
+        Raises:
+            InputError: If the shapes disagree, a probability is negative or not finite, those of an
+                available pair do not sum to 1 within 1e-5, or a state that is not terminal has no
+                action.
+
+        Examples:
+            >>> P = [[[0.8, 0.2], [1.0, 0.0]], [[0.0, 1.0], [0.9, 0.1]]]
+            >>> mdp.MDP.from_arrays(P, layout="san", start=[1, 0], discount=0.9)
+            MDP(2 states, 2 actions, 6 transitions, discount 0.9)
         """
         state_names, action_names = _listed(state_names), _listed(action_names)
         matrix, pairs, n_actions = _layouts.rows_of_arrays(
@@ -191,10 +252,34 @@ class MDP(Frozen):
         ends: ArrayLike | None = None,
         **options: Unpack[ModelOptions],
     ) -> "MDP":
-        """Build a model from one entry per transition, in any order. Repeats add up.
+        """Build a model from one entry for each transition, in any order.
 
-        A pair is available if it is listed. `ends` marks the transitions that end the episode.
-        `options` are the constructor's: `start`, `discount`, `max_steps`, `terminal` and the names.
+        A pair of a state and an action is available if it is listed, and repeated entries add up.
+
+        Args:
+            state: The number of the state that each transition leaves.
+            action: The number of its action.
+            next_state: The number of the state that it reaches.
+            probability: Its probability.
+            n_states: The number of states, by default one more than the highest listed.
+            n_actions: The number of actions, by default one more than the highest listed.
+            ends: A flag for each transition that ends the episode, as in Gymnasium. By default none
+                does.
+            **options: `start` and `discount`, which are required, and any of `max_steps`,
+                `terminal`, `state_names` and `action_names`, all as in `from_arrays`.
+
+        Returns:
+            The model.
+
+        Raises:
+            InputError: If the lists differ in length, a number is out of range, a pair's
+                probabilities do not sum to 1, or a state that is not terminal has no action.
+
+        Examples:
+            >>> mdp.MDP.from_transitions(
+            ...     [0, 0], [0, 0], [0, 1], [0.9, 0.1], start=0, discount=0.9, terminal=[1]
+            ... )
+            MDP(2 states, 1 actions, 2 transitions, discount 0.9)
         """
         going, ending, pairs, n_actions, order = _layouts.rows_of_entries(
             state, action, next_state, probability, ends, n_states, n_actions
@@ -209,11 +294,41 @@ class MDP(Frozen):
         )
 
     def with_discount(self, discount: float) -> "MDP":
-        """The same model under another discount."""
+        """Copy the model with another discount.
+
+        Args:
+            discount: The new discount, from 0 to 1.
+
+        Returns:
+            The new model.
+
+        Raises:
+            InputError: If the discount is out of range.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> model.with_discount(0.75).horizon
+            4.0
+        """
         return self._recipe(discount)()
 
     def with_max_steps(self, max_steps: int | None) -> "MDP":
-        """The same model under another limit on the steps, or none."""
+        """Copy the model with another limit on the steps.
+
+        Args:
+            max_steps: The number of actions after which every episode ends, or None for no limit.
+
+        Returns:
+            The new model.
+
+        Raises:
+            InputError: If the limit is no whole number from 1 up, or makes the model too large.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> model.with_max_steps(10).max_steps
+            10
+        """
         return self._recipe(self.discount)(max_steps=max_steps)
 
     @property
@@ -284,7 +399,19 @@ class MDP(Frozen):
         return np.bincount(self.row_state, by_row).astype(np.float64, copy=False)
 
     def state_label(self, state: int) -> str:
-        """The state's name, or else its number."""
+        """Give the text by which a state is known.
+
+        Args:
+            state: The state's number.
+
+        Returns:
+            Its name, or else its number as text.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> model.state_label(0)
+            '0'
+        """
         return str(state) if self.state_names is None else self.state_names[state]
 
     def describe(self, state: int, action: int | None = None) -> str:

@@ -58,11 +58,36 @@ def _normalise(first_row: Ints, weights: Floats, totals: Floats) -> None:
 
 
 class Policy(Frozen):
-    """A policy, from an (S, A) table of probabilities or an action for each state.
+    """An immutable policy. It belongs to no model, and is checked against one when it is used.
 
-    The table may be sparse, and its rows may be all zero in terminal states. A policy that depends
-    on the step is an (H, S, A) table. With `steps=H` it may also be (H·S, A), or H·S actions. With
-    `n_actions` too, an (H, S) table is of actions.
+    Args:
+        table: An action for each state, or an (S, A) table of probabilities. The table may be
+            sparse, and its rows may be all zero in terminal states. A policy that depends on the
+            step is an (H, S, A) table.
+        n_actions: The number of actions, where `table` lists actions. By default it is one more
+            than the highest listed.
+        steps: The number of steps H, for a policy that depends on the step. With it, `table` may
+            also be (H·S, A), or H·S actions. With `n_actions` too, an (H, S) table is of actions.
+
+    Attributes:
+        probabilities: The probabilities as an (S, A) array, or (H, S, A) if they depend on the
+            step.
+        sparse: The same as a new sparse (S, A) or (H·S, A) matrix.
+        actions: The likeliest action in each state, as an (S,) or (H, S) array.
+        is_deterministic: Whether every state has exactly one action.
+        n_states: The number of states.
+        n_actions: The number of actions.
+        steps: The number of steps, or None if the policy is stationary.
+
+    Raises:
+        InputError: If an action is out of range, or a state's probabilities are negative or do not
+            sum to 1.
+
+    Examples:
+        >>> mdp.Policy([1, 0]).probabilities.tolist()
+        [[0.0, 1.0], [1.0, 0.0]]
+        >>> mdp.Policy([[0.7, 0.3], [0.1, 0.9]]).actions.tolist()
+        [0, 1]
     """
 
     _labels: Sequence[list[str]] = ()  # of a data frame, to check against the model
@@ -168,9 +193,25 @@ class Policy(Frozen):
     def act(
         self, state: int, rng: np.random.Generator | int | None = None, *, step: int | None = None
     ) -> int:
-        """Draw an action. Keep one generator for a whole run; a seed gives the same draw again.
+        """Draw an action.
 
-        `step` counts the actions taken so far. A policy that depends on the step needs it.
+        Args:
+            state: The number of the current state.
+            rng: A NumPy generator or a seed, by default fresh randomness. Keep one generator for a
+                whole run, since a seed gives the same draw again.
+            step: The number of actions taken so far. Only a policy that depends on the step needs
+                it.
+
+        Returns:
+            The action's number.
+
+        Raises:
+            InputError: If the state or the step is out of range, a step that is needed is missing,
+                or the policy has no action in this state.
+
+        Examples:
+            >>> mdp.Policy([1, 0]).act(0, np.random.default_rng(0))
+            1
         """
         line = state = int(as_indices(state, "the state", self.n_states))
         if self.steps is not None:

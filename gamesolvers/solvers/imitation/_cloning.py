@@ -13,10 +13,18 @@ from mdp.logs import Estimator, behaviour_from_counts, plausible_rows
 
 @dataclass(frozen=True)
 class BehaviourCloning(Solver):
-    """In each state, takes each action as often as the logs do.
+    """A baseline that takes each action as often as the logs do in each state.
 
-    In a state that the logs lack, it uses the actions' overall shares, and avoids penalties.
-    Actions that were not logged are inferred from the moves. An expert's policy is copied exactly.
+    Its name is `"cloning"`. In a state that the logs lack, it uses the actions' overall shares, and
+    avoids penalties. Actions that were not logged are inferred from the moves. An expert's policy
+    is copied exactly, and a game with neither logs nor a policy is declined.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> logs = mdp.Demonstrations([[0, 0, 0, 0]], actions=[[0, 1, 1, 1]])
+        >>> game = gs.Game(model, {"speed": [[1, 0]]}, logs)
+        >>> gs.solve(game, gs.BehaviourCloning()).policy.probabilities.round(3)
+        array([[0.25, 0.75]])
     """
 
     name = "cloning"

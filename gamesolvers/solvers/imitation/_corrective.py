@@ -22,7 +22,23 @@ _PATIENCE = 3  # rounds in a row that bring the point no nearer, which only roun
 
 @dataclass(frozen=True)
 class CorrectiveProjection(Solver):
-    """Minimises the distance to the expert in far fewer calls than projection, `rounds` at most."""
+    """An exact solver for the policy whose feature expectations are nearest to the expert's.
+
+    Its name is `"corrective-projection"`. Each round moves to the nearest mixture of the responses,
+    so it needs far fewer calls than `Projection`. It declines a game with no expert.
+
+    Args:
+        rounds: The most rounds, by default 5,000. It stops sooner if the gap closes.
+
+    Raises:
+        InputError: If `rounds` is no whole number from 1 up.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.5])
+        >>> gs.solve(game, gs.CorrectiveProjection()).feature_expectations.round(3)
+        array([0.5, 1.5])
+    """
 
     name = "corrective-projection"
     summary = "the distance to the expert, by fully corrective projection"

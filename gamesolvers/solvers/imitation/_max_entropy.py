@@ -38,11 +38,25 @@ class _Fit(NamedTuple):
 
 @dataclass(frozen=True)
 class MaxEntropy(Solver):
-    """The most random policy that matches the expert, after at most `rounds` steps of L-BFGS.
+    """Maximum causal entropy IRL, which finds the most random policy that matches the expert.
 
-    `regularization` is λ, for features divided by the game's scale. Its planning is soft, so it
-    calls the oracle only to bound its distance. The solution's `reward` is θ, in the features'
-    units.
+    Its name is `"max-entropy"`. Its planning is soft, so it calls the oracle only to bound its
+    distance. The solution's `reward` is the fitted θ, in the features' units. It declines a game
+    with no expert.
+
+    Args:
+        rounds: The most steps of L-BFGS.
+        regularization: The weight λ of an L2 penalty on θ, for features divided by the game's
+            scale. More gives a softer policy.
+
+    Raises:
+        InputError: If `rounds` is no whole number from 1 up, or `regularization` is negative.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]]}, [0.5])
+        >>> gs.solve(game, gs.MaxEntropy()).policy.probabilities.round(3)
+        array([[0.25, 0.75]])
     """
 
     name = "max-entropy"

@@ -20,9 +20,22 @@ from mdp.basics import as_count, check_settings
 
 @dataclass(frozen=True)
 class MaxMargin(Solver):
-    """Minimises the distance to the expert with a QP in each of at most `rounds` rounds.
+    """Abbeel and Ng's max-margin algorithm, which minimises the distance to the expert.
 
-    The solution's `reward` is the w of the answer's round.
+    Its name is `"max-margin"`. It solves a quadratic program in every round. The solution's
+    `reward` holds the weights of the answer's round. It declines a game with no expert.
+
+    Args:
+        rounds: The most rounds. It stops sooner if the gap closes.
+
+    Raises:
+        InputError: If `rounds` is no whole number from 1 up.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.5])
+        >>> gs.solve(game, gs.MaxMargin()).feature_expectations.round(3)
+        array([0.5, 1.5])
     """
 
     name = "max-margin"

@@ -22,12 +22,26 @@ _FIRST_LOOK = 3  # the round at which the hull is first searched for its nearest
 
 @dataclass(frozen=True)
 class Projection(Solver):
-    """Minimises the distance to the expert's feature expectations.
+    """Abbeel and Ng's projection algorithm, which minimises the distance to the expert.
 
-    It makes at most `rounds` calls, by default a number that ends in seconds. Every few rounds
-    the QP reads the responses, and the run ends once its point is near enough. `qp=False` answers
-    with m itself. `record` keeps every round in the solution's `history`. The solution's `reward`
-    is the u of the answer's round, at length 1.
+    Its name is `"projection"`. The solution's `reward` holds the weights of the answer's round, at
+    length 1. It declines a game with no expert.
+
+    Args:
+        rounds: The most oracle calls, by default a number that ends in seconds.
+        record: Whether to keep every round in the solution's `history`.
+        qp: Whether a quadratic program finds the nearest mixture of the responses every few rounds,
+            and ends the run once that is near enough. It never steers the steps. With False the
+            answer is the steps' own point.
+
+    Raises:
+        InputError: If `rounds` is no whole number from 1 up.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.5])
+        >>> round(gs.solve(game, gs.Projection()).distance, 3)
+        0.0
     """
 
     name = "projection"

@@ -26,11 +26,25 @@ _SECONDS, _MOST_ROUNDS = 2.0, 5_000  # when `rounds` is not given
 
 @dataclass(frozen=True)
 class AdaptiveMWAL(Solver):
-    """Needs neither T nor the features' scale. It stops on a closed gap, or after `rounds`.
+    """MWAL with a step that adapts, so that it needs neither T nor the features' scale.
 
-    With `reweight`, a small LP now and then finds the best mixture of the responses so far. That
-    costs no oracle call, is never worse than the paper's uniform mixture, and leaves w alone.
-    On another set than the simplex, it takes that set's own step.
+    Its name is `"adaptive-mwal"`. On another set than the simplex, it takes that set's own step.
+
+    Args:
+        rounds: The most rounds, by default a number that ends in seconds. It stops sooner if the
+            gap closes.
+        reweight: Whether a small linear program now and then finds the best mixture of the
+            responses so far. That costs no oracle call, is never worse than the paper's uniform
+            mixture, and leaves the weights alone.
+
+    Raises:
+        InputError: If `rounds` is no whole number from 1 up.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> round(gs.solve(game, gs.AdaptiveMWAL(rounds=50)).lower, 3)
+        0.25
     """
 
     name = "adaptive-mwal"

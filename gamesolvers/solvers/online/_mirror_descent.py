@@ -21,7 +21,24 @@ from gamesolvers.oracle import Blend
 
 @dataclass(frozen=True)
 class MirrorDescent(Solver):
-    """Plays up to `rounds` rounds, and proposes the better of the last policy and their mixture."""
+    """Policy mirror descent against multiplicative weights. It needs Q-values, and no planner.
+
+    Its name is `"mirror-descent"`. It maximises the worst margin approximately, and proposes the
+    better of its last policy and the mixture of all.
+
+    Args:
+        rounds: The most rounds. It stops sooner if the gap closes.
+
+    Raises:
+        InputError: If `rounds` is no whole number from 1 up.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> solution = gs.solve(game, gs.MirrorDescent(rounds=20))
+        >>> solution.lower <= 0.25 <= solution.upper
+        True
+    """
 
     name = "mirror-descent"
     summary = "the worst margin, approximately, by policy mirror descent with no planner"

@@ -47,11 +47,29 @@ def algorithm_1(
 
 @dataclass(frozen=True)
 class MWAL(Solver):
-    """Multiplicative weights for apprenticeship learning.
+    """Multiplicative weights for apprenticeship learning, which is the paper's Algorithm 1.
 
-    With `rounds` it plays exactly the paper's T rounds. Without, it picks a T that ends in seconds
-    and stops early if the gap closes. `planning_error` and `evaluation_error` are the paper's ε_P
-    and ε_F, in the features' units. `record` keeps every round in the solution's `history`.
+    Its name is `"mwal"`. It maximises the worst margin approximately, and its loss falls as 1/√T
+    over T rounds. On another set than the simplex, it takes that set's own step.
+
+    Args:
+        rounds: The paper's T, all of which are played. By default it picks a T that ends in
+            seconds, and stops early if the gap closes.
+        planning_error: The most that each round's policy may lose, in the features' units. This is
+            the paper's ε_P, and by default a small part of the tolerance.
+        evaluation_error: The most that each feature expectation may be off by. This is the paper's
+            ε_F, and by default a small part of the tolerance.
+        record: Whether to keep every round in the solution's `history`.
+
+    Raises:
+        InputError: If `rounds` is no whole number from 1 up, or an error is negative.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+        >>> solution = gs.solve(game, gs.MWAL(rounds=1000))
+        >>> solution.rounds, solution.lower <= 0.25 <= solution.upper
+        (1000, True)
     """
 
     name = "mwal"

@@ -45,6 +45,7 @@ class Outcome:
     true_return: float | None = None
     best_return: float | None = None  # of any policy, under the true reward
     caveat: str = field(default="", repr=False)  # why the bounds are no guarantee, if they are not
+    legend: str = field(default="", repr=False)  # what more of a feature means, if the game says
     metrics: dict[str, float] = field(default_factory=dict, repr=False)
     solution_file: bytes = field(default=b"", repr=False)  # only on its way from a worker
     traceback: str = field(default="", repr=False)

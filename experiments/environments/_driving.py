@@ -18,6 +18,7 @@ _SLOW, _MEDIUM, _FAST = range(3)
 _SPEED_CHOSEN = (_MEDIUM, _SLOW, _FAST)  # by each action of the start state
 _STEERING = {"stay": 0, "left": -5, "right": 5}
 _XS, _LANES, _YS = np.arange(120, 201, 5), np.array([140, 160, 180]), np.arange(10, 191, 20)
+_MEANINGS = {"collision": "fewer collisions", "off-road": "less time off the road"}
 _SHAPE = (3, len(_XS), len(_LANES), len(_YS))
 
 
@@ -108,4 +109,5 @@ def driving(expert: Driver = "bad", discount: float = 0.9) -> gs.Game:
     """
     as_choice(expert, "expert", get_args(Driver))
     model = _model(discount)
-    return gs.Game(model, _features(), None if expert == "none" else driving_expert(model, expert))
+    policy = None if expert == "none" else driving_expert(model, expert)
+    return gs.Game(model, _features(), policy, meanings=_MEANINGS)

@@ -65,6 +65,10 @@ class Tally:
     def caveat(self) -> str:
         return next((row.caveat for row in self.rows if row.caveat), "")
 
+    @property
+    def legend(self) -> str:
+        return next((row.legend for row in self.rows if row.legend), "")
+
 
 def tallies(rows: list[Row]) -> list[Tally]:
     return [Tally(*item) for item in grouped(rows, lambda row: row.solver).items()]

@@ -28,7 +28,7 @@ from experiments.sweeps._recipes import (
 )
 from experiments.sweeps._scores import as_bytes, metric_values
 from experiments.sweeps._watchdog import allowing
-from gamesolvers.game import wording
+from gamesolvers.game import legend, wording
 from mdp import InputError
 from mdp.linalg import compiler
 
@@ -109,6 +109,7 @@ class Bench:
             Outcome.of(solution),
             distance=solution.distance if game.has_expert and solution.meets_floors else None,
             caveat=wording(game).caveat,
+            legend="".join(legend(game)),
             best_return=self._best_return,
             machine=self._machine,
             solution_file=as_bytes(solution) if job.keeps_policy else b"",

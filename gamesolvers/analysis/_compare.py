@@ -8,7 +8,14 @@ import numpy as np
 from gamesolvers.analysis._floors import floor_remarks, floor_table, unmet_floors
 from gamesolvers.analysis._labels import labelled, numbered
 from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, solve
-from gamesolvers.game import Game, for_which_weights, payoff_name, standardized_figures, wording
+from gamesolvers.game import (
+    Game,
+    for_which_weights,
+    legend,
+    payoff_name,
+    standardized_figures,
+    wording,
+)
 from gamesolvers.oracle import OracleChoice, get_oracle
 from gamesolvers.text import (
     DIGITS,
@@ -221,6 +228,8 @@ class Comparison(Tabular, Sequence[Solution]):
         notes = [self.summary()]
         if self.game.has_floors and self._best:
             notes += floor_remarks(self.game, self._best)
+        if self.solutions:
+            notes += legend(self.game)
         if self.game.standardized and self.solutions:
             units = (f"{self.game.names[i]} {self.game.units[i]:.{DIGITS}g}" for i in self._shown())
             notes.append(

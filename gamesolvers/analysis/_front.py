@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from gamesolvers.analysis._front_search import FrontSearch
 from gamesolvers.analysis._probe import Probe, check_game
-from gamesolvers.game import Game, wording
+from gamesolvers.game import Game, legend, wording
 from gamesolvers.text import Tabular, at_most
 from mdp import InputError, Policy, suggestion
 from mdp.basics import EPS, Floats, as_floats, as_positive, as_vector, frozen
@@ -60,7 +60,7 @@ class Front(Tabular):
     timed_out: bool
     seconds: float
     oracle_calls: int
-    _caveat: str
+    _remarks: list[str]
     _policy: Callable[[int], Policy]
 
     @property
@@ -124,7 +124,7 @@ class Front(Tabular):
             notes.append(f"{cause} before the tolerance was reached.")
         if (self.units != 1).any():
             notes.append("The front is in the features' own units, not the standardized ones.")
-        return notes + [self._caveat] * bool(self._caveat)
+        return notes + self._remarks
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain values for JSON. Vectors are in the order of `names`."""
@@ -194,7 +194,7 @@ def pareto_front(
         timed_out=timed_out,
         seconds=probe.seconds,
         oracle_calls=probe.calls,
-        _caveat=wording(game).caveat,
+        _remarks=[*filter(None, [wording(game).caveat]), *legend(game, part.names)],
         _policy=lambda index: game.lift(probe.policy(corners[index].response)),
     )
 

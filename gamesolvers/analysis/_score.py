@@ -15,6 +15,7 @@ from gamesolvers.game import (
     Game,
     LearntGame,
     for_which_weights,
+    legend,
     logs_of,
     read_policy_and_visits,
     standardized_figures,
@@ -276,7 +277,9 @@ class Score(Tabular):
             notes.insert(0, self.floors.verdict())
         elif self.game.has_floors and self.confidence is None:
             notes.insert(1, self.floors.verdict())
-        return notes + [standardized_figures(self.game)] * self.game.standardized
+        return (
+            notes + legend(self.game) + [standardized_figures(self.game)] * self.game.standardized
+        )
 
     def _of_the_payoff(self) -> list[str]:
         if self.confidence is not None:

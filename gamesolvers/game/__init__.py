@@ -16,6 +16,7 @@ from gamesolvers.game._relative_gain import RelativeGain
 from gamesolvers.game._rules_in_words import (
     check_simplex,
     for_which_weights,
+    legend,
     payoff_name,
     standardized_figures,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "for_which_weights",
     "game_from_logs",
     "game_from_tables",
+    "legend",
     "logs_of",
     "payoff_name",
     "policy_table",

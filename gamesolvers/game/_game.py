@@ -81,6 +81,8 @@ class Game(Frozen):
             `CVaR`, `RelativeGain`, or a `WeightSet` of your own. The default is the `Simplex`.
         at_least: Floors under feature expectations, by name and in the features' own units. By
             default there are none.
+        meanings: What more of a feature means, where its name could mislead, as in
+            `{"toll": "less toll paid"}`. It changes no figure. Results and reports quote it.
 
     Attributes:
         model: The model.
@@ -98,6 +100,7 @@ class Game(Frozen):
         has_floors: Whether any feature has a floor.
         at_least: The floors by name, in the features' own units.
         floors: The floors as a vector in the game's units, with −inf for none.
+        meanings: What more of each feature means, for those of which that was said.
         reading: What was read, if the game came from tables. Its `notes()` say so in words.
 
     Raises:
@@ -127,6 +130,7 @@ class Game(Frozen):
         tail: Tail = "complete",
         weights: WeightSet | None = None,
         at_least: ByFeature | None = None,
+        meanings: Mapping[str, str] | None = None,
     ) -> None:
         if tail not in ("complete", "drop"):
             raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
@@ -156,6 +160,7 @@ class Game(Frozen):
         self.has_expert = expert is not None
         self.expert = expert if isinstance(expert, Behaviour) else None
         self.tail = tail
+        self.meanings = _meanings(meanings, table.names)
         self.weights: WeightSet = _fitted(weights, table, expectations)
         self.floors: Floats = frozen(floors)
         self.standardized = bool(standardize)
@@ -266,8 +271,9 @@ class Game(Frozen):
         return mixture
 
     def under_rules_of(self, other: "Game", shift: Floats | float = 0.0) -> Self:
-        """Take, while the game is built, another's weights and its floors, moved by `shift`."""
-        vars(self).update(weights=other.weights, floors=frozen(other.floors + shift))
+        """Take, while it is built, another's weights, meanings, and floors moved by `shift`."""
+        floors = frozen(other.floors + shift)
+        vars(self).update(weights=other.weights, meanings=other.meanings, floors=floors)
         vars(self).pop("_standard", None)
         return self
 
@@ -298,6 +304,8 @@ class Game(Frozen):
         draft.header |= {"scale": float(self.scale), "tail": self.tail}
         if self.standardized:
             draft.header["units"] = self.units.tolist()
+        if self.meanings:
+            draft.header["meanings"] = self.meanings
         add_weights(draft, self.weights)
         draft.arrays["floors"] = self.floors
         self._add_to(draft)
@@ -336,6 +344,7 @@ class Game(Frozen):
                 vars(game)["floors"] = by_feature(
                     archive.array("floors", "f", game.k), "a floor", game.names, -np.inf
                 )
+            vars(game)["meanings"] = _meanings(archive.header.get("meanings"), game.names)
             if "units" not in archive.header:
                 return game
             units = as_vector(archive.value("units", list), "the units", game.k)
@@ -416,6 +425,18 @@ def _is_doubled(features: Features) -> bool:
 
 def _floors(at_least: ByFeature | None, names: tuple[str, ...], units: Floats) -> Floats:
     return by_feature(-np.inf if at_least is None else at_least, "at_least", names, -np.inf) / units
+
+
+def _meanings(meanings: object, names: tuple[str, ...]) -> dict[str, str]:
+    if meanings is None:
+        return {}
+    if not isinstance(meanings, Mapping) or not all(isinstance(m, str) for m in meanings.values()):
+        raise InputError('meanings must give text by feature, as in {"toll": "less toll paid"}')
+    if unknown := [name for name in meanings if name not in names]:
+        raise InputError(
+            f"meanings has {unknown[0]!r}, which is no feature: {suggestion(unknown[0], names)}"
+        )
+    return dict(meanings)
 
 
 def _expert_expectations(features: Features, expert: Any, tail: Tail) -> Floats:

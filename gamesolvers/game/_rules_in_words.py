@@ -1,4 +1,6 @@
-"""How to speak of a game's set of weights, so that every sentence is true of each kind."""
+"""How to speak of a game's weights and features, so that every sentence is true of each kind."""
+
+from collections.abc import Sequence
 
 from gamesolvers.game._game import Game
 from mdp import InputError
@@ -24,6 +26,13 @@ def for_which_weights(game: Game) -> str:
     if game.weights.is_simplex:
         return words.replace("features", "standardized features")
     return f"{words} (of the standardized features)"
+
+
+def legend(game: Game, names: Sequence[str] | None = None) -> list[str]:
+    """The note that says what more of each feature means, or none if the game does not say."""
+    shown = [name for name in game.meanings if names is None or name in names]
+    clauses = (f"{name!r} means {game.meanings[name]}" for name in shown)
+    return [f"A higher figure for {', and for '.join(clauses)}."] if shown else []
 
 
 def standardized_figures(game: Game) -> str:

@@ -1,4 +1,4 @@
-"""Time our solvers beside general LP solvers, QuantEcon and mdpsolver. See docs/benchmarks.md."""
+"""Time our solvers beside LP solvers, Storm, QuantEcon and mdpsolver. See docs/benchmarks.md."""
 
 from experiments.bench._instances import INSTANCES, Instance, select
 from experiments.bench._jobs import JOBS

@@ -1,19 +1,25 @@
 """Is an answer right? Each check is given our answer and a contender's, and returns the fault."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import softmax
 
 import gamesolvers as gs
 import mdp
 from experiments.bench._case import TOLERANCE, Answer, Case
+from experiments.bench._ours import first_values
 from experiments.bench._textbook import TextbookOracle, mwal_step
+from mdp.basics import Floats
 
 _ROUNDS_REPLANNED = 4
+
+Check = Callable[[Case, Answer | None, Answer], str | None]
 
 
 def _slack(case: Case, value: float) -> float:
     """Baselines prove nothing, and are allowed a relative error where ours is absolute."""
-    return TOLERANCE * max(1.0, abs(value), float(np.abs(case.game().expert_expectations).max()))
+    return TOLERANCE * max(1.0, abs(value), float(np.abs(case.expert()).max()))
 
 
 def exact(case: Case, ours: Answer | None, answer: Answer) -> str | None:
@@ -30,6 +36,19 @@ def exact(case: Case, ours: Answer | None, answer: Answer) -> str | None:
 def own_gap(case: Case, ours: Answer | None, answer: Answer) -> str | None:
     """Each contender plays a game of its own, and closes its gap."""
     return exact(case, answer, answer)
+
+
+def same_value(case: Case, ours: Answer | None, answer: Answer) -> str | None:
+    """Both are certified, so their bounds must overlap."""
+    if ours is None or ours.upper is None or answer.upper is None:
+        return None
+    error = max(answer.value - ours.upper, ours.value - answer.upper)
+    return None if error <= 0 else f"its bounds miss ours by {error:.1e}"
+
+
+def same_size(case: Case, ours: Answer | None, answer: Answer) -> str | None:
+    """The two models have as many transitions."""
+    return None if ours is None or ours.value == answer.value else f"{answer.value} transitions"
 
 
 def mwal(case: Case, ours: Answer | None, answer: Answer) -> str | None:
@@ -69,11 +88,17 @@ def projection(case: Case, ours: Answer | None, answer: Answer) -> str | None:
 def plan(case: Case, ours: Answer | None, answer: Answer) -> str | None:
     """Every state's value is within the tolerance of a plan that is exact to rounding."""
     assert answer.values is not None
-    truth = mdp.plan(*case.planning(), warm_start=answer.values)
-    error = float(np.abs(answer.values - truth.values).max())
-    return None if error <= TOLERANCE + truth.error else f"off by {error:.1e}"
+
+    def exact_plan() -> tuple[Floats, float]:
+        model, reward = case.planning()
+        found = mdp.plan(model, reward, warm_start=None if model.max_steps else answer.values)
+        return first_values(found), found.error
+
+    truth, doubt = case.shared("truth", exact_plan)
+    error = float(np.abs(answer.values - truth).max())
+    return None if error <= TOLERANCE + doubt else f"off by {error:.1e}"
 
 
-def million(case: Case, ours: Answer | None, answer: Answer) -> str | None:
+def game_or_plan(of_game: Check) -> Check:
     """We solve the game, and QuantEcon one reward."""
-    return (exact if answer is ours else plan)(case, ours, answer)
+    return lambda case, ours, answer: (of_game if answer is ours else plan)(case, ours, answer)

@@ -9,17 +9,35 @@ from gamesolvers.solvers.exact import OccupancyLP
 
 
 def highs(case: Case, **options: object) -> Run:
-    lp = OccupancyLP(case.game(), plain=True)
-    return _timed(adapter_for("highs")(lp.program, options), lp.program, lp.scale)
+    program, scale = _program(case, dual=False)
+    return _timed(adapter_for("highs")(program, options), program, scale)
 
 
 def clarabel(case: Case, *, dual: bool, **options: object) -> Run:
-    """With `dual`, Clarabel is handed the same LP in V and w, which makes a smaller system."""
-    lp = OccupancyLP(case.game(), plain=True)
-    program = DualForm(lp.program).program if dual else lp.program
-    options = {"tol_gap_abs": TOLERANCE * lp.scale, **options}
-    solve = adapter_for("clarabel")(program, options)
-    return _timed(solve, program, -lp.scale if dual else lp.scale)
+    program, scale = _program(case, dual=dual)
+    options = {"tol_gap_abs": TOLERANCE * abs(scale), **options}
+    return _timed(adapter_for("clarabel")(program, options), program, scale)
+
+
+def piqp(case: Case, finer: int = 1) -> Run:
+    """With the inequalities eliminated, its system is over the states and features alone."""
+    program, scale = _program(case, dual=True)
+    gap = TOLERANCE * abs(scale) / finer
+    options = {"kkt_solver": "sparse_ldlt_ineq_cond", "eps_duality_gap_abs": gap}
+    return _timed(adapter_for("piqp")(program, options), program, scale)
+
+
+def _program(case: Case, *, dual: bool) -> tuple[GeneralProgram, float]:
+    """The LP, or the same in V and w, and its optimum over the game's value."""
+
+    def build() -> tuple[GeneralProgram, float]:
+        if dual:
+            primal, scale = _program(case, dual=False)
+            return DualForm(primal).program, -scale
+        lp = OccupancyLP(case.game(), plain=True)
+        return lp.program, lp.scale
+
+    return case.shared("dual" if dual else "primal", build)
 
 
 def _timed(solve: Callable[[], LPAnswer], program: GeneralProgram, scale: float) -> Run:

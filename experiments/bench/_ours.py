@@ -1,10 +1,18 @@
 """Our own contenders, called as a user would call them."""
 
+import numpy as np
+
 import gamesolvers as gs
 import mdp
 from experiments.bench._case import TOLERANCE, Answer, Case, Run
+from mdp.basics import Floats
 
 _UNLIMITED_ROUNDS = 10**9
+
+
+def first_values(plan: mdp.Plan) -> Floats:
+    """The values of the states, at the first step if they depend on it."""
+    return np.asarray(np.atleast_2d(plan.values)[0])
 
 
 def _answer(solution: gs.Solution, value: float, finished: bool) -> Answer:
@@ -17,6 +25,20 @@ def exact(case: Case) -> Run:
 
     def run() -> Answer:
         solution = gs.solve(game, tol=TOLERANCE, time_limit=case.time_limit, progress=False)
+        return _answer(solution, solution.lower, solution.converged)
+
+    return run
+
+
+def by_default(case: Case, solver: str = "auto") -> Run:
+    """To the default tolerance."""
+    game = case.game()
+
+    def run() -> Answer:
+        try:
+            solution = gs.solve(game, solver, time_limit=case.time_limit, progress=False)
+        except gs.Declined as reason:
+            return Answer(0.0, finished=False, detail=f"it declines: {reason}")
         return _answer(solution, solution.lower, solution.converged)
 
     return run
@@ -68,6 +90,6 @@ def plan(case: Case) -> Run:
 
     def run() -> Answer:
         result = mdp.plan(model, reward, tol=TOLERANCE)
-        return Answer(result.value, result.converged, values=result.values)
+        return Answer(result.value, result.converged, values=first_values(result))
 
     return run

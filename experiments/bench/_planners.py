@@ -1,5 +1,6 @@
 """QuantEcon and mdpsolver, on one reward."""
 
+import warnings
 from itertools import pairwise
 from typing import Any
 
@@ -42,6 +43,15 @@ def quantecon(case: Case, *, dense: bool = False, **options: Any) -> Run:
     model, reward = case.planning()
     problem = discrete_dp(model, reward[model.available], dense=dense)
     return lambda: _answer(model, problem.solve(epsilon=TOLERANCE, max_iter=NO_LIMIT, **options).v)
+
+
+def backward_induction(case: Case) -> Run:
+    from quantecon.markov import backward_induction
+
+    model, reward = case.planning()
+    with warnings.catch_warnings(action="ignore"):  # that a discount of 1 needs a finite horizon
+        problem = discrete_dp(model, reward[model.available])
+    return lambda: _answer(model, backward_induction(problem, model.max_steps)[0][0])
 
 
 def mdpsolver(case: Case, **options: Any) -> Run:

@@ -12,7 +12,7 @@ import numpy as np
 import mdp
 from experiments.bench._planners import discrete_dp
 
-for _module in ("clarabel", "cvxpy", "highspy", "mdpsolver"):
+for _module in ("clarabel", "cvxpy", "highspy", "mdpsolver", "piqp", "stormpy"):
     with suppress(ImportError):
         importlib.import_module(_module)
 

@@ -1,7 +1,7 @@
 """The stored measurements, from which alone the tables and the plot are made."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -19,21 +19,28 @@ REPORT_FILES = {
 }
 
 
+def race_name(job: str, instance: str) -> str:
+    return f"{job} on {instance}"
+
+
 def out_folder(path: Path) -> OutFolder:
     return OutFolder(path, {RESULTS_FILE: b'{\n "machine": {'} | REPORT_FILES)
 
 
 @dataclass(frozen=True)
 class Row:
-    """One contender on one instance. A capped row has the cap as its `seconds`."""
+    """One contender on one instance. A capped row has the cap as its `seconds`.
+
+    A task that is no game has its size as its `states`.
+    """
 
     job: str
     instance: str
     family: str
     held_out: bool
     states: int
-    features: int
-    discount: float
+    features: int | None
+    discount: float | None
     contender: str
     ours: bool
     status: Status
@@ -43,15 +50,24 @@ class Row:
     oracle_calls: int | None
     value: float | None
     detail: str
+    outside: bool = False
+
+    @property
+    def race(self) -> str:
+        return race_name(self.job, self.instance)
 
 
 @dataclass
 class Results:
-    """`machine` holds the hardware and versions, and `skipped` what could not be run, with why."""
+    """`machine` holds the hardware and versions, and `skipped` what could not be run, with why.
+
+    `open_races` are those whose contenders have not all run, so that they give no ratio.
+    """
 
     machine: dict[str, str]
     rows: list[Row] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    open_races: list[str] = field(default_factory=list)
 
     @property
     def jobs(self) -> list[str]:
@@ -59,12 +75,13 @@ class Results:
 
     def save(self, path: Path) -> None:
         with atomic_write(path) as file:
-            file.write(json.dumps(asdict(self), indent=1).encode())
+            file.write(json.dumps(self, indent=1, default=vars).encode())
 
     @classmethod
     def load(cls, path: Path) -> "Results":
         try:
             stored = json.loads(path.read_text(encoding="utf-8"))
-            return cls(stored["machine"], [Row(**row) for row in stored["rows"]], stored["skipped"])
+            rows = [Row(**row) for row in stored["rows"]]
+            return cls(stored["machine"], rows, stored["skipped"], stored.get("open_races", []))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} holds no benchmark results: {error}") from error

@@ -54,7 +54,7 @@ def floors(game: gs.Game, rng: np.random.Generator) -> dict[str, Any]:
     return {"at_least": dict(zip(game.names[:2], levels[:2], strict=True))}
 
 
-def cvxpy(case: Case, solver: str) -> Run:
+def cvxpy(case: Case, solver: str, **options: Any) -> Run:
     """Writing the problem is off the clock. What cvxpy then does with it is not."""
     cp = mdp.require("cvxpy", extra="bench")
     game = case.game()
@@ -81,7 +81,7 @@ def cvxpy(case: Case, solver: str) -> Run:
     problem = cp.Problem(cp.Maximize(size * payoff), rows)
 
     def run() -> Answer:
-        problem.solve(solver=solver)
+        problem.solve(solver=solver, **options)
         value = math.nan if problem.value is None else problem.value / size
         return Answer(value, problem.status.startswith("optimal"), detail=problem.status)
 

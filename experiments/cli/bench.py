@@ -15,7 +15,8 @@ def bench(
         typer.Option(
             "--job",
             metavar="JOB",
-            help="exact, million, mwal, projection, plan or front. Default: all.",
+            help="exact, million, weights, overhead, mwal, projection, plan, front, auto, "
+            "horizon-plan, horizon-game, convert or end-to-end. Default: all.",
         ),
     ] = None,
     patterns: Annotated[
@@ -30,7 +31,8 @@ def bench(
         ),
     ] = None,
     cap: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The longest that a baseline may run.")
+        float,
+        typer.Option(metavar="SECONDS", help="The time for a baseline, stretched on large games."),
     ] = 10.0,
     baselines: Annotated[bool, typer.Option(help="Time the baselines too.")] = True,
     data: Annotated[
@@ -42,8 +44,12 @@ def bench(
         ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Write the rows, a table and a plot here.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Add the rows to this folder, with a table and a plot."),
     ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Leave out what --out already holds.")
+    ] = False,
     stored: Annotated[
         Path | None,
         typer.Option("--from", metavar="FILE", help="Report a bench.json, and time nothing."),
@@ -52,7 +58,7 @@ def bench(
 ) -> None:
     """Time our solvers beside LP solvers, QuantEcon, mdpsolver and Storm.
 
-    The full run takes about a quarter of an hour. It exits with 1 if one of our answers is wrong.
+    The full run takes about 35 minutes. It exits with 1 if one of our answers is wrong.
     """
     from experiments import bench as benchmark
 
@@ -65,14 +71,14 @@ def bench(
             print_table([("instance", "jobs", ""), *rows])
             return
         results = benchmark.run_bench(
-            chosen, cap=cap, baselines=baselines, data=data, out=out, report=note
+            chosen, cap=cap, baselines=baselines, data=data, out=out, resume=resume, report=note
         )
     for job in results.jobs:
         say(f"\n{benchmark.JOBS[job].title}\n")
         print_table(benchmark.table(results, job))
-    if results.rows:
+    if (summary := benchmark.summary(results))[1:]:
         say("")
-        print_table(benchmark.summary(results))
+        print_table(summary)
     failures = Failures()
     if out and not stored:
         failures.attempt(benchmark.save_results, results, out)

@@ -131,6 +131,7 @@ class Row(Outcome):
         true_loss: The second less the first.
         metrics: The values of your own metrics, by name.
         caveat: What limits the meaning of the bounds, such as a model that was learnt from logs.
+        legend: A sentence on how to read the problem's features, if it has one.
         machine: The hardware and the libraries' versions.
         solution_file: The saved solution on its way from a worker. Use `Results.solution` to read
             it.

@@ -1,12 +1,15 @@
-"""The examples of the README and the main pages print what they say, and the tables hold."""
+"""The examples of the pages and the docstrings print what they say, and the reference holds."""
 
+import doctest
 import inspect
+import pkgutil
 import re
 import shlex
 import tomllib
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -14,6 +17,7 @@ import gamesolvers as gs
 import mdp
 from experiments.cli.app import app
 from experiments.problems import BUILT_IN
+from gamesolvers import testing, theory
 
 ROOT = Path(__file__).parents[1]
 
@@ -80,19 +84,80 @@ def test_links_lead_somewhere():
 
 def test_the_reference_has_the_real_names_and_defaults():
     page = read("docs/reference.md")
-    for name in (*(field.name for field in fields(gs.Solution)), *gs.Status):
-        assert f"`{name}`" in page
     for name, limit in re.findall(r"\| `(MAX_\w+)`.* ([\d,]+) \|", page):
         assert f"{getattr(mdp.limits, name):,}" == limit
     for problem, build in BUILT_IN.items():
         (row,) = re.findall(rf"^\| `{problem}` \|.*", page, re.MULTILINE)
         for name, parameter in inspect.signature(build).parameters.items():
             assert name in ("seed", "episodes") or f"`{name}={parameter.default}`" in row
-    for name, listed in re.findall(r"^\| `([\w.]+)\(([^)`]*)\)`", page, re.MULTILINE):
-        function = eval(name, vars(mdp) | vars(gs))
-        parameters = inspect.signature(function).parameters
-        passed_on = inspect.signature(mdp.MDP).parameters if "options" in parameters else ()
-        assert set(re.findall(r"\w+", listed)) <= {*parameters, *passed_on}, name
+
+
+def reference_entries():
+    """The dotted name of all that the site's reference shows, and whether it shows a signature."""
+    entry = re.compile(r"^\.\. auto\w+:: ([\w.]+)(\(\))?\n(?: +:members: (.*))?", re.MULTILINE)
+    for page in sorted(ROOT.glob("docs/api/*.md")):
+        for name, no_signature, members in entry.findall(read(page)):
+            yield name, not (no_signature or inspect.ismodule(pkgutil.resolve_name(name)))
+            yield from ((f"{name}.{member}", True) for member in re.findall(r"\w+", members))
+
+
+ENTRIES = dict(reference_entries())
+
+
+def listed_under(title, docstring):
+    section = re.search(rf"^{title}:\n((?: .*\n?)+)", docstring, re.MULTILINE)
+    return re.findall(r"^    \**(\w+): ", section[1], re.MULTILINE) if section else []
+
+
+def fields_of(documented):
+    if is_dataclass(documented):
+        return {field.name for field in fields(documented) if not field.name.startswith("_")}
+    return set(getattr(documented, "_fields", ()))
+
+
+def test_the_reference_shows_every_public_name():
+    shown = {id(pkgutil.resolve_name(name)) for name in ENTRIES}
+    public = {
+        f"{package.__name__}.{name}": getattr(package, name)
+        for package in (mdp, gs, theory, testing)
+        for name in package.__all__
+    }
+    public |= {
+        name: strategy
+        for name, strategy in inspect.getmembers(testing.strategies, inspect.isfunction)
+        if strategy.__module__ == testing.strategies.__name__ and not name.startswith("_")
+    }
+    public |= BUILT_IN
+    assert "CHECKS" in listed_under("Attributes", testing.__doc__)
+    del public["gamesolvers.testing.CHECKS"]  # a mapping has no docstring of its own
+    assert [name for name, value in public.items() if id(value) not in shown] == []
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_a_docstring_lists_the_real_arguments(name):
+    documented = pkgutil.resolve_name(name)
+    docstring = inspect.cleandoc(documented.__doc__)
+    arguments = set(inspect.signature(documented).parameters if ENTRIES[name] else ()) - {"self"}
+    assert sorted(listed_under("Args", docstring)) == sorted(arguments)
+    if own := fields_of(documented):
+        attributes = set(listed_under("Attributes", docstring))
+        assert own - arguments <= attributes <= {*own, *dir(documented)}
+    if inspect.isroutine(documented):
+        returns = inspect.signature(documented).return_annotation is not None
+        assert returns == bool(re.search(r"^(Returns|Yields):", docstring, re.MULTILINE))
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_a_docstring_has_an_example_that_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    docstring, imported = pkgutil.resolve_name(name).__doc__, {"gs": gs, "mdp": mdp, "np": np}
+    example = doctest.DocTestParser().get_doctest(docstring, imported, name, None, None)
+    report = []
+    runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
+    failed, attempted = runner.run(example, out=report.append)
+    assert attempted
+    assert not failed, "".join(report)
 
 
 def test_one_version_everywhere():

@@ -34,7 +34,7 @@ def gridworld_task(
 
     Args:
         size: The number of cells along a side.
-        regions: The number of regions, which is a square number from 4 to `size`².
+        regions: The number of regions, which is a square number from 4 to `size * size`.
         discount: The discount.
         seed: The seed of the hidden weights.
 
@@ -110,7 +110,7 @@ def gridworld(
 
     Args:
         size: The number of cells along a side.
-        regions: The number of regions, which is a square number from 4 to `size`².
+        regions: The number of regions, which is a square number from 4 to `size * size`.
         discount: The discount.
         seed: The seed of the task, and of any logs.
         expert: `"optimal"`, `"suboptimal"`, `"sampled"` or `"none"`, as in `Task.game`.

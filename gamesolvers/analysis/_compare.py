@@ -53,7 +53,7 @@ def compare(
         The solutions, which print as tables, and the reasons of any solvers that declined.
 
     Raises:
-        InputError: If there is no solver, one is unknown, or an option is invalid.
+        InputError: If there is no solver, one is unknown, or an option has a bad value.
         Interrupted: On Ctrl-C. It carries the solutions so far.
 
     Examples:

@@ -22,27 +22,7 @@ _MOST_RECORDED = 20_000_000  # rounds times features; a longer run is not replay
 
 
 class Trial(NamedTuple):
-    """One run of MWAL in a `Verification`.
-
-    Attributes:
-        rounds: The number of rounds, T.
-        loss: How far its worst margin is below the exact solver's.
-        gap: The loss that its own certificate allows.
-        bound: The loss that the theorem allows.
-        broken: What went wrong, or None.
-        solution: The run's solution.
-        planning_error: The paper's ε_P, which the bound allows for.
-        evaluation_error: The paper's ε_F, likewise.
-        is_loose: Whether every policy meets the bound, so that it says nothing.
-        is_replayed: Whether each round's weights were checked against the update rule.
-
-    Examples:
-        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
-        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
-        >>> (trial,) = gs.verify(game, 100).trials
-        >>> trial.loss <= trial.bound
-        True
-    """
+    """One run of MWAL. `Verification` describes the fields."""
 
     rounds: int
     loss: float
@@ -62,10 +42,17 @@ class Verification(Tabular):
 
     It prints as a table, and has `to_dict`, `to_markdown` and `to_latex`.
 
+    Each trial has its `rounds` and its `solution`. Its `loss` is how far its worst margin is below
+    the exact solver's, `gap` is the loss that its own certificate allows, and `bound` is the loss
+    that the theorem allows. That bound takes in its `planning_error` and `evaluation_error`, which
+    are the paper's ε_P and ε_F, and `is_loose` says that every policy meets it. `is_replayed` says
+    that each round's weights were checked against the update rule. `broken` says what went wrong,
+    or is None.
+
     Attributes:
         game: The game.
         exact: The exact solution.
-        trials: A `Trial` for each number of rounds, in rising order.
+        trials: A trial for each number of rounds, in rising order.
         passed: Whether no guarantee is broken.
         broken: A sentence for each guarantee that is shown to fail.
         worst_loss: A loss that no policy exceeds.
@@ -75,9 +62,9 @@ class Verification(Tabular):
     Examples:
         >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
         >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
-        >>> found = gs.verify(game, [10, 100])
-        >>> [trial.rounds for trial in found.trials], found.broken
-        ([10, 100], [])
+        >>> (trial,) = gs.verify(game, 100).trials
+        >>> trial.loss <= trial.bound
+        True
     """
 
     game: Game

@@ -17,27 +17,21 @@ def game_from_tables(**options: Any) -> Game:
     It takes these keywords:
 
     - `transitions` is a table of `state`, `action`, `next_state` and `probability`, whose further
-    numeric columns are features. It may also be an `mdp.MDP`. Without it, the model is learnt from
-    `demos` as in `game_from_logs`, with its `method`, `min_visits`, `held_out` and `seed`.
-
+      numeric columns are features. It may also be an `mdp.MDP`. Without it, the model is learnt
+      from `demos` as in `game_from_logs`, with its `method`, `min_visits`, `held_out` and `seed`.
     - `features` is a table of `state`, any `action` and a column for each feature, or a list of
-    such tables.
-
+      such tables.
     - `demos` is a table of `episode` and `state`, with any `step`, `action`, `terminated` and
-    `next_state`, or a list of such tables. `strict=False` accepts steps to which the model gives no
-    chance.
-
+      `next_state`, or a list of such tables. `strict=False` accepts steps to which the model gives
+      no chance.
     - `expert_policy` is a table of `state`, `action` and any `probability`, in place of `demos`.
-
     - `start` is a table of `state` and `probability`, and `start_state` is one label. With neither,
-    the start is that of the `demos`.
-
+      the start is that of the `demos`.
     - `discount` is required unless `transitions` is a model. `max_steps` limits the steps of a
-    given model, and `terminal` lists the labels of the states that end an episode.
-
+      given model, and `terminal` lists the labels of the states that end an episode.
     - `columns` maps a role, `"feature"` or `"ignore"` to one or more headers. `bins` maps headers
-    in the `demos` to edges, as in `mdp.Bins`. `decimal` is the decimal mark, where that is in
-    doubt.
+      in the `demos` to edges, as in `mdp.Bins`. `decimal` is the decimal mark, where that is in
+      doubt.
 
     Args:
         **options: The keywords above, and any of `Game`, such as `weights` and `standardize`.

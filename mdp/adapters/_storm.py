@@ -55,7 +55,7 @@ def from_storm(
         constants: Values for the constants that a file leaves open, by name.
 
     Returns:
-        The model, and `{name: reward}` for the features.
+        The model, and a dictionary of the features by name.
 
     Raises:
         MissingExtra: If stormpy is not installed.

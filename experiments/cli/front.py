@@ -23,7 +23,8 @@ def front(
         float | None,
         typer.Option(
             metavar="ERROR",
-            help="The absolute error to reach. Default: 1e-4 of each feature's range on the front.",
+            help="The absolute error to reach. Default: 1e-4 of each feature's range on the front "
+            "for two features, 1e-3 for three and 1e-2 for four.",
         ),
     ] = None,
     time_limit: Annotated[
@@ -53,8 +54,6 @@ def front(
     if out is not None and out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise gs.InputError(f"{str(out)!r} already exists: --out takes a new or empty folder")
     game = source.game()
-    if game.has_floors:
-        note("The front is that of all policies. Only the game's answer keeps to the floors.")
     try:
         found = gs.pareto_front(game, tol, features=between or None, time_limit=time_limit)
     except gs.InputError as error:

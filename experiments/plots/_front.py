@@ -89,7 +89,8 @@ def save_front(front: gs.Front, solution: gs.Solution | None, path: Path) -> Non
     unused.remove()
     for pair, ax in zip(pairs, figure.subplots(rows, columns, squeeze=False).flat, strict=True):
         plot_front(front, solution, ax, pair)
-    figure.suptitle("The front. More is better.")
+    rule = " of the policies that meet the floors" * bool(front.floors)
+    figure.suptitle(f"The front{rule}. More is better.")
     share_legend(figure)
     save_figure(figure, path)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
+from gamesolvers.analysis._front_replies import Ask, FlooredReplies, free_reply
 from gamesolvers.analysis._front_search import FrontSearch
 from gamesolvers.analysis._probe import Probe, check_game
 from gamesolvers.game import Game, legend, wording
@@ -29,10 +31,11 @@ class Front(Tabular):
 
     Attributes:
         names: The features' names.
-        points: The (n, k) feature expectations of deterministic policies.
+        points: The (n, k) feature expectations of the corners' policies.
         weights: An (n, k) array, whose row i is a reward for which policy i is best.
-        errors: A proven bound for each feature: for every policy, some mixture of the corners falls
-            short of it by at most these.
+        floors: The game's floors by name. Only the policies that meet them count.
+        errors: A proven bound for each feature: for every policy that counts, some mixture of the
+            corners falls short of it by at most these.
         error: The largest of those bounds.
         tolerances: The errors that were asked for.
         converged: Whether every error is within its tolerance.
@@ -53,6 +56,7 @@ class Front(Tabular):
     names: tuple[str, ...]
     points: Floats
     weights: Floats
+    floors: dict[str, float]
     errors: Floats
     tolerances: Floats
     expert: Floats | None
@@ -83,7 +87,7 @@ class Front(Tabular):
             index: The corner's position in `points`.
 
         Returns:
-            Its deterministic policy.
+            Its policy, which is deterministic unless a floor holds the corner in place.
 
         Raises:
             InputError: If there is no such corner.
@@ -115,10 +119,14 @@ class Front(Tabular):
         if np.ptp(self.errors) <= 1e-6 * self.error:
             bound = f"{at_most(self.error, 2)} in each feature"
         shown = f", of which {_MOST_ROWS} are shown" * (len(self) > _MOST_ROWS)
+        rule = " that meets the floors" * bool(self.floors)
         notes = [
-            f"The front has {len(self):,} corner{'s' * (len(self) > 1)}{shown}. For every policy, "
-            f"some mixture of the corners falls short of it by at most {bound}."
+            f"The front has {len(self):,} corner{'s' * (len(self) > 1)}{shown}. For every policy"
+            f"{rule}, some mixture of the corners falls short of it by at most {bound}."
         ]
+        if self.floors:
+            floors = ", ".join(f"{floor:.7g} in {name!r}" for name, floor in self.floors.items())
+            notes.append(f"Every corner has at least {floors}, to within rounding.")
         if not self.converged:
             cause = "The time ran out" if self.timed_out else "Rounding stopped the search"
             notes.append(f"{cause} before the tolerance was reached.")
@@ -131,7 +139,7 @@ class Front(Tabular):
         plain = ("error", "converged", "timed_out", "seconds", "oracle_calls")
         arrays = ("points", "weights", "errors", "tolerances")
         return (
-            {"names": list(self.names)}
+            {"names": list(self.names), "floors": dict(self.floors)}
             | {name: getattr(self, name).tolist() for name in arrays}
             | {"expert": None if self.expert is None else self.expert.tolist()}
             | {name: getattr(self, name) for name in plain}
@@ -147,22 +155,26 @@ def pareto_front(
 ) -> Front:
     """Find the corners of the trade-offs between two to four features. More of each is better.
 
-    The front is that of all policies, whatever the game's expert, set of weights and floors. It and
-    `tol` are in the features' own units, also if the game is standardized.
+    The front is that of the policies that meet the game's floors, which may be on any of its
+    features. The expert and the set of weights play no part. The front and `tol` are in the
+    features' own units, also if the game is standardized.
 
     Args:
         game: The game.
         tol: The absolute error to reach, as one number or one for each feature. By default it is
-            1e-4 of each feature's range on the front.
+            a share of each feature's range on the front: 1e-4 for two features, 1e-3 for three and
+            1e-2 for four.
         features: The names of the features, by default all.
         time_limit: The seconds after which the corners so far come back with a true bound, by
-            default unlimited. Each feature's own optimum is always found first.
+            default unlimited. One plan for each feature is always made first, and with floors a
+            policy that meets them is always found.
 
     Returns:
         The corners, their policies and a proven error.
 
     Raises:
-        InputError: For any other number of features, an unknown one, or a bad tolerance.
+        InputError: For any other number of features, an unknown one, a bad tolerance, or floors
+            that cannot be met.
 
     Examples:
         >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
@@ -170,14 +182,10 @@ def pareto_front(
         >>> gs.pareto_front(game).points.round(3).tolist()
         [[0.0, 2.0], [2.0, 0.0]]
     """
-    columns, part = _columns(game, features), game.played
-    units = game.units[columns]
-    if columns != list(range(game.k)) or game.standardized:
-        names = [game.names[i] for i in columns]
-        chosen = part.features.transformed(sp.diags_array(game.units).tocsc()[:, columns], names)
-        part = Game(part.model, chosen)
-    probe = Probe(part, time_limit)
-    search = FrontSearch(part, probe, None if tol is None else _tolerances(part, tol))
+    columns = _columns(game, features)
+    part, units = _in_own_units(game, columns), game.units[columns]
+    probe, ask = _replies(game, part, columns, time_limit)
+    search = FrontSearch(part, probe, ask, None if tol is None else _tolerances(part, tol))
     search.close_gaps()
     search.break_ties()
     timed_out = probe.is_late
@@ -186,7 +194,8 @@ def pareto_front(
     return Front(
         names=part.names,
         points=frozen(np.array([corner.point for corner in corners])),
-        weights=frozen(np.array([corner.response.weights for corner in corners])),
+        weights=frozen(np.array([corner.reply.weights for corner in corners])),
+        floors=game.at_least,
         errors=frozen(gap * search.tolerances * (1 + 4 * EPS)),
         tolerances=frozen(search.asked),
         expert=frozen(game.expert_expectations[columns] * units) if game.has_expert else None,
@@ -195,8 +204,29 @@ def pareto_front(
         seconds=probe.seconds,
         oracle_calls=probe.calls,
         _remarks=[*filter(None, [wording(game).caveat]), *legend(game, part.names)],
-        _policy=lambda index: game.lift(probe.policy(corners[index].response)),
+        _policy=lambda index: game.lift(corners[index].reply.policy()),
     )
+
+
+def _in_own_units(game: Game, columns: list[int]) -> Game:
+    """The game that solvers play, with only these features."""
+    played = game.played
+    if columns == list(range(game.k)) and not (game.standardized or game.has_floors):
+        return played
+    names, units = [game.names[i] for i in columns], sp.diags_array(game.units).tocsc()
+    return Game(played.model, played.features.transformed(units[:, columns], names))
+
+
+def _replies(
+    game: Game, part: Game, columns: list[int], time_limit: float | None
+) -> tuple[Probe, Ask]:
+    if not game.has_floors:
+        probe = Probe(part, time_limit)
+        return probe, partial(free_reply, probe)
+    others = [i for i in np.flatnonzero(game.floors > -np.inf).tolist() if i not in columns]
+    floored = _in_own_units(game, columns + others).with_rules(at_least=game.at_least)
+    probe = Probe(floored, time_limit)
+    return probe, FlooredReplies(floored, probe, part.k)
 
 
 def _columns(game: Game, features: Sequence[str] | None) -> list[int]:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesolvers.analysis._cone import Ray
+from gamesolvers.analysis._front_replies import Ask, Reply
 from gamesolvers.analysis._hulls import Grid, InnerHull, OuterHull
 from gamesolvers.analysis._probe import Probe
 from gamesolvers.game import Game
-from gamesolvers.oracle import Response
 from mdp.basics import Floats
 
-_RELATIVE = 1e-4  # the default tolerance, as a share of each feature's range on the front
+# The default tolerance for k features, as a share of each one's range on the front. A smooth front
+# needs about share^(−(k−1)/2) corners, which these keep to a thousand or so.
+_RELATIVE = {2: 1e-4, 3: 1e-3, 4: 1e-2}
 _AXES_ERROR = 1e-9  # of a feature's span: the planning error while the ranges are not yet known
 _ABOVE_ROUNDING = 4
 
@@ -27,7 +29,7 @@ _LEVEL = 16  # a pass takes the gaps down by this factor, so that a time limit l
 class Corner(NamedTuple):
     """A policy, and its feature expectations to within `error`."""
 
-    response: Response
+    reply: Reply
     point: Floats
     error: Floats
 
@@ -43,24 +45,26 @@ class FrontSearch:
     `asked` are the tolerances by feature, and `tolerances` those that rounding lets it work to.
     """
 
-    def __init__(self, game: Game, probe: Probe, asked: Floats | None) -> None:
-        self._probe, extent = probe, game.extent
+    def __init__(self, game: Game, probe: Probe, ask: Ask, asked: Floats | None) -> None:
+        self._probe, self._ask, extent = probe, ask, game.extent
         spans = game.horizon * extent.spread
         fine = _AXES_ERROR * spans if asked is None else asked
         self._found: list[Corner] = []
         most = np.empty(game.k)
         for i, axis in enumerate(np.eye(game.k)):
-            response = probe.respond(axis, _PLANNING * fine[i])
-            most[i] = probe.most(response, _PLANNING * fine[i])
-            self._found.append(self._evaluated(response, fine))
+            reply = ask(axis, _PLANNING * fine[i])
+            most[i] = reply.most(_PLANNING * fine[i])
+            self._found.append(self._evaluated(reply, fine))
         points = np.array([corner.point for corner in self._found])
         doubt = most - np.array([corner.least for corner in self._found]).diagonal()
+        if probe.is_late:  # doubt that is left for lack of time must not loosen the tolerance
+            doubt = np.minimum(doubt, fine)
         rounding = _ABOVE_ROUNDING * extent.rounding(most)
         if asked is None:
-            ranges = np.minimum(np.ptp(points, axis=0), spans)
+            share, ranges = _RELATIVE[game.k], np.minimum(most - points.min(axis=0), spans)
             # Where the optima agree on a feature, the points between them may still differ in it.
-            ranges = np.where(_RELATIVE * ranges > doubt, ranges, spans)
-            asked = np.maximum(_RELATIVE * ranges, np.maximum(rounding, _ABOVE_ROUNDING * doubt))
+            ranges = np.where(share * ranges > doubt, ranges, spans)
+            asked = np.maximum(share * ranges, np.maximum(rounding, _ABOVE_ROUNDING * doubt))
             asked = np.where(asked > 1e-100, asked, asked.max() if asked.max() > 1e-100 else 1e-100)
         self.asked: Floats = asked
         self.tolerances: Floats = np.maximum(asked, np.maximum(rounding, 1e-100))
@@ -92,15 +96,15 @@ class FrontSearch:
         """Replace points that were found with some weight at 0, and so may be dominated."""
         for number, facets in self._inner.facets_by_point().items():
             corner = self._found[number]
-            if corner.response.weights.all() or any(map(self._shows_efficiency, facets)):
+            if corner.reply.weights.all() or any(map(self._shows_efficiency, facets)):
                 continue
             weights = self._grid.weights(self._inner.middle(number, facets))
             if self._probe.is_late or not weights.all():
                 continue
             least = float((weights * self.tolerances).min())
-            response = self._probe.respond(weights, _PLANNING * least)
-            if response.bound > weights @ corner.point + least:
-                self._add(self._evaluated(response, self.tolerances), None)
+            reply = self._ask(weights, _PLANNING * least)
+            if reply.bound > weights @ corner.point + least:
+                self._add(self._evaluated(reply, self.tolerances), None)
 
     def finish(self) -> tuple[list[Corner], float]:
         """The corners, and the proven gap between them and the front, in `tolerances`."""
@@ -112,11 +116,11 @@ class FrontSearch:
         weights = self._grid.weights(facet.vector)
         stakes = weights * self.tolerances
         # A loss is as large in each feature as it is beside that feature's own stake.
-        response = self._probe.respond(weights, _PLANNING * float(stakes[weights > 0].min()))
-        self._outer.add(weights, self._probe.most(response, _PLANNING * float(stakes.sum())))
+        reply = self._ask(weights, _PLANNING * float(stakes[weights > 0].min()))
+        self._outer.add(weights, reply.most(_PLANNING * float(stakes.sum())))
         if self._outer.gap(facet) <= _CLOSED:
             return []
-        corner = self._evaluated(response, self.tolerances)
+        corner = self._evaluated(reply, self.tolerances)
         known = self._found[max(facet.faces)]
         gain = weights @ (corner.least - known.point - known.error)
         return self._add(corner, facet) if gain > _FLAT * stakes.sum() else []
@@ -127,9 +131,9 @@ class FrontSearch:
         least = min(weight * tolerance for weight, tolerance in pairs) / facet.size
         return least > 0 and self._outer.gap(facet) <= least
 
-    def _evaluated(self, response: Response, tolerances: Floats) -> Corner:
+    def _evaluated(self, reply: Reply, tolerances: Floats) -> Corner:
         slack = _EVALUATION * float(tolerances.min())
-        return Corner(response, *self._probe.expectations(response, slack))
+        return Corner(reply, *reply.expectations(slack))
 
     def _add(self, corner: Corner, near: Ray | None) -> list[Ray]:
         self._found.append(corner)

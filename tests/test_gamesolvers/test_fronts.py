@@ -92,6 +92,68 @@ def test_larger_fronts(k, tol):
     assert missed(game, front) <= front.error <= tol
 
 
+@pytest.mark.parametrize(("k", "share"), [(2, 1e-4), (3, 1e-3), (4, 1e-2)])
+def test_the_default_tolerance_is_coarser_for_more_features(k, share):
+    front = gs.pareto_front(fork(*np.diag([1.0, 20, 300, 4000][:k])))
+    np.testing.assert_allclose(front.tolerances, share * front.points.max(axis=0))
+
+
+BRANCHES = (1, 0, -1), (0.8, 0.8, -1), (0, 1, 0), (0.4, 0, 0)
+
+
+@pytest.mark.parametrize(
+    ("floors", "corners"),
+    [
+        ({"f0": -5}, [(0, 1), (0.8, 0.8), (1, 0)]),
+        ({"f0": 0.4, "f1": 0.4}, [(0.4, 0.9), (0.8, 0.8), (0.9, 0.4)]),
+        ({"f0": 1}, [(1, 0)]),
+        ({"f2": 0}, [(0, 1), (0.4, 0)]),
+        ({"f2": -0.5}, [(0, 1), (0.4, 0.9), (0.6, 0.4), (0.7, 0)]),
+        ({"f2": -0.5, "f1": 0.65}, [(0, 1), (0.4, 0.9), (0.5, 0.65)]),
+    ],
+)
+@pytest.mark.parametrize("standardize", [False, True])
+def test_floors_on_any_feature_cut_the_front(floors, corners, standardize):
+    floors = {name: 10 * floor for name, floor in floors.items()}
+    game = fork(*10 * np.array(BRANCHES), at_least=floors, standardize=standardize)
+    front = gs.pareto_front(game, features=["f0", "f1"])
+    assert front.converged
+    np.testing.assert_allclose(front.points, 10 * np.array(corners), atol=1e-5)
+    assert "every policy that meets the floors" in repr(front)
+    for index, point in enumerate(front.points):
+        own = mdp.feature_expectations(game.model, front.policy(index), game.features)
+        np.testing.assert_allclose((own * game.units)[:2], point, atol=1e-9)
+        assert (own >= game.floors - 1e-12).all()
+
+
+@pytest.mark.parametrize("time_limit", [None, 0])
+def test_the_bound_holds_under_floors(time_limit):
+    from scipy.optimize import linprog
+
+    game = random_game(3, states=4)
+    vertices = np.array(Reference.of(game).vertices, float)
+    floor = np.quantile(vertices[:, 2], 0.95)
+    game = game.with_rules(at_least={"f2": floor})
+    front = gs.pareto_front(game, features=["f0", "f1"], time_limit=time_limit)
+    assert front.converged == (time_limit is None)
+    for share in np.linspace(0, 1, 21):
+        w, ones = np.array([share, 1 - share]), np.ones((1, len(vertices)))
+        best = -linprog(-vertices[:, :2] @ w, [-vertices[:, 2]], [-floor], ones, [1]).fun
+        assert -1e-9 <= best - (front.points @ w).max() <= front.errors @ w + 1e-9
+
+
+def test_floors_work_with_features_of_unknown_sign():
+    game = fork((1,), (0,), unknown_sign=True, at_least={"f0": 0.25})
+    corners = [(0.25, -0.25, 0), (1, -1, 0)]
+    np.testing.assert_allclose(gs.pareto_front(game).points, corners, atol=1e-6)
+
+
+def test_floors_that_cannot_be_met_leave_no_front():
+    game = fork(*BRANCHES, at_least={"f0": 0.9, "f2": -0.5})
+    with pytest.raises(gs.InputError, match=r"cannot be met.* 'f0' or 'f2' by 0\.12[45] or more"):
+        gs.pareto_front(game, features=["f0", "f1"])
+
+
 def test_a_time_limit_leaves_a_true_bound():
     game = random_game(3)
     front = gs.pareto_front(game, time_limit=0)

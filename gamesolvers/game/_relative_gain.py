@@ -12,6 +12,8 @@ from mdp.dynamics import Planner
 from mdp.model import Restriction, standard
 
 _NO_GAIN = 1e-9  # of an expectation: a gain this small may be rounding
+_GAIN_ERROR = 1e-9  # of a gain: the most that planning may add to it
+_LIKELY_GAIN = 0.2  # of the largest total there could be; a smaller gain needs a second plan
 
 
 class RelativeGain(WeightSet):
@@ -37,7 +39,7 @@ class RelativeGain(WeightSet):
         every, scales = _Extremes(features), np.ones(features.k)
         ordinary = cache(lambda: _Extremes(_without_penalties(features, expert)))
         for feature in range(features.k):
-            best, noise = every.most(feature, 1)
+            best, noise = every.most(feature, 1, expert[feature])
             if (scale := best - expert[feature]) <= noise:
                 size = abs(best) if abs(best) > noise else 1.0
                 scale = ordinary().range(feature) or every.range(feature) or size
@@ -52,11 +54,21 @@ class _Extremes:
     def __init__(self, features: Features) -> None:
         self._features, self._planner = features, Planner(features.model)
 
-    def most(self, feature: int, sign: int) -> tuple[float, float]:
-        """The highest total of `sign` times the feature, and how much of it may be rounding."""
+    def most(self, feature: int, sign: int, base: float = np.inf) -> tuple[float, float]:
+        """The highest total of `sign` times the feature, and how much of it may be rounding.
+
+        It is planned to rounding, unless it lies so far above `base` that less will do.
+        """
         features, planner = self._features, self._planner
         planner.values[:] = 0
-        planner.run(features.reward(sign * np.eye(1, features.k, feature)[0]), 0.0)
+        reward, tol = features.reward(sign * np.eye(1, features.k, feature)[0]), 0.0
+        if base < np.inf and not features.model.loops:  # with loops, errors are only estimates
+            tol = _GAIN_ERROR * _LIKELY_GAIN * features.model.horizon * features.magnitudes[feature]
+        planner.run(reward, tol)
+        if tol:
+            error = planner.high - planner.low
+            if error > (needed := _GAIN_ERROR * max(planner.best_value - error - base, 0.0)):
+                planner.run(reward, needed)
         most = planner.best_value - planner.rounding
         return most, 4 * planner.rounding + _NO_GAIN * abs(most)
 

@@ -13,7 +13,7 @@ from tests.reference import Reference
 from tests.stress import sets
 from tests.stress.__main__ import main
 from tests.stress.referee import Referee
-from tests.stress.run import outcomes
+from tests.stress.run import case, outcomes
 from tests.test_gamesolvers.test_broken_solvers import SHORT, Crashes, NotExact
 
 GAME = fork((1, -1), (-1, 0.9), expert=(1, 1))
@@ -57,6 +57,22 @@ def test_the_referee_of_other_sets_sees_a_small_lie(weights):
     assert not list(sets.faults(game, solution))
     for lie in ({"lower": solution.lower + 1e-10}, {"upper": solution.upper - 1e-10}):
         assert dict(sets.faults(game, replace(solution, **lie))).keys() == {"false bound"}
+
+
+@pytest.mark.parametrize(("share", "faults"), [(0.9, 0), (1.1, 1)])
+def test_the_referee_allows_a_floor_the_manuals_leeway_and_no_more(share, faults):
+    solution = gs.solve(GAME)
+    total = Referee(GAME).margins(solution.policy.probabilities)[0] + 1
+    leeway = 3e-14 * GAME.horizon**2 * np.ptp(GAME.features.matrix().toarray()[:, 0])
+    game = GAME.with_rules(at_least={"f0": float(total + share * leeway)})
+    assert sum("a floor is missed" in why for _, why in sets.faults(game, solution)) == faults
+
+
+@pytest.mark.parametrize(("higher", "faults"), [(0, 0), (1e-10, 1)])
+def test_with_loops_the_leeway_is_that_of_the_policy_that_heads_for_the_end(higher, faults):
+    game = case(1, 2760, ["auto"], 0.2)[0]  # a floor with no room, and a leeway of 6.5e-11
+    solution, raised = gs.solve(game), game.with_rules(at_least=game.floors + higher)
+    assert sum("a floor is missed" in why for _, why in sets.faults(raised, solution)) == faults
 
 
 def test_crashes_and_open_gaps_are_counted():

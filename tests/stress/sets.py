@@ -56,6 +56,12 @@ def payoff(weights, margins):
     return (margins / given.get("scales", 1)).min()
 
 
+def floor_leeway(game, referee):
+    """What docs/weights.md allows below a floor, once the referee has evaluated the policy."""
+    width = referee.features.max(axis=0, initial=0) - referee.features.min(axis=0, initial=0)
+    return 3e-14 * max(game.standard.horizon, referee.horizon) ** 2 * width
+
+
 def faults(game, solution):
     """What is false in a solution, as (kind, detail) pairs."""
     referee, weights = Referee(game), solution.weights.astype(LONG)
@@ -74,7 +80,7 @@ def faults(game, solution):
         yield "false bound", f"lower is {solution.lower!r}, the policy's payoff {paid}"
     if not solution.trace.upper.min() >= solution.lower - solution.tolerance:
         yield "false bound", f"the trace has the upper bound {solution.trace.upper.min()!r}"
-    allowed = 1e5 * referee.noise  # the leeway for rounding, in doubles, that the manual states
+    allowed = floor_leeway(game, referee) + referee.noise
     if solution.lower > -np.inf and (margins + allowed < floors).any():
         yield "false bound", f"a floor is missed by {(floors - margins).max()}"
     best = referee.best_margins(weights + prices)

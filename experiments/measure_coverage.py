@@ -4,7 +4,7 @@ python -m experiments.measure_coverage [--trials N] [--first-seed N] [--only TEX
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -94,7 +94,16 @@ class Case:
     with_model: bool = False
     with_actions: bool = True
     share: float = 1.0
+    weights: gs.WeightSet | None = None
 
+
+# For three features, of which the last may be good or bad. No set holds the zero weights.
+SIGNED_SETS = {
+    "box": gs.Box([0.5, 0.1, -0.4], [1.0, 0.5, 0.1]),
+    "ball": gs.Ball([0.7, 0.3, -0.2], 0.4),
+    "CVaR": gs.CVaR(np.random.default_rng(0).normal([0.7, 0.3, -0.2], 0.3, (200, 3)), 0.1),
+}
+_SIGNED_LOGS = "model, few episodes", "model", "6 states, 30 episodes", "6 states"
 
 CASES = {
     "model, few episodes": Case(small(), 10, with_model=True),
@@ -118,10 +127,15 @@ CASES = {
     "the same coin, few episodes": Case(coins, 2_000),
     "the same coin": Case(coins, 20_000),
 }
+CASES |= {
+    f"{logs}, signed {name}": replace(CASES[logs], weights=weights)
+    for logs in _SIGNED_LOGS
+    for name, weights in SIGNED_SETS.items()
+}
 
 
 class Trial(NamedTuple):
-    """A policy's true worst margin over the true expert, and what was said of it."""
+    """A policy's true payoff over the true expert, and what was said of it."""
 
     truth: float
     statement: gs.Confidence
@@ -134,13 +148,15 @@ def trial(case: Case, seed: int, delta: float, resamples: int | None = None) -> 
     if not case.with_actions:
         logs = mdp.Demonstrations.from_steps(logs.step_states, None, logs.lengths)
     if case.with_model:
-        game = gs.Game(model, features, logs)
+        game = gs.Game(model, features, logs, weights=case.weights)
     else:
-        game = gs.game_from_logs(logs, features, discount=model.discount, n_actions=model.n_actions)
+        game = gs.game_from_logs(
+            logs, features, discount=model.discount, n_actions=model.n_actions, weights=case.weights
+        )
     solution = gs.solve(game, progress=False)
     own, theirs = (mdp.feature_expectations(model, p, features) for p in (solution.policy, expert))
     statement = gs.confidence(game, solution, delta, resamples=resamples, seed=seed)
-    return Trial(float((own - theirs).min()), statement)
+    return Trial(game.weights.payoff(own - theirs), statement)
 
 
 def summary(trials: list[Trial]) -> list[str]:

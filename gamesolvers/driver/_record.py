@@ -1,24 +1,39 @@
 """The clock, the counts and the trace of a whole solve."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from gamesolvers.driver._ledger import Ledger
 from gamesolvers.driver._solution import Progress
 from gamesolvers.driver._solver import Candidate, Solver
-from mdp.linalg import working_clock
+from mdp import MDP
+from mdp.linalg import effort, working_clock
 
 Callback = Callable[[Progress], object]
 
 _FULL_TRACE = 1000  # entries
 _THINNING = 1.01  # after that, one for each percent more rounds
 
+# A solve may outlast its limit by a second or a fifth. By these shares of that, the solver's last
+# step and the certificate's own solves have ended, and the rest is for its fixed passes.
+_OVERRUN, _OVERRUN_SHARE = 1.0, 0.2
+_LAST_STEP, _WRAP_UP = 0.1, 0.5
+_SECONDS_PER_ENTRY = 2e-8  # of those passes, for each transition and row
+
 
 class Record:
     """`watchers` are told of each step, and their time is not counted."""
 
-    def __init__(self, solver: Solver, watchers: list[Callback]) -> None:
+    def __init__(
+        self, solver: Solver, watchers: list[Callback], time_limit: float, model: MDP
+    ) -> None:
+        overrun = max(_OVERRUN, _OVERRUN_SHARE * time_limit)
+        passes = _SECONDS_PER_ENTRY * (model.n_transitions + model.n_rows)
+        # On a huge model the certificate's fixed passes need more than the overrun.
+        self._stop_at = time_limit - max(passes - (1 - _WRAP_UP) * overrun, 0.0)
+        self._overrun = overrun
         self.solver, self._watchers, self._began = solver, watchers, working_clock()
         self.ledgers: list[Ledger] = []
         self.rounds, self._lower, self._distance = 0, -np.inf, np.inf
@@ -29,6 +44,23 @@ class Record:
     @property
     def seconds(self) -> float:
         return working_clock() - self._began
+
+    @property
+    def is_out_of_time(self) -> bool:
+        return self.seconds >= self._stop_at
+
+    def interrupt(self) -> None:
+        """Leave only the time that it takes to certify."""
+        self._stop_at, self._overrun = self.seconds, _OVERRUN
+
+    def solving(self) -> AbstractContextManager[None]:
+        """Cut plans and evaluations short once a step of the solver has outlasted the limit."""
+        return effort.limited(seconds=self._stop_at + _LAST_STEP * self._overrun - self.seconds)
+
+    def certifying(self) -> AbstractContextManager[None]:
+        """The same for the certificate, whose bounds are then wider and still true."""
+        left = max(self._stop_at + _LAST_STEP * self._overrun - self.seconds, 0.0)
+        return effort.limited(seconds=left + (_WRAP_UP - _LAST_STEP) * self._overrun)
 
     @property
     def calls(self) -> int:

@@ -16,6 +16,7 @@ from gamesolvers.game import Game
 from mdp import Features, MixedPolicy
 from mdp.basics import Bools, Floats, Ints
 from mdp.dynamics import Planner, reachable, row_advantages
+from mdp.linalg import effort
 from mdp.model import ActionTable, LazyPolicies, Restriction, on_rows
 
 _RARE = 1e-5  # a probability, or the share of its range that a feature's expectation makes up
@@ -24,7 +25,7 @@ _LARGE_CONSTANT = 100  # times a feature's range, from which it costs digits tha
 _LARGE_BEYOND = 4  # times the features within reach, from which those beyond it cost digits
 _WORTH_DROPPING = 10_000  # rows, if they are also a quarter of all: a smaller model takes building
 _DEEPEST = 1e6  # times all that a policy can earn: a loss that is as good as infinite
-_ROUGH, _ROUGH_ITERATIONS = 1e-3, 20  # of the plan for states that are never reached
+_ROUGH, _ROUGH_WORK = 1e-3, 2e7  # of the plan for states that are never reached
 
 
 class Guess(NamedTuple):
@@ -169,7 +170,7 @@ class _Trimmed(Reduction):
         weights = guess.dual.weights
         if not self.is_exact:
             weights = _against_penalties(self.whole, weights, margins, tolerance)
-        dual, rows = self._lift_dual(guess.dual._replace(weights=weights))
+        dual, rows = self._lift_dual(guess.dual._replace(weights=weights), True)
         policy, visits = np.zeros(whole.n_rows), np.zeros(whole.n_states)
         policy[np.delete(rows, part.states)] = 1
         policy[part.rows], visits[part.states] = guess.policy, guess.visits
@@ -179,11 +180,11 @@ class _Trimmed(Reduction):
             mixture = MixedPolicy(
                 LazyPolicies(actions, parts.keys, whole.n_actions), mixture.weights
             )
-        tangent = guess.tangent and self._lift_dual(guess.tangent)[0]
+        tangent = guess.tangent and self._lift_dual(guess.tangent, False)[0]
         return Guess(policy, visits, dual, tangent, mixture)
 
-    def _lift_dual(self, dual: Dual) -> tuple[Dual, Ints]:
-        """Values for every state, and a good row in each of those that were left out."""
+    def _lift_dual(self, dual: Dual, with_rows: bool) -> tuple[Dual, Ints]:
+        """Values for every state, and perhaps a fair row in each of those that were left out."""
         game, states, found = self.whole, self._part.states, self._extent
         constant = float(dual.weights @ self._constants)
         reach = game.horizon * float(np.abs(dual.weights) @ (found.high - found.low)) or game.scale
@@ -191,8 +192,9 @@ class _Trimmed(Reduction):
         planner = Planner(game.model)
         if dual.values is not None:
             planner.values[states] = dual.values
-        if len(states) < game.model.n_states:
-            planner.run(reward, _ROUGH * reach, most_iterations=_ROUGH_ITERATIONS)
+        if len(states) < game.model.n_states and with_rows:
+            with effort.limited(work=_ROUGH_WORK):
+                planner.run(reward, _ROUGH * reach)
         rows = planner.rows.copy()
         # Where nothing ends, values may be off by a constant, which matters once something can.
         if dual.values is None or not self.is_exact or game.model.may_end > self.game.model.may_end:

@@ -1,12 +1,13 @@
 """One run of a solver: take its candidates, and have the promising ones certified."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 import mdp
 from gamesolvers.driver._ledger import DISTANCE, Dual, Ledger
+from gamesolvers.driver._objective import OBJECTIVES
 from gamesolvers.driver._record import Record
 from gamesolvers.driver._reduction import Reduction
 from gamesolvers.driver._solution import Status
@@ -15,8 +16,8 @@ from gamesolvers.driver._tolerance import Tolerance
 from gamesolvers.driver._verdict import Judge, Verdict
 from gamesolvers.oracle import Blend, OracleRecipe, Response, as_blend, build_oracle
 from gamesolvers.proof import as_member, floor_leeway
-from gamesolvers.weights import UNIT_BALL
 from mdp import InputError, MixedPolicy, Policy
+from mdp.linalg import Abandoned, effort
 
 _AIM_AGAIN = 1.1  # times the rounds, after which the default tolerance is worked out again
 
@@ -42,14 +43,14 @@ class Run:
     ) -> None:
         self._game, self._solver, self._record = reduction.game, record.solver, record
         record.is_whole = reduction.is_exact
-        by_margin = self._solver.objective == "margin"
-        weights = self._game.weights if by_margin else UNIT_BALL
+        self._objective = objective = OBJECTIVES[self._solver.objective]
+        weights = objective.weights(self._game)
         own = whole = Tolerance(self._game, weights, tol)
         if reduction.whole is not self._game:
             whole = Tolerance(reduction.whole, weights, tol)
         self.ledger = ledger = Ledger(self._game, build_oracle(oracle, self._game), own)
-        self._bound = ledger.bound if by_margin else ledger.distance_bound
-        self._judge = Judge(reduction, ledger, self._bound, whole)
+        self._bound = objective.bound(ledger)
+        self._judge = Judge(reduction, ledger, objective, whole)
         self._lower: tuple[Blend, float] | None = None
         self.last: tuple[Candidate, Blend] | None = None
         self._best: tuple[Candidate, Blend] | None = None
@@ -59,22 +60,25 @@ class Run:
         self._planned_weights = b""
         record.ledgers.append(self.ledger)
 
-    def follow(self, time_limit: float) -> Status:
+    def follow(self) -> Status:
         """Take candidates until one is proven good enough, or something else ends the run."""
         solver, record = self._solver, self._record
         candidates = solver.candidates(self._game, self.ledger)
         if not isinstance(candidates, Iterable):
             raise InputError(f"the solver {solver.name!r} must yield its candidates")
         try:
-            for candidate in candidates:
-                closed = candidate is not None and self._take(candidate)
+            for candidate in self._within_time(iter(candidates)):
+                with record.certifying():
+                    closed = candidate is not None and self._take(candidate)
                 stop = record.tell_watchers()
                 if closed:
                     return Status.CONVERGED
                 if stop:
                     return Status.STOPPED
-                if record.seconds >= time_limit:
+                if record.is_out_of_time:
                     return Status.TIME_LIMIT
+        except Abandoned:
+            return Status.TIME_LIMIT
         finally:
             if isinstance(candidates, Generator):
                 candidates.close()
@@ -85,10 +89,21 @@ class Run:
             return Status.ROUND_LIMIT
         return Status.STALLED if solver.exact and self.ledger.is_trusted else Status.FINISHED
 
+    def _within_time(self, candidates: Iterator[Candidate | None]) -> Iterator[Candidate | None]:
+        while True:
+            with self._record.solving():
+                try:
+                    candidate = next(candidates)
+                except StopIteration:
+                    return
+            yield candidate
+
     def outcome(self, status: Status) -> Outcome:
         """The certified answer."""
         if self._best is None:
-            self._take(Candidate(self.ledger.best_response(self.ledger.weights), settled=False))
+            with effort.limited(seconds=effort.seconds_left / 3):
+                response = self.ledger.best_response(self.ledger.weights)
+            self._take(Candidate(response, settled=False))
         assert self._best is not None
         verdict, candidate = self._verdict(*self._best), self._best[0]
         tolerance = self._judge.tolerance(verdict, settling=status is Status.STALLED)
@@ -118,7 +133,7 @@ class Run:
             )
             self._lower = blend, ledger.adversary.payoff(blend.margins, blend.doubt, leeway)
         lower, nearness = self._lower[1], DISTANCE.payoff(blend.margins, blend.doubt)
-        payoff = lower if self._bound is ledger.bound else nearness
+        payoff = self._objective.choose(lower, nearness)
         if candidate.weights is not None and candidate.values is not None:
             ledger.offer(candidate.weights, candidate.values)
         elif candidate.weights is not None:

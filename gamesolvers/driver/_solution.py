@@ -54,7 +54,7 @@ class Status(StrEnum):
         >>> gs.Status.TIME_LIMIT == "time_limit"
         True
         >>> print(gs.Status.TIME_LIMIT.advice)
-        Time ran out. Raise the time limit or the tolerance, or try 'auto'.
+        Time ran out. Raise the time limit or the tolerance.
     """
 
     CONVERGED = "converged"
@@ -80,9 +80,9 @@ _ADVICE = {
     ),
     Status.FINISHED: (
         "The solver has done all that it does, and the gap is still open. "
-        "Use 'auto' for the exact optimum."
+        "Only an exact solver with the exact oracle finds the optimum."
     ),
-    Status.TIME_LIMIT: "Time ran out. Raise the time limit or the tolerance, or try 'auto'.",
+    Status.TIME_LIMIT: "Time ran out. Raise the time limit or the tolerance.",
     Status.STALLED: (
         "Rounding keeps the gap open. Raise the tolerance, bring the features to similar units, "
         "or lower the discount."

@@ -13,7 +13,7 @@ from gamesolvers.driver._run import Run
 from gamesolvers.driver._solution import Interrupted, Solution, Status, Trace
 from gamesolvers.driver._solver import Declined, Solver
 from gamesolvers.game import NO_HORIZON, Game
-from gamesolvers.oracle import Exact, Oracle, OracleChoice, get_oracle
+from gamesolvers.oracle import OracleChoice, get_oracle
 from mdp import InputError
 from mdp.basics import as_number, as_positive, as_vector, frozen
 
@@ -39,9 +39,8 @@ def solve(
         tol: The absolute gap between the bounds that counts as closed. By default each feature is
             resolved to a millionth of its own size.
         time_limit: The most seconds to spend, by default unlimited. Running out is no error: the
-            best policy so far comes back with true bounds. The limit is checked between the
-            solver's steps, and certifying comes on top. The clock leaves out the compiling of
-            kernels.
+            best policy so far comes back with true bounds. It is kept to within a second or a
+            fifth, certifying included. The clock leaves out the compiling of kernels.
         callback: A function that gets a `Progress` after each step, and stops the solve by
             returning True. By default there is none.
         progress: Whether to show a bar on standard error once a second has passed. By default it is
@@ -81,32 +80,37 @@ def solve(
     if game.model.loops and not chosen.takes_loops:
         raise Declined(NO_HORIZON)
     # Any other planner is under study itself, so it meets the game as the user wrote it.
-    may_reduce = chosen.assisted and (isinstance(recipe, Exact) or type(oracle) is Oracle)
+    may_reduce = chosen.assisted and recipe.is_exact
     with ExitStack() as stack:
         show = bool(sys.stderr and sys.stderr.isatty()) if progress is None else progress
         bar = stack.enter_context(ProgressBar()) if show else None
-        record = Record(chosen, [watcher for watcher in (bar, callback) if watcher])
+        record = Record(
+            chosen, [watcher for watcher in (bar, callback) if watcher], limit, game.model
+        )
         runs: list[Run] = []
         try:
             for reduction in reductions(game) if may_reduce else [Reduction(game)]:
-                is_own = reduction.game is game or isinstance(recipe, Exact)
-                runs.append(Run(reduction, recipe if is_own else Exact(), tol, record))
-                status = runs[-1].follow(limit)
-                if status in _CUT_SHORT or runs[-1].outcome(status).is_closed:
-                    break
+                planner = recipe if reduction.game is game else recipe.for_any_game()
+                runs.append(Run(reduction, planner, tol, record))
+                status = runs[-1].follow()
+                with record.certifying():
+                    if status in _CUT_SHORT or runs[-1].outcome(status).is_closed:
+                        break
             return _solution(whole, record, runs, status)
         except KeyboardInterrupt:
+            record.interrupt()
             runs = runs or [Run(Reduction(game), recipe, tol, record)]
             raise Interrupted(_solution(whole, record, runs, Status.INTERRUPTED)) from None
 
 
 def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> Solution:
     """The best certified answer of the runs. Only a closed gap is called converged."""
-    outcomes = {run: run.outcome(status) for run in runs}
-    run = min(runs, key=lambda run: (not outcomes[run].is_closed, outcomes[run].verdict.gap))
-    outcome = outcomes[run]
-    if record.solver.assisted:
-        outcome = run.no_worse_than_expert(outcome, status)
+    with record.certifying():
+        outcomes = {run: run.outcome(status) for run in runs}
+        run = min(runs, key=lambda run: (not outcomes[run].is_closed, outcomes[run].verdict.gap))
+        outcome = outcomes[run]
+        if record.solver.assisted:
+            outcome = run.no_worse_than_expert(outcome, status)
     candidate, verdict, tolerance, method = outcome
     if outcome.is_closed and (candidate.settled or status not in _CUT_SHORT):
         status = Status.CONVERGED if verdict.shortfall is None else Status.INFEASIBLE

@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gamesolvers.driver import budget
-from gamesolvers.driver._ledger import Bound, Dual, Ledger
+from gamesolvers.driver._ledger import Dual, Ledger
+from gamesolvers.driver._objective import Margin
 from gamesolvers.driver._reduction import Guess, Reduction
 from gamesolvers.driver._solver import Candidate
 from gamesolvers.driver._tolerance import Tolerance
 from gamesolvers.oracle import Blend
-from gamesolvers.proof import Certificate, certify, least_distance, possible_gain, proven_shortfall
-from gamesolvers.weights import UNIT_BALL
+from gamesolvers.proof import Certificate, certify, possible_gain, proven_shortfall
 from mdp import MixedPolicy, Policy
 from mdp.basics import Floats
 from mdp.dynamics import Planner
+from mdp.linalg import effort
 
 # While the gap is wide, the last digits of its upper end are of no use.
 _DIGITS_OF_GAP = 1e-4
@@ -40,8 +41,8 @@ class Verdict(NamedTuple):
 class Judge:
     """Certifies one run's candidates. The ledger only supplies guesses, which are checked."""
 
-    def __init__(self, reduction: Reduction, ledger: Ledger, bound: Bound, scales: Tolerance):
-        self._reduction, self._ledger, self._bound = reduction, ledger, bound
+    def __init__(self, reduction: Reduction, ledger: Ledger, objective: Margin, scales: Tolerance):
+        self._reduction, self._ledger, self._objective = reduction, ledger, objective
         self._game, self._scales, self._weights = reduction.whole, scales, ledger.adversary.weights
 
     @cached_property
@@ -83,16 +84,16 @@ class Judge:
         finest = 0.0 if is_level else min(slack, self._slack_for(guess.tangent, expectations))
         size = self._weights.gauge(member, True) or 1.0
         dual = guess.dual.divided(size)
+        if self._is_well_within(ledger.upper - self._weights.payoff(blend.margins)):
+            slack += budget.PLANNING * tolerance * (game is ledger.game)  # the ledger counted that
         proof = certify(
             game, policy, member / size, dual.values, dual.prices,
             within=self._weights, visits=guess.visits, slack=slack, evaluation_slack=finest,
         )  # fmt: skip
-        upper, distance_lower = proof.upper, 0.0
-        if self._bound is not ledger.bound:
-            distance_lower = least_distance(game, *self._bound.dual[:2], slack)
-            upper = -distance_lower
+        upper = self._objective.upper(game, ledger, proof, slack)
+        distance_lower = self._objective.choose(0.0, -upper)
         prices = np.zeros(game.k) if game.has_floors and dual.prices is None else dual.prices
-        gap, gain = self._gap(upper, proof), self._gain(proof, guess.tangent)
+        gap, gain = upper - self._objective.lower(proof), self._gain(proof, guess.tangent)
         verdict = Verdict(
             policy, guess.mixture, proof, upper, gap, distance_lower, gain, guess.tangent, prices
         )
@@ -137,8 +138,8 @@ class Judge:
         )
         policy = Policy.from_rows(game.model, policy.row_probabilities(game.model))
         own = proof.for_policy(game, policy)
-        upper = own.upper if self._bound is self._ledger.bound else verdict.upper
-        gap, gain = self._gap(upper, own), self._gain(own, verdict.tangent)
+        upper = self._objective.choose(own.upper, verdict.upper)
+        gap, gain = upper - self._objective.lower(own), self._gain(own, verdict.tangent)
         return verdict._replace(
             policy=policy, mixture=None, certificate=own, upper=upper, gap=gap, possible_gain=gain
         )
@@ -154,22 +155,30 @@ class Judge:
         is_at_top = self._weights.payoff(ceilings) < min(ledger.upper, lower + ledger.tolerance)
         if self._weights.is_monotone and is_at_top:  # the features that count can be no higher
             self.plan_for(Dual(self._weights.worst_weights(ceilings)))
-        gap = ledger.upper - lower
-        dual = self.plan_for(ledger.bound.dual, gap)
+        gap, dual = ledger.upper - lower, ledger.bound.dual
+        is_enough = dual.values is not None and self._is_well_within(gap)
+        with effort.limited(seconds=effort.seconds_left / 3):  # the policy's side matters more
+            dual = dual if is_enough else self.plan_for(dual, gap)
         # Rough visits would give a stationary policy that only resembles the mixture.
-        blend = blend.refined(ledger.tolerance)
+        with effort.limited(seconds=effort.seconds_left / 2):
+            blend = blend.refined(ledger.tolerance)
         visits = model.sum_by_state(policy := blend.occupancy.copy())
         if isinstance(given, Policy):
             policy = given.row_probabilities(model)
-        else:
+        elif not visits.all():
             # A state that is never visited takes the best response to the final weights.
+            if is_enough:
+                self._planner.values[:] = dual.values
+                self._planner.be_greedy(ledger.game.features.reward(dual.weights))
             policy[self._planner.rows[visits == 0]] = 1
         mixture = given if isinstance(given, MixedPolicy) else blend.mixture
         return Guess(policy, visits, dual, candidate.tangent, mixture)
 
-    def _gap(self, upper: float, proof: Certificate) -> float:
-        by_margin = self._bound is self._ledger.bound
-        return upper - (proof.lower if by_margin else UNIT_BALL.payoff(proof.margins, proof.error))
+    def _is_well_within(self, gap: float) -> bool:
+        """Whether a gap leaves so much room that a better upper bound is not worth a plan."""
+        model, room = self._ledger.game.model, budget.SOLVER_GAP + budget.PARETO_LOSS
+        is_plain = not (model.loops or model.n_steps or budget.works_to_rounding(model))
+        return is_plain and gap <= room * self._ledger.tolerance
 
     def _gain(self, proof: Certificate, tangent: Dual | None) -> Floats | None:
         if tangent is None:

@@ -4,7 +4,9 @@ Unreachable states do not matter. Nor does a *penalty* that can be avoided: a va
 the ordinary ones that it stands for "forbidden".
 """
 
+from bisect import bisect_left
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +14,7 @@ import scipy.sparse as sp
 from gamesolvers.weights import WeightSet
 from mdp import Features
 from mdp.basics import EPS, Bools, Floats
-from mdp.dynamics import avoiding, ending_rows, reachable, surely_ending
+from mdp.dynamics import avoiding, ending_rows, entry_rows, reachable, surely_ending
 from mdp.model import Ranges, feature_ranges
 from mdp.planning import summation_error
 
@@ -58,20 +60,17 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
     rows = reachable(model)[model.row_state]
     ranges = feature_ranges(features, rows)
     ordinary, leeway = _ordinary(features, expert, rows, ranges)
-    least = ordinary - leeway
-    while (penalised := least > ranges.low).any():
-        table, group = features.distinct_rows()
-        banned = np.zeros(table.shape[0], bool)
-        for column in np.flatnonzero(penalised):
-            banned |= table[:, [column]].toarray()[:, 0] < least[column]
-        safe = avoiding(model, banned[group])
-        if model.loops:
-            safe = surely_ending(model, ending_rows(model), safe)
-        if model.sum_by_state(safe.astype(np.float64))[model.start > 0].all():
-            rows = safe & reachable(model, safe)[model.row_state]
-            ranges = feature_ranges(features, rows)
-            break
-        least = ordinary - _PENALTY * (ordinary - least)  # perhaps the worst of them can be avoided
+    # If not all penalties can be avoided, perhaps the worst of them can.
+    levels = [ordinary - leeway]
+    while (levels[-1] > ranges.low).any():
+        levels.append(ordinary - _PENALTY * (ordinary - levels[-1]))
+    safe_at = cache(lambda level: _safe_rows(features, levels[level], ranges.low))
+    last = len(levels) - 1  # at which nothing is a penalty
+    level = bisect_left(range(last), True, key=lambda level: safe_at(level) is not None)
+    penalised = levels[level] > ranges.low
+    if level < last and (safe := safe_at(level)) is not None:
+        rows = safe & reachable(model, safe)[model.row_state]
+        ranges = feature_ranges(features, rows)
     low, high = ranges.low, ranges.high
     may_end = model.may_end and bool(ending_rows(model)[rows].any())
     if may_end:  # after the end, every feature is 0
@@ -80,6 +79,20 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
     spread = np.maximum(spread, _LEAST_SPREAD * (high - low))
     cancelled = min(model.horizon, _MOST_HIDDEN / relative) * np.minimum(high, -low).clip(0, spread)
     return Extent(rows, low, high, spread, penalised, may_end, relative, cancelled)
+
+
+def _safe_rows(features: Features, least: Floats, low: Floats) -> Bools | None:
+    """The rows on which values below `least` can be avoided for ever, if the start has any."""
+    model, (table, group) = features.model, features.distinct_rows()
+    least = np.where(least > low, least, -np.inf)
+    lines, limits = entry_rows(table), least[table.indices]
+    # The zeros that are not stored count too.
+    banned = np.bincount(lines[limits > 0], minlength=table.shape[0]) < np.count_nonzero(least > 0)
+    banned[lines[table.data < limits]] = True
+    safe = avoiding(model, banned[group])
+    if model.loops:
+        safe = surely_ending(model, ending_rows(model), safe)
+    return safe if model.sum_by_state(safe.astype(np.float64))[model.start > 0].all() else None
 
 
 def weighted_extent(features: Features, expert: Floats | None, weights: WeightSet) -> Extent:

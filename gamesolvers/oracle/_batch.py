@@ -10,7 +10,7 @@ import numpy as np
 
 from gamesolvers.oracle._blend import Blend
 from gamesolvers.oracle._policy_store import Response
-from gamesolvers.oracle._response_cache import Cones, ResponseCache, recall
+from gamesolvers.oracle._response_cache import KnownPolicies, ResponseCache, recall
 from mdp.basics import Floats, Ints
 from mdp.linalg import kernel
 
@@ -20,7 +20,7 @@ class Answers(NamedTuple):
 
     first: Floats  # the waiting response's feature expectations
     expert: Floats
-    cones: Cones
+    known: KnownPolicies
     counts: Ints  # of each slot's answers, and last of the first response's
     hardest: Floats  # the weights with the least payoff among those recalled, and that payoff
 
@@ -28,21 +28,21 @@ class Answers(NamedTuple):
 @kernel
 def best_response(answers: Answers, weights: Floats, mu: Floats) -> bool:
     """Fill in the μ of a best response. False if that takes planning, and so a new batch."""
-    first, expert, cones, counts, hardest = answers
+    first, expert, known, counts, hardest = answers
     k = len(weights)
     if counts[-1] == 0:
         counts[-1] = 1
         for i in range(k):
             mu[i] = first[i]
         return True
-    slot = recall(cones, weights)
+    slot = recall(known, weights)
     if slot < 0:
         return False
     counts[slot] += 1
     payoff = 0.0
     for i in range(k):
-        mu[i] = cones.margins[slot, i] + expert[i]
-        payoff += weights[i] * cones.margins[slot, i]
+        mu[i] = known.margins[slot, i] + expert[i]
+        payoff += weights[i] * known.margins[slot, i]
     if payoff < hardest[k]:
         hardest[k] = payoff
         for i in range(k):
@@ -54,12 +54,12 @@ class Batch:
     """A first response, and the `answers` that a compiled loop draws on after it."""
 
     def __init__(self, first: Response, cache: ResponseCache, error: float) -> None:
-        cones = cache.cones(error)
-        self._cache, self._parts = cache, [*cache.responses[: cones.filled], first]
-        counts, hardest = np.zeros(cones.filled + 1, np.int64), np.empty(len(first.weights) + 1)
+        known = cache.known(error)
+        self._cache, self._parts = cache, [*cache.responses[: known.filled], first]
+        counts, hardest = np.zeros(known.filled + 1, np.int64), np.empty(len(first.weights) + 1)
         hardest[-1], expert = np.inf, first.store.game.expert_expectations
         self.answers = Answers(
-            np.array(first.feature_expectations, np.float64), expert, cones, counts, hardest
+            np.array(first.feature_expectations, np.float64), expert, known, counts, hardest
         )
 
     def close(self) -> tuple[Response | Blend, int, Floats, float]:
@@ -67,10 +67,10 @@ class Batch:
 
         That bound is the weights, and the most that any policy is paid under them.
         """
-        *_, cones, counts, hardest = self.answers
-        recalled = int(counts.sum()) - 1 if cones.filled else 0
+        *_, known, counts, hardest = self.answers
+        recalled = int(counts.sum()) - 1 if known.filled else 0
         if not recalled:
             return self._parts[-1], 0, hardest[:-1], np.inf
         self._cache.was_used = True
         mixture = Blend.of(self._parts, counts / (recalled + 1))
-        return mixture, recalled, hardest[:-1], float(hardest[-1]) + 2 * cones.error
+        return mixture, recalled, hardest[:-1], float(hardest[-1]) + 2 * known.error

@@ -12,7 +12,9 @@ from gamesolvers.oracle._policy_store import PolicyStore, Response
 from gamesolvers.oracle._response_cache import ResponseCache
 from mdp.basics import Floats, as_vector, frozen
 from mdp.dynamics import Planner
+from mdp.linalg import effort
 
+_PLANNING_SHARE = 0.6  # of any limit on the work, so that some is left for evaluation
 _FARTHEST_AHEAD = 2.0  # times the last step, beyond which values are not extrapolated
 
 
@@ -124,7 +126,8 @@ class Oracle:
 
         planner, store = self._planner, self._store
         self._extrapolate(direction, size)
-        planner.run(self.game.features.planned_reward(w), planning)
+        with effort.limited(work=_PLANNING_SHARE * (effort.most_work - effort.work)):
+            planner.run(self.game.features.planned_reward(w), planning)
         if planner.starts_warm:
             values = frozen(planner.values.copy())
             self._recent.append((direction, size, values))

@@ -52,6 +52,15 @@ class OracleRecipe(ABC):
             2.0
         """
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether it is the exact oracle itself. Any other is under study, and gets no help."""
+        return False
+
+    def for_any_game(self) -> "OracleRecipe":
+        """The recipe for a reduced game, if this one is exact."""
+        return self
+
 
 def build_oracle(recipe: OracleRecipe, game: Game) -> Responder:
     """The recipe's oracle. Raises `InputError` if it cannot be called as solvers will call it."""
@@ -93,6 +102,10 @@ class Exact(OracleRecipe):
     def build(self, game: Game) -> Responder:
         return Oracle(game, self.remember)
 
+    @property
+    def is_exact(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True)
 class Given(OracleRecipe):
@@ -106,3 +119,10 @@ class Given(OracleRecipe):
         if getattr(self.oracle, "game", game) is not game:
             raise InputError("the oracle was built for another game")
         return self.oracle
+
+    @property
+    def is_exact(self) -> bool:
+        return type(self.oracle) is Oracle
+
+    def for_any_game(self) -> OracleRecipe:
+        return Exact()

@@ -14,16 +14,16 @@ from gamesolvers.game import Game
 from gamesolvers.oracle._policy_store import Response
 from mdp.basics import Floats
 from mdp.dynamics import Planner, row_advantages
-from mdp.linalg import kernel
+from mdp.linalg import effort, kernel
 
-_MOST_CONES = 256
+_MOST_POLICIES = 256
 _MOST_FACES = 2048
 _MOST_BYTES = 64 * 2**20
 _VALUES_SHARE = 0.1  # of a cone's error, that the values behind its faces may take
 _FINEST = 1e-8  # of the smallest feature; a cone any finer would be lost in rounding
 
 
-class Cones(NamedTuple):
+class KnownPolicies(NamedTuple):
     """The first `filled` slots hold a policy each, which loses at most `error` within its cone."""
 
     margins: Floats
@@ -46,23 +46,23 @@ class ResponseCache:
         room = _MOST_BYTES // (8 * (self._faces_kept + 2) * game.k)
         # A cone needs a horizon, and would write out the transitions of every step.
         is_enabled &= not (game.model.loops or game.model.n_steps)
-        self._slots = min(_MOST_CONES, room) if is_enabled else 0
+        self._slots = min(_MOST_POLICIES, room) if is_enabled else 0
         magnitudes = game.features.magnitudes
         self._finest = _FINEST * magnitudes[magnitudes > 0].min(initial=game.scale)
-        self.nothing = self._cones = self._allocated(0, np.inf)
+        self.nothing = self._known = self._allocated(0, np.inf)
         self._repeats: Counter[bytes] = Counter()
         self._built, self._patience = 0, 1
 
-    def cones(self, error: float) -> Cones:
+    def known(self, error: float) -> KnownPolicies:
         """What may be recalled by a caller that allows this error, in planning and evaluation."""
-        return self._cones if self._cones.error <= max(error, self._finest) else self.nothing
+        return self._known if self._known.error <= max(error, self._finest) else self.nothing
 
     def find(self, weights: Floats, error: float) -> tuple[Response, float] | None:
         """A remembered response that is best for these weights, and the most that it may lose."""
-        if not (cones := self.cones(error)).filled or (slot := recall(cones, weights)) < 0:
+        if not (known := self.known(error)).filled or (slot := recall(known, weights)) < 0:
             return None
         self.was_used = True
-        return self.responses[slot], cones.error + self.responses[slot].error
+        return self.responses[slot], known.error + self.responses[slot].error
 
     def notice(self, response: Response, planner: Planner, weights: Floats, error: float) -> None:
         """Build the cone of the planner's response, once planning for it has cost as much."""
@@ -75,46 +75,50 @@ class ResponseCache:
         if self._repeats[outcome] >= self._patience * (2 + self._game.k // 2):
             self._repeats[outcome] = 0
             self._patience = 1 if self.was_used else 2 * self._patience
-            if self._cones.error > error:
+            if self._known.error > error:
                 # With room to spare, since the default tolerance moves a little during a solve.
-                self._cones = self._allocated(self._slots, max(error / 2, self._finest))
+                self._known = self._allocated(self._slots, max(error / 2, self._finest))
                 self.responses, self._built = [], 0
-            self._build(response.refined(self._cones.error), planner, weights)
+            self._build(response.refined(self._known.error), planner, weights)
 
     def _build(self, response: Response, planner: Planner, weights: Floats) -> None:
-        game, rows, count, cones = self._game, planner.rows, self._faces_kept, self._cones
+        game, rows, count, known = self._game, planner.rows, self._faces_kept, self._known
         advantages = np.empty((game.k, game.model.n_rows))
         for feature, unit in enumerate(np.eye(game.k)):
             reward = game.features.reward(unit)
             values = planner.chain.values(
-                reward[rows], tol=_VALUES_SHARE * cones.error / game.horizon
+                reward[rows], tol=_VALUES_SHARE * known.error / game.horizon
             )
             advantages[feature] = row_advantages(game.model, reward, values)[0]
+        if effort.is_spent:  # the values may be wrong
+            return
         advantages = np.delete(advantages, rows, axis=1)
-        slack = cones.error / game.horizon - weights @ advantages
+        slack = known.error / game.horizon - weights @ advantages
         distances = slack / np.maximum(np.abs(advantages).max(axis=0), 1e-150)
         nearest = np.argsort(distances)[: count + 1]
 
         slot = self._built % self._slots
-        cones.margins[slot], cones.centres[slot] = response.margins, weights
-        cones.faces[slot] = advantages[:, nearest[:count]].T
+        known.margins[slot], known.centres[slot] = response.margins, weights
+        known.faces[slot] = advantages[:, nearest[:count]].T
         # The last distance is that of the nearest face left out.
-        cones.distances[slot] = np.append(distances[nearest], np.inf)[: count + 1]
+        known.distances[slot] = np.append(distances[nearest], np.inf)[: count + 1]
         self.responses[slot : slot + 1] = [response]
-        self._cones = cones._replace(filled=len(self.responses))
+        self._known = known._replace(filled=len(self.responses))
         self._built, self.was_used = self._built + 1, False
 
-    def _allocated(self, slots: int, error: float) -> Cones:
+    def _allocated(self, slots: int, error: float) -> KnownPolicies:
         k, faces = self._game.k, self._faces_kept
         shapes = (slots, k), (slots, k), (slots, faces, k), (slots, faces + 1)
         margins, centres, normals, distances = map(np.empty, shapes)
-        return Cones(margins, centres, normals, distances, 0, float(error), self._game.horizon)
+        return KnownPolicies(
+            margins, centres, normals, distances, 0, float(error), self._game.horizon
+        )
 
 
 @kernel
-def recall(cones: Cones, weights: Floats) -> int:
+def recall(known: KnownPolicies, weights: Floats) -> int:
     """The slot of a policy that is optimal for `weights`, or -1."""
-    margins, centres, faces, distances, filled, error, horizon = cones
+    margins, centres, faces, distances, filled, error, horizon = known
     k = len(weights)
     best = -np.inf
     for slot in range(filled):

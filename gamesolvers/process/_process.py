@@ -14,10 +14,12 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Generator, Mapping
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, Self, TypeVar
+
+from mdp.linalg import on_a_thread
 
 Result = TypeVar("Result")
 
@@ -155,22 +157,12 @@ def in_background(
     work: Callable[[], Result], stop: Callable[[], None]
 ) -> Generator[None, None, Result]:
     """Do `work` on a thread, yielding meanwhile. Closing calls `stop`, and waits for the end."""
-    outcome: Future[Result] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    thread = threading.Thread(target=run, daemon=True)
+    outcome = on_a_thread(work)
     try:
-        thread.start()
         while not wait([outcome], _SECONDS_BETWEEN_YIELDS).done:
             yield
     finally:
         if not outcome.done():
             stop()
-        if thread.is_alive():
-            thread.join()
+            wait([outcome])
     return outcome.result()

@@ -1,6 +1,7 @@
 """Linear and quadratic programs, through outside solvers."""
 
 from gamesolvers.programs._backends import adapter_for, check_backend, solve_program
+from gamesolvers.programs._dense import DenseChoices, reach
 from gamesolvers.programs._general import DualForm, GeneralProgram, LPAnswer
 from gamesolvers.programs._highs import (
     DUAL_SIMPLEX,
@@ -19,6 +20,7 @@ __all__ = [
     "DUAL_SIMPLEX",
     "PRIMAL_SIMPLEX",
     "QUICK",
+    "DenseChoices",
     "DualForm",
     "GeneralProgram",
     "LPAnswer",
@@ -33,5 +35,6 @@ __all__ = [
     "check_backend",
     "least_squares_shares",
     "nearest_shares",
+    "reach",
     "solve_program",
 ]

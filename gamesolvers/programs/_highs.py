@@ -58,16 +58,16 @@ class LinearProgram:
     def add_columns(
         self,
         cost: Floats,
-        matrix: Sparse,
+        matrix: Sparse | Floats,
         upper: Floats | float = np.inf,
         lower: Floats | float = 0.0,
     ) -> None:
-        """Add variables from `lower` to `upper`. `matrix` is CSR with a row for each."""
+        """Add variables from `lower` to `upper`. `matrix` has a row for each."""
         size = len(cost)
         bounds = np.full(size, lower, float), np.full(size, upper, float)
         self._change("addCols", size, cost, *bounds, *_compressed(matrix))
 
-    def add_sparse_rows(self, matrix: Sparse, upper: Floats) -> None:
+    def add_sparse_rows(self, matrix: Sparse | Floats, upper: Floats) -> None:
         """Add the rows `matrix @ x ≤ upper`, over the first variables."""
         self._change(
             "addRows", len(upper), np.full(len(upper), -np.inf), upper, *_compressed(matrix)
@@ -84,7 +84,7 @@ class LinearProgram:
 
     def set_limits(self, lower: Floats, upper: Floats) -> None:
         """Change the limits of the first rows."""
-        for row, limits in enumerate(zip(lower, upper, strict=True)):
+        for row, limits in enumerate(zip(lower.tolist(), upper.tolist(), strict=True)):
             self._change("changeRowBounds", row, *limits)
 
     def fix(self, columns: Any, value: float) -> None:
@@ -114,7 +114,12 @@ class LinearProgram:
         self._highs.change(*change)
 
 
-def _compressed(matrix: Sparse) -> tuple[Any, ...]:
+def _compressed(matrix: Sparse | Floats) -> tuple[Any, ...]:
+    if isinstance(matrix, np.ndarray):  # making it sparse would cost more than a small solve
+        lines, columns = matrix.nonzero()
+        starts = lines.searchsorted(np.arange(len(matrix))).astype(np.int32)
+        return len(lines), starts, columns.astype(np.int32), matrix[lines, columns]
+    matrix = matrix.tocsr()
     return (
         matrix.nnz,
         matrix.indptr[:-1].astype(np.int32),

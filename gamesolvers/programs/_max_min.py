@@ -5,7 +5,7 @@ k rows carry them, each divided by a unit, so that a solver's absolute tolerance
 the features' units. The block adds its own variables, and rows below the program's.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -24,7 +24,8 @@ class MaxMin(NamedTuple):
 
     With `is_level`, the first of y is free and gains 1: for the simplex, it is the worst margin.
     The rows' duals q give the adversary's weights, `tilt + liftᵀq`, and `inner` is such a q well
-    inside its limits. With no `lift`, there is a row for each feature.
+    inside its limits. With no `lift`, there is a row for each feature. With a `radius`, q also lies
+    within that of `inner`, which only the interior point method can say.
     """
 
     tilt: Floats
@@ -35,6 +36,7 @@ class MaxMin(NamedTuple):
     caps: Floats | None = None
     floors: Floats | None = None
     inner: Floats | None = None
+    radius: float | None = None
 
     @property
     def is_estimate(self) -> bool:
@@ -48,8 +50,8 @@ class Arrays(NamedTuple):
     cost: Floats
     lower: Floats
     upper: Floats
-    margin_rows: Sparse
-    own_rows: Sparse
+    margin_rows: Sparse | Floats
+    own_rows: Sparse | Floats
     own_limits: Floats  # those rows are at most this
 
 
@@ -131,10 +133,10 @@ class MaxMinBlock:
         cost = gains / self._unit * (self._held is None)
         rows, limits = self._rows(form.lift, form.uses, self._row_units, form.caps is not None)
         if self._is_direct:
-            return Arrays(cost, lower, upper, rows, sp.csr_array((0, self.size)), np.empty(0))
+            return Arrays(cost, lower, upper, rows, np.empty((0, self.size)), np.empty(0))
 
         margins = sp.eye_array(k, self.size, k=len(gains), format="csr")
-        parts, bounds = [-margins[self._floored], rows], [limits]
+        parts, bounds = [-margins[self._floored], sp.csr_array(rows)], [limits]
         if form.floors is not None:
             bounds.insert(0, ((self._offset - form.floors) / self._units)[self._floored])
         if self._needs_row and self._held is not None:
@@ -150,7 +152,7 @@ class MaxMinBlock:
     def install(self, program: LinearProgram) -> None:
         """Add the block to a program that has all its own rows, and no variables yet."""
         arrays = self.arrays()
-        program.add_columns(arrays.cost, arrays.margin_rows.T.tocsr(), arrays.upper, arrays.lower)
+        program.add_columns(arrays.cost, arrays.margin_rows.T, arrays.upper, arrays.lower)
         if len(arrays.own_limits):
             program.add_sparse_rows(arrays.own_rows, arrays.own_limits)
 
@@ -206,13 +208,16 @@ class MaxMinBlock:
 
     def _rows(
         self, lift: Floats | None, uses: Floats, units: Floats, is_capped: bool
-    ) -> tuple[Sparse, Floats]:
-        parts = [sp.csr_array(uses * self._scales / units[:, None])]
+    ) -> tuple[Sparse | Floats, Floats]:
+        parts: list[Any] = [uses * self._scales / units[:, None]]
         if is_capped:
             parts.append(-sp.eye_array(len(units), format="csr"))
         if not self._is_direct:
-            own = sp.eye_array(len(units)) if lift is None else lift * self._units / units[:, None]
-            parts.append(-sp.csr_array(own))
+            parts.append(
+                -sp.eye_array(len(units)) if lift is None else -lift * self._units / units[:, None]
+            )
         level = uses[:, 0] * self._base if self._form.is_level else 0.0
         limits = ((self._offset if lift is None else lift @ self._offset) - level) / units
-        return parts[0] if len(parts) == 1 else sp.hstack(parts, format="csr"), limits
+        if any(map(sp.issparse, parts)):
+            return sp.hstack(list(map(sp.csr_array, parts)), format="csr"), limits
+        return np.hstack(parts), limits

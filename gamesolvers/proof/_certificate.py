@@ -19,6 +19,7 @@ from gamesolvers.game import Game
 from gamesolvers.weights import UNIT_BALL, WeightSet
 from mdp import InputError, MixedPolicy, Policy
 from mdp.basics import EPS, Floats, as_distribution, as_vector, frozen
+from mdp.linalg import effort
 from mdp.planning import bound_expectations, bound_value
 
 _FLOOR_ROUNDING = 4  # times the rounding of one evaluation
@@ -112,7 +113,8 @@ def certify(
     elif not isinstance(policy, Policy):
         policy = Policy(policy)
     guess = None if visits is None else as_vector(visits, "the visits", game.model.n_states)
-    upper = _priced_payoff(game, w, _as_prices(game, prices), values, slack)
+    with effort.limited(seconds=effort.seconds_left / 3):  # the policy's side matters more
+        upper = _priced_payoff(game, w, _as_prices(game, prices), values, slack)
     if within.rounding:
         reach = game.horizon * np.maximum(game.extent.high, -game.extent.low)
         upper += within.rounding * float(np.abs(w) @ (reach + np.abs(game.expert_expectations)))

@@ -53,7 +53,14 @@ class Adversary:
 
     def form(self, k: int, whole: bool = False) -> MaxMin:
         """The payoff as a linear program: for a small one that takes cuts, or as a `whole`."""
-        form = self.weights.whole_form(k) if whole else self.weights.form(k)
+        return self._completed(self.weights.whole_form(k) if whole else self.weights.form(k))
+
+    def interior_form(self, k: int) -> MaxMin | None:
+        """The same for the interior point method, if it can take the set."""
+        form = self.weights.interior_form(k)
+        return form and self._completed(form)
+
+    def _completed(self, form: MaxMin) -> MaxMin:
         tilt = form.tilt if self.tilt is None else form.tilt + self.tilt
         return form._replace(tilt=tilt, floors=self.floors)
 

@@ -8,9 +8,11 @@ import numpy as np
 from gamesolvers.programs import DUAL_SIMPLEX, PRIMAL_SIMPLEX, QUICK, LinearProgram, Refused
 from gamesolvers.weights._adversary import Adversary
 from mdp.basics import Floats
+from mdp.linalg import effort
 
 _RESCALE_BEYOND = 1e3  # times the spread, from which a new column spoils the scaling
 _OF_ROOM, _FINEST_UNIT = 1e6, 1e-4  # a floor with little room is measured in finer units
+_ROUND_WORK, _ENTRY_WORK = 6e5, 100  # of a round's Python, and of HiGHS for each entry
 _LEAST_SPREAD = 1e-2  # of a feature's size
 
 
@@ -55,6 +57,7 @@ class MixtureProgram:
 
     def solve(self, accuracy: float = 0.0) -> Mixture | None:
         """The best mixture, or None if HiGHS finds none. A set that takes cuts gets `accuracy`."""
+        effort.add(_ROUND_WORK + _ENTRY_WORK * len(self._sizes) * len(self.columns))
         for fresh in (False, True):
             with suppress(Refused):
                 program, block, k = self._load(fresh), self._block, len(self._sizes)

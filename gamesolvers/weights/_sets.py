@@ -200,6 +200,10 @@ class WeightSet(ABC):
         """The form that suits one large program."""
         return self.form(k)
 
+    def interior_form(self, k: int) -> MaxMin | None:
+        """The form for the interior point method, if it can take this set."""
+        return self.whole_form(k) if self.is_polyhedral else None
+
     def note_duals(self, duals: Floats) -> None:  # noqa: B027 - most sets have no use for them
         """Hear of the duals of the whole form's rows, which may prove weights to be a member."""
 

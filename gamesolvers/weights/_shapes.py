@@ -163,6 +163,9 @@ class Ball(WeightSet):
         )
         return MaxMin(self.centre(k), uses, np.append(-self.radius, np.zeros(k)), False, lift)
 
+    def interior_form(self, k: int) -> MaxMin:
+        return Box(*self.ranges(k)).form(k)._replace(radius=self.radius)
+
     def cuts(self, margins: Floats) -> tuple[Floats, Floats]:
         self._slopes.append(margins / (_length(margins) or 1.0))
         return _tangents(self._slopes[-1])

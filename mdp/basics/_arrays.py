@@ -27,6 +27,11 @@ class Rows(NamedTuple):
     column: Ints
     value: Floats
 
+    def as_matrix(self, width: int) -> Sparse:
+        """The same arrays as a SciPy matrix."""
+        parts = self.value, self.column.view(np.int32), self.ptr.view(np.int32)
+        return sp.csr_array(parts, shape=(len(self.ptr) - 1, width))
+
 
 def is_sparse(values: Any) -> bool:
     """Whether this is a SciPy sparse matrix or array."""

@@ -1,7 +1,16 @@
 """What follows from the transitions alone: the graph, one policy's chain, and the planner."""
 
+from mdp.dynamics._block import BlockValues
 from mdp.dynamics._chain import Chain
-from mdp.dynamics._dynamics import Backend, flow_matrix, inflow, row_advantages
+from mdp.dynamics._components import is_acyclic
+from mdp.dynamics._dynamics import (
+    Backend,
+    flow_matrix,
+    flow_residuals,
+    inflow,
+    residual_range,
+    row_advantages,
+)
 from mdp.dynamics._episodes import check_length, longest_episode, way_out
 from mdp.dynamics._graph import avoiding, ending_rows, leading_to, reachable
 from mdp.dynamics._loop_planner import LoopChain, LoopPlanner
@@ -25,6 +34,7 @@ from mdp.dynamics._stopping import most_gain
 __all__ = [
     "ROUNDOFF",
     "Backend",
+    "BlockValues",
     "Chain",
     "LoopChain",
     "LoopPlanner",
@@ -42,7 +52,9 @@ __all__ = [
     "find_loops",
     "flow_depth",
     "flow_matrix",
+    "flow_residuals",
     "inflow",
+    "is_acyclic",
     "leading_to",
     "leaving",
     "likeliest_way_out",
@@ -50,6 +62,7 @@ __all__ = [
     "most_gain",
     "name_states",
     "reachable",
+    "residual_range",
     "row_advantages",
     "spans",
     "stuck",

@@ -1,30 +1,25 @@
 """The Markov chain of one policy, and warm solves of its two linear systems.
 
 Values solve `V = r + γ·P·V` and visits solve `x = D + γ·Pᵀ·x`. Both are refined from a guess by
-corrections, which come from a band LU if the band is narrow, from elimination if every strongly
-connected component is small, and otherwise from sweeps. Once those prove slow, a sparse LU takes
-over if it fits.
+corrections. Those come from a band LU if the band is narrow, or else one strongly connected
+component at a time if there are several, and otherwise from sweeps.
 """
 
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse as sp
 
-from mdp.basics import EPS, Floats, Ints, Rows, Sparse, freeze_matrix
-from mdp.dynamics._components import block_workspace, small_components, solve_by_components
-from mdp.dynamics._dynamics import Dynamics, flow_matrix
+from mdp.basics import EPS, Floats, Ints, Rows, Sparse, frozen
+from mdp.dynamics._components import Stage, cross_exits, model_stages, policy_stages
+from mdp.dynamics._dynamics import Dynamics
+from mdp.dynamics._elimination import block_workspace, solve_by_components
 from mdp.dynamics._residuals import imbalance
-from mdp.linalg import Stall, Structure, band, split, sweeps
+from mdp.linalg import Stall, Sweeper, band, effort, kernel, sweeps
 
-_SLOW_SWEEPS = 300  # about what a sparse LU of a chain or a small grid costs
-_ALWAYS_FACTORABLE = 3_000  # states; even a full factor is then small
-_MOST_FACTOR_SWEEPS = 1_000  # a costlier factorisation may not fit in memory
 _BAND_COST = 40  # multiply-adds of a band factorisation that are worth one of a sweep
-_STALE_ORDER = 0.05  # the share of states whose row may change before they are reordered
+_FEW_SUCCESSORS = 2.5  # of a row; with more, a policy's graph is seldom more split than the model's
 _PATIENCE = 20  # corrections without progress, short of rounding
-_BEST_REDUCTION = 1e-12  # of one correction; the next starts from a true residual
 
 
 class Chain:
@@ -41,13 +36,10 @@ class Chain:
         size = model.n_states
         self.model = model
         self._horizon = horizon or model.horizon  # given while the model is still finding its own
-        self.sweeps = 0
-        self._order, self._position, self._likeliest = np.empty((3, size), np.uint32)
-        self._packed = Rows(np.empty(size + 1, np.uint32), np.empty(0, np.uint32), np.empty(0))
-        self._stay, self._work = np.empty(size), np.empty((7, size))
-        self._changes = float(size)
-        self._uses_lu = self._is_prepared = False
-        self._factors: Any = None
+        self._is_prepared = False
+        self._sweeper: Sweeper | None = None
+        self._changes = 0  # since the sweeper last held the policy
+        self._policies = self._next_search = 0  # solved so far, and when to look for components
         self._square: Sparse = None
         if "band" not in model.analyses:
             model.analyses["band"] = band.widths(model.first_row, *model.successors[:2])
@@ -55,32 +47,26 @@ class Chain:
         is_narrow = self._down * up + 4 * (self._down + up) <= _BAND_COST * (
             model.transitions.nnz / model.n_rows + 4
         )
+        self.stages = model_stages(model)
+        is_narrow &= not self.stages or any(stage.is_core for stage in self.stages)
         self._band = np.empty((size, self._down + up + 1)) if is_narrow else None
-        # Below a discount of 1, no component's equations are singular.
-        self.components = None if is_narrow or model.discount == 1 else small_components(model)
 
     def use_rows(self, rows: Ints, changes: int | None = None) -> None:
         """Take one row in each state. `changes` counts the states that differ from before."""
-        self._hold(self.model.transitions, self.model.successors, rows, changes)
+        self._hold(self.model.successors, rows, changes)
 
     def use(self, row_probabilities: Floats) -> None:
         """Take each row with the given probability."""
-        model = self.model
-        rows = np.flatnonzero(row_probabilities)
-        if len(rows) == model.n_states and (row_probabilities[rows] == 1).all():
-            self.use_rows(rows.astype(np.uint32))
+        model, rows = self.model, np.empty(self.model.n_states, np.uint32)
+        chances = np.require(row_probabilities, np.float64, ["C", "W"])
+        source = model.successors
+        if not (room := _count_mixed(model.first_row, source.ptr, chances, rows)):
+            self.use_rows(rows)
             return
-        matrix = self._mixed(row_probabilities)
-        self._hold(matrix, freeze_matrix(matrix), np.arange(model.n_states, dtype=np.uint32), None)
-
-    def _mixed(self, row_probabilities: Floats) -> Sparse:
-        model, rows = self.model, np.flatnonzero(row_probabilities)
-        parts = (
-            row_probabilities[rows],
-            rows.astype(np.int32),
-            np.searchsorted(rows, model.state_ptr).astype(np.int32),
-        )
-        return sp.csr_array(parts, shape=(model.n_states, model.n_rows)) @ model.transitions
+        mixed = Rows(np.empty(len(rows) + 1, np.uint32), np.empty(room, np.uint32), np.empty(room))
+        used = _mix(model.first_row, *source, chances, np.zeros(len(rows), np.uint32), *mixed)
+        mixed = Rows(frozen(mixed.ptr), frozen(mixed.column[:used]), frozen(mixed.value[:used]))
+        self._hold(mixed, np.arange(len(rows), dtype=np.uint32), None)
 
     def values(self, reward: Floats, guess: Floats | None = None, tol: float = 0.0) -> Floats:
         """The values of a reward per state, to within `tol` in every state or else to rounding."""
@@ -119,89 +105,80 @@ class Chain:
         """
         if not (forward or self.model.may_end or self.model.discount == 1):
             sweeps.remove_mean(residual, self._horizon, solution)
-        if self._band is not None:
-            down = self._down
-            if not self._is_prepared:
-                band.factorise(*self._source, self._rows, self.model.discount, down, self._band)
-            band.solve(self._band, down, forward, residual)
-            solution += residual
-        elif self.components is not None:
-            policy = *self._source, self._rows, self.model.discount
-            solve_by_components(self.components, *policy, forward, block_workspace(), residual)
-            solution += residual
-        elif self._uses_lu:
-            if not self._is_prepared:
-                from scipy.sparse.linalg import splu
-
-                system = sp.eye_array(len(residual)) - self.model.discount * self.square()
-                try:
-                    self._factors = splu(system.T.tocsc(), diag_pivot_thresh=0)
-                except RuntimeError:  # singular to working precision; the residual will show it
-                    return
-            solution += self._factors.solve(residual, "N" if forward else "T")
-        else:
-            self._sweep(solution, residual, reduction, forward)
-            return
-        self._is_prepared = True
-
-    def _sweep(self, solution: Floats, residual: Floats, reduction: float, forward: bool) -> None:
+        policy = *self._source, self._rows, self.model.discount
         if not self._is_prepared:
-            self._pack()
-        count, reached = sweeps.solve(
-            *self._packed,
-            self._stay,
-            self._position,
-            forward,
-            residual,
-            max(reduction, _BEST_REDUCTION),
-            _SLOW_SWEEPS,
-            self._work,
-            solution,
-        )
-        self.sweeps += count
-        if reached > max(reduction, min(1e-6, 0.01 / self._horizon), _BEST_REDUCTION):
-            self._uses_lu = self._factors_fit()
-            self._is_prepared = not self._uses_lu
-            if not reached < 1:
-                solution += residual  # a plain step always contracts
+            self._prepare()
+        if self._band is not None:
+            band.solve(self._band, self._down, forward, residual)
+            effort.add(2 * self._band.size)
+        elif self._own_stages:
+            size, stages = float(np.abs(residual).max()), self._own_stages
+            for stage, sweeper in reversed(stages) if forward else stages:
+                if sweeper is None:
+                    solve_by_components(stage.parts, *policy, forward, block_workspace(), residual)
+                else:
+                    self._solve_core(stage, sweeper, residual, reduction * size, forward)
+            effort.add(2 * self._sweep_work)
+        else:
+            assert self._sweeper is not None
+            self._sweeper.correct(solution, residual, reduction, forward)
+            return
+        solution += residual
 
-    def _hold(self, matrix: Sparse, source: Rows, rows: Ints, changes: int | None) -> None:
-        self._matrix, self._source, self._rows = matrix, source, rows
+    def _prepare(self) -> None:
+        source, rows, discount = self._source, self._rows, self.model.discount
+        self._is_prepared = True
+        if self._band is not None:
+            band.factorise(*source, rows, discount, self._down, self._band)
+            effort.add(2 * self._band.size)
+            return
+        stages, self._policies = self.stages, self._policies + 1
+        is_sparse = len(source.value) < _FEW_SUCCESSORS * len(source.ptr)
+        if not stages and is_sparse and self._policies > self._next_search:
+            stages = policy_stages(source, rows)
+            self._next_search = 0 if stages else 4 * self._policies
+        self._own_stages = [(stage, self._core_sweeper(stage)) for stage in stages]
+        if not stages:
+            self._sweeper = self._sweeper or Sweeper(len(rows), discount, self._horizon)
+            self._sweeper.hold(source, rows, self._changes)
+            self._changes = 0
+
+    def _core_sweeper(self, stage: Stage) -> Sweeper | None:
+        if not stage.is_core:
+            return None
+        inside, size = stage.inside(self._source, self._rows[stage.states]), len(stage.states)
+        sweeper = Sweeper(size, self.model.discount, self._horizon)
+        sweeper.hold(inside, np.arange(size, dtype=np.uint32), size)
+        return sweeper
+
+    def _solve_core(
+        self, stage: Stage, sweeper: Sweeper, x: Floats, allowed: float, forward: bool
+    ) -> None:
+        """Solve for the core's part of x in place, leaving a residual of about `allowed`."""
+        states = stage.states.view(np.int32)
+        exits = stage.parts, *self._source, self._rows[states], self.model.discount, forward
+        given, solved = x[states], np.zeros(len(states))
+        if not forward:
+            cross_exits(*exits, given, x)
+        if (size := float(np.abs(given).max())) > 0:
+            sweeper.correct(solved, given, min(allowed / size, 0.1), forward)
+        x[states] = solved
+        if forward:
+            cross_exits(*exits, solved, x)
+
+    def _hold(self, source: Rows, rows: Ints, changes: int | None) -> None:
+        self._source, self._rows = source, rows
         self._changes += len(rows) if changes is None else changes
         self._is_prepared, self._square = False, None
+        self._sweep_work = len(source.value) * len(rows) // len(source.ptr) + 2 * len(rows)
 
     def square(self) -> Sparse:
         """The (S, S) transition matrix."""
         if self._square is None:
-            is_square = self._matrix.shape[0] == len(self._rows)
-            self._square = self._matrix if is_square else self._matrix[self._rows.view(np.int32)]
+            matrix = self._source.as_matrix(len(self._rows))
+            is_square = matrix.shape[0] == len(self._rows)
+            self._square = matrix if is_square else matrix[self._rows.view(np.int32)]
         return self._square
-
-    def _pack(self) -> None:
-        source, rows, size = self._source, self._rows, len(self._rows)
-        work = len(source.value) * size // (len(source.ptr) - 1) + 2 * size
-        if self._changes > _STALE_ORDER * size:
-            split(sweeps.find_likeliest, size, work, *source, rows, self._likeliest)
-            sweeps.order_by_flow(self._likeliest, self._order, self._position)
-            self._changes = 0
-        ptr = self._packed.ptr
-        sweeps.lay_out(source.ptr, rows, self._position, ptr)
-        if ptr[-1] > len(self._packed.value):
-            room = int(ptr[-1]) * 9 // 8
-            self._packed = Rows(ptr, np.empty(room, np.uint32), np.empty(room))
-        layout = (self._position, *self._packed, self._stay)
-        split(sweeps.gather, size, work, *source, rows, self.model.discount, *layout)
-        self._is_prepared = True
-
-    def _factors_fit(self) -> bool:
-        model = self.model
-        if model.n_states <= _ALWAYS_FACTORABLE:
-            return True
-        most = float(_MOST_FACTOR_SWEEPS * (model.transitions.nnz + model.n_rows))
-        if "factor cost" not in model.analyses:  # of all rows together, so of any policy or more
-            structure = Structure(flow_matrix(model), np.zeros(model.n_states, bool), 0, most)
-            model.analyses["factor cost"] = structure.cost
-        return float(model.analyses["factor cost"]) < most
 
     def _refine(
         self,
@@ -217,6 +194,51 @@ class Chain:
             norm, magnitude = measure(solution, residual)
             goal = max(tol / horizon, 2 * EPS * magnitude)
             at_rounding = norm < 1e3 * EPS * magnitude
-            if norm <= goal or stall.after(norm) > (0 if at_rounding else _PATIENCE):
+            effort.add(self._sweep_work)
+            is_stalled = stall.after(norm) > (0 if at_rounding else _PATIENCE)
+            if norm <= goal or is_stalled or effort.is_spent:
                 return solution, horizon * (norm + 4 * EPS * magnitude)
             self.correct(solution, residual, 0.5 * goal / norm, forward)
+
+
+@kernel
+def _count_mixed(first_row: Ints, ptr: Ints, chances: Floats, rows: Ints) -> int:
+    """Room for the mixed rows, or 0 if every state is sure of one, which is then in `rows`."""
+    room, sure = 1, 0
+    for state in range(len(rows)):
+        taken = 0
+        for row in range(first_row[state], first_row[state + 1]):
+            if chances[row] != 0:
+                rows[state] = row
+                room += int(np.int64(ptr[row + 1] - ptr[row]))
+                taken += 1
+        sure += taken == 1 and chances[rows[state]] == 1
+    return 0 if sure == len(rows) else room
+
+
+@kernel
+def _mix(
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    chances: Floats,
+    after: Ints,
+    new_ptr: Ints,
+    new_column: Ints,
+    new_value: Floats,
+) -> int:
+    """Add up each state's rows. `after` holds the place after each column's latest entry."""
+    new_ptr[0] = used = 0
+    for state in range(len(after)):
+        for row in range(first_row[state], first_row[state + 1]):
+            if chances[row] != 0:
+                for j in range(ptr[row], ptr[row + 1]):
+                    if after[column[j]] > new_ptr[state]:
+                        new_value[after[column[j]] - 1] += chances[row] * value[j]
+                    else:
+                        new_column[used], new_value[used] = column[j], chances[row] * value[j]
+                        used += 1
+                        after[column[j]] = used
+        new_ptr[state + 1] = used
+    return used

@@ -1,21 +1,22 @@
-"""Exact plans and evaluations in one pass, for models whose cycles are all small.
+"""Strongly connected components, in an order in which each can be solved on its own.
 
-A counter, a clock or a budget in the state splits the graph into many strongly connected
-components. Taken from the last to the first, each is a small dense problem of its own.
+A counter, a clock or a budget in the state splits the graph into many components, and so does a
+policy that leaves little to chance. Small ones are solved exactly, in one pass. A large one is a
+*core*, which is solved as a model of its own once all that it leads to is known.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mdp.basics import Floats, Ints
+from mdp.basics import Floats, Ints, Rows, frozen
 from mdp.dynamics._dynamics import Dynamics
-from mdp.linalg import ONE, inline, kernel, pull
+from mdp.linalg import ONE, effort, kernel
 
-_LARGEST = 48  # states in a component; past this, sweeps cost less than elimination
-_FEWEST_STATES = 1_000  # in a smaller model, the saving does not repay compiling the kernels
-_MOST_ITERATIONS = 100  # in one component; the planner finishes whatever is left
-_TIE = 1e-14  # a relative gain that may be only rounding
+LARGEST = 48  # states in a small component; past this, sweeps cost less than elimination
+_FEWEST_STATES = 2_000  # in a smaller model, the saving does not repay compiling the kernels
+_GIANT = 0.6  # of the states; with so many in one component, little is left to gain
+_MOST_CORES = 32  # about; each costs calls from Python, so neighbours are merged
 
 
 class Components(NamedTuple):
@@ -29,29 +30,85 @@ class Components(NamedTuple):
     starts: Ints
 
 
-def small_components(model: Dynamics) -> Components | None:
-    """The model's components, if it is worth solving them one at a time."""
-    if "components" not in model.analyses:
-        found = None
-        if (size := model.n_states) >= _FEWEST_STATES:
-            order, place = np.empty(size, np.uint32), np.empty(size, np.uint32)
-            starts, work = np.zeros(size + 1, np.uint32), np.zeros((4, size), np.uint32)
-            if count := _search(model.first_row, *model.successors[:2], work, order, place, starts):
-                found = Components(order, place, starts[: count + 1])
-        model.analyses["components"] = found
-    return model.analyses["components"]  # type: ignore[no-any-return]
+class Stage(NamedTuple):
+    """Consecutive components: all small, or else together a core."""
+
+    parts: Components
+    is_core: bool
+
+    @property
+    def states(self) -> Ints:
+        return self.parts.order[self.parts.starts[0] : self.parts.starts[-1]]
+
+    def inside(self, source: Rows, rows: Ints) -> Rows:
+        """These rows of the stage's states, with only the moves that stay in it, renumbered."""
+        room = int((source.ptr[rows + 1] - source.ptr[rows]).sum())
+        kept = Rows(np.empty(len(rows) + 1, np.uint32), np.empty(room, np.uint32), np.empty(room))
+        used = _keep_inside(self.parts, *source, rows, *kept)
+        return Rows(frozen(kept.ptr), frozen(kept.column[:used]), frozen(kept.value[:used]))
 
 
-def block_workspace() -> Floats:
-    """Room for one component's equations."""
-    return np.empty(_LARGEST * (_LARGEST + 1))
+def model_stages(model: Dynamics) -> list[Stage]:
+    """Stages that hold for every policy, or none if they are not worth having."""
+    if "stages" not in model.analyses:
+        first_row = model.first_row
+        model.analyses["stages"] = _stages(model.successors, first_row[:-1], first_row[1:])
+    return model.analyses["stages"]  # type: ignore[no-any-return]
+
+
+def is_acyclic(model: Dynamics) -> bool:
+    """Whether it is known that no state can be come back to, once it is left."""
+    stages = model_stages(model)
+    return len(stages) == 1 and len(stages[0].parts.starts) > model.n_states
+
+
+def policy_stages(source: Rows, rows: Ints) -> list[Stage]:
+    """The same for one row of `source` in each state."""
+    effort.add(3 * len(source.value) * len(rows) / len(source.ptr) + 8 * len(rows))
+    return _stages(source, frozen(rows.view()), frozen(rows + np.uint32(1)))
+
+
+def _stages(source: Rows, first_row: Ints, end_row: Ints) -> list[Stage]:
+    if (size := len(first_row)) < _FEWEST_STATES:
+        return []
+    order, place = np.empty(size, np.uint32), np.empty(size, np.uint32)
+    starts, work = np.zeros(size + 1, np.uint32), np.zeros((4, size), np.uint32)
+    graph = first_row, end_row, source.ptr, source.column
+    if not (count := _search(*graph, int(_GIANT * size), work, order, place, starts)):
+        return []
+    starts = starts[: count + 1]
+    enough = max(_FEWEST_STATES, size // _MOST_CORES)
+    edges = [0]  # of the stages, every second of which is a core
+    for large in np.flatnonzero(np.diff(starts) > LARGEST).tolist():
+        if len(edges) > 1 and starts[large] - starts[edges[-2]] < enough:
+            edges[-1] = large + 1
+        else:
+            edges += [large, large + 1]
+    stages = [
+        Stage(Components(order, place, starts[first : last + 1]), index % 2 == 1)
+        for index, (first, last) in enumerate(zip(edges, [*edges[1:], count], strict=True))
+        if first < last
+    ]
+    for stage in stages:
+        if stage.is_core:  # the given order is the better one for sweeps and bands
+            stage.states.sort()
+            place[stage.states] = np.arange(*stage.parts.starts[[0, -1]])
+    return stages
 
 
 @kernel
 def _search(
-    first_row: Ints, ptr: Ints, column: Ints, work: Ints, order: Ints, place: Ints, starts: Ints
+    first_row: Ints,
+    end_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    giant: int,
+    work: Ints,
+    order: Ints,
+    place: Ints,
+    starts: Ints,
 ) -> int:
-    """Tarjan's search. Returns the number of components, or 0 as soon as one is too large."""
+    """Tarjan's search. Returns the number of components, or 0 as soon as one is a `giant`."""
     size = len(order)
     # `low` is 0 before a visit, then the least height on the stack that is reached, then `done`.
     low, stack, path, cursor = work[0], work[1], work[2], work[3]
@@ -65,12 +122,12 @@ def _search(
                 height, depth = height + 1, depth + 1
                 low[entering], entering = height, -1
             state = path[depth - 1]
-            for j in range(cursor[depth - 1], ptr[first_row[state + 1]]):
+            for j in range(cursor[depth - 1], ptr[end_row[state]]):
                 if not low[column[j]]:
                     cursor[depth - 1], entering = j, int(np.int64(column[j]))
                     break
                 low[state] = min(low[state], low[column[j]])
-            if height - np.int64(low[state]) >= _LARGEST:
+            if height - np.int64(low[state]) >= giant:
                 return 0
             if entering >= 0:
                 continue
@@ -87,150 +144,44 @@ def _search(
 
 
 @kernel
-def solve_by_components(
+def _keep_inside(
     parts: Components,
     ptr: Ints,
     column: Ints,
     value: Floats,
     rows: Ints,
-    discount: float,
-    forward: bool,
-    block: Floats,
-    x: Floats,
-) -> None:
-    """Solve `(I − γ·P)·x = b` in place, or going `forward` its transpose."""
-    order, place, starts = parts
-    count = len(starts) - 1
-    for step in range(count):
-        part = np.uint64(count - 1 - step if forward else step)
-        begin, end = starts[part], starts[part + ONE]
-        if forward:
-            idle = True
-            for at in range(begin, end):
-                idle &= x[order[at]] == 0
-            if idle:
-                continue
-        _solve_block(
-            order, place, begin, end, ptr, column, value, rows, discount, forward, block, x
-        )
-        if forward:
-            for at in range(begin, end):
-                row, flow = rows[order[at]], discount * x[order[at]]
-                for j in range(ptr[row], ptr[row + ONE]):
-                    if place[column[j]] < begin:
-                        x[column[j]] += flow * value[j]
+    new_ptr: Ints,
+    new_column: Ints,
+    new_value: Floats,
+) -> int:
+    place, begin, used = parts.place, parts.starts[0], 0
+    new_ptr[0] = 0
+    for i in range(len(rows)):
+        for j in range(ptr[rows[i]], ptr[rows[i] + ONE]):
+            if place[column[j]] >= begin:
+                new_column[used], new_value[used] = place[column[j]] - begin, value[j]
+                used += 1
+        new_ptr[i + 1] = used
+    return used
 
 
 @kernel
-def plan_by_components(
+def cross_exits(
     parts: Components,
-    first_row: Ints,
-    ptr: Ints,
-    column: Ints,
-    value: Floats,
-    discount: float,
-    reward: Floats,
-    block: Floats,
-    rows: Ints,
-    values: Floats,
-) -> None:
-    """Policy iteration in each component, from the `rows` given."""
-    order, place, starts = parts
-    for part in range(len(starts) - 1):
-        begin, end = starts[part], starts[part + 1]
-        if end == begin + 1:
-            _plan_state(order[begin], first_row, ptr, column, value, discount, reward, rows, values)
-            continue
-        for _ in range(_MOST_ITERATIONS):
-            for at in range(begin, end):
-                values[order[at]] = reward[rows[order[at]]]
-            _solve_block(
-                order, place, begin, end, ptr, column, value, rows, discount, False, block, values
-            )
-            changed = False
-            for at in range(begin, end):
-                state = order[at]
-                best = values[state] + _TIE * abs(values[state])
-                for row in range(first_row[state], first_row[state + ONE]):
-                    if row != rows[state]:
-                        later = pull(column, value, ptr[row], ptr[row + ONE], values)
-                        total = reward[row] + discount * later
-                        if total > best:
-                            rows[state], changed = row, True
-                        best = max(best, total)
-            if not changed:
-                break
-
-
-@inline
-def _plan_state(
-    state: int,
-    first_row: Ints,
-    ptr: Ints,
-    column: Ints,
-    value: Floats,
-    discount: float,
-    reward: Floats,
-    rows: Ints,
-    values: Floats,
-) -> None:
-    """A state whose only cycle is to stay where it is."""
-    best, kept = -np.inf, rows[state]
-    for row in range(first_row[state], first_row[state + ONE]):
-        later = stay = 0.0
-        for j in range(ptr[row], ptr[row + ONE]):
-            if column[j] == state:
-                stay = value[j]
-            else:
-                later += value[j] * values[column[j]]
-        total = reward[row] + discount * later
-        if stay:
-            total /= 1 - discount * stay
-        if total > best or (total == best and row == kept):
-            best, rows[state] = total, row
-    values[state] = best
-
-
-@inline
-def _solve_block(
-    order: Ints,
-    place: Ints,
-    begin: int,
-    end: int,
     ptr: Ints,
     column: Ints,
     value: Floats,
     rows: Ints,
     discount: float,
     forward: bool,
-    block: Floats,
+    own: Floats,
     x: Floats,
 ) -> None:
-    """Eliminate within one component. It is diagonally dominant, so there is no pivoting."""
-    first, n = np.uint64(begin), np.uint64(end) - np.uint64(begin)
-    width = n + ONE  # the last column is the right side
-    for entry in range(n * width):
-        block[entry] = 0.0
-    for i in range(n):
-        state = order[first + i]
-        block[i * width + i] += 1.0
-        right, row = x[state], rows[state]
-        for j in range(ptr[row], ptr[row + ONE]):
-            if place[column[j]] >= first:
-                other = np.uint64(place[column[j]]) - first
-                block[other * width + i if forward else i * width + other] -= discount * value[j]
-            elif not forward:
-                right += discount * value[j] * x[column[j]]
-        block[i * width + n] = right
-    for i in range(ONE, n):
-        for above in range(i):
-            if block[i * width + above]:
-                factor = block[i * width + above] / block[above * width + above]
-                for j in range(above + ONE, width):
-                    block[i * width + j] -= factor * block[above * width + j]
-    for back in range(n):
-        last = n - ONE - back
-        total = block[last * width + n]
-        for j in range(last + ONE, n):
-            total -= block[last * width + j] * block[j * width + n]
-        x[order[first + last]] = block[last * width + n] = total / block[last * width + last]
+    """Along the moves that leave a stage, pull values x into `own`, or push its visits out."""
+    place, begin = parts.place, parts.starts[0]
+    for i in range(len(rows)):
+        for j in range(ptr[rows[i]], ptr[rows[i] + ONE]):
+            if place[column[j]] < begin and forward:
+                x[column[j]] += discount * value[j] * own[i]
+            elif place[column[j]] < begin:
+                own[i] += discount * value[j] * x[column[j]]

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp.basics import Bools, Floats, Ints, Rows, Sparse
-from mdp.dynamics._residuals import advantages
+from mdp.dynamics._residuals import advantage_range, advantages, misflow
 from mdp.linalg import split
 
 
@@ -53,6 +53,25 @@ def row_advantages(model: Dynamics, reward: Floats, values: Floats) -> tuple[Flo
     work = model.transitions.nnz + model.n_rows
     split(advantages, model.n_states, work, *graph, reward, values, advantage, rounding)
     return advantage, rounding
+
+
+def residual_range(
+    model: Dynamics, reward: Floats, values: Floats, counted: Bools
+) -> tuple[float, float]:
+    """The least and the greatest Bellman residual of the `counted` states, rounded up."""
+    graph = (model.first_row, *model.successors, model.discount)
+    work = model.transitions.nnz + model.n_rows
+    parts = split(advantage_range, model.n_states, work, *graph, reward, values, counted)
+    return min(low for low, _ in parts), max(high for _, high in parts)
+
+
+def flow_residuals(
+    model: Dynamics, source: Floats, visits: Floats, chances: Floats, roundings: int
+) -> Floats:
+    """A bound on each state's `|source + γ·inflow − visits|`, with so many more `roundings`."""
+    bound, counts = np.array(source), np.full(model.n_states, roundings + 4.0)
+    misflow(model.first_row, *model.successors, model.discount, chances, visits, counts, bound)
+    return bound
 
 
 def inflow(model: Dynamics, occupancy: Floats) -> Floats:

@@ -47,11 +47,10 @@ def leading_to(model: Dynamics, targets: Bools, allowed: Bools) -> Bools:
 
 def rows_into(model: Dynamics) -> tuple[Ints, Ints, Ints]:
     """The rows that may lead to each state, and each row's own state."""
-    if (found := model.analyses.get("arrivals")) is None:
-        found = *freeze_matrix(model.transitions.T.tocsr())[:2], unsigned(model.row_state)
-        if model.discount == 1:  # only then is it needed again and again
-            model.analyses["arrivals"] = found
-    return found
+    if "arrivals" not in model.analyses:
+        arrivals = freeze_matrix(model.transitions.T.tocsr())[:2]
+        model.analyses["arrivals"] = *arrivals, unsigned(model.row_state)
+    return model.analyses["arrivals"]  # type: ignore[no-any-return]
 
 
 @kernel

@@ -14,11 +14,11 @@ import numpy as np
 
 from mdp.basics import EPS, Bools, Floats, Ints
 from mdp.dynamics._chain import Chain
+from mdp.dynamics._climb import climb, row_gain
 from mdp.dynamics._dynamics import Dynamics
-from mdp.dynamics._graph import rows_into
 from mdp.dynamics._loops import ending_chances, stuck
 from mdp.dynamics._planner import Method, Planner
-from mdp.linalg import ONE, inline, kernel
+from mdp.linalg import ONE, effort, kernel
 
 _USUAL_LENGTH = 1e3  # of an episode; it only steers the choice between sweeps and factors
 _TIE = 8 * EPS  # of a state's value: a smaller gain may be rounding
@@ -26,7 +26,6 @@ _LEAST_SIZE = 1e-9  # of the largest value: what a smaller one counts as
 _WIDER = 8  # times the tie, when rounding has passed for a gain
 _WIDEST = 1e-10  # of a state's value: a loop that gains this much really earns
 _REDUCTION, _MOST_CORRECTIONS = 1e-6, 30  # of the residual, in solving for values
-_MOST_LOOKS = 8  # at each state on average, after the sweeps of one iteration
 _SETTLED = 1e-12  # of the largest value: what the last correction may be
 
 
@@ -67,6 +66,8 @@ class LoopChain(Chain):
             moved, size = float(np.abs(change).max()), float(np.abs(values).max())
             self.is_settled = max(moved, norm / 100) <= _SETTLED * size < np.inf
             if not _TIE * size / 4 < moved < np.inf or (self.is_settled and moved > last / 2):
+                break
+            if effort.is_spent:
                 break
             last = moved
         return values
@@ -113,7 +114,7 @@ class LoopPlanner(Planner):
         is_cold = np.array_equal(self.rows, self.model.way_out)
         if self._iterate(reward, most_iterations):
             return True
-        if is_cold:
+        if is_cold or effort.is_spent:
             return False
         # The way on from the last policy may lead through episodes that are too long to count.
         self.rows, self.values = np.array(self.model.way_out, np.uint32), 0 * self.values
@@ -121,7 +122,6 @@ class LoopPlanner(Planner):
 
     def _iterate(self, reward: Floats, most_iterations: int) -> bool:
         model, share, ending = self.model, _TIE, ending_chances(self.model)
-        graph = model.first_row, *model.successors, *rows_into(model)
         self.chain.use_rows(self.rows, 0 if self.iterations else None)
         values = self.values = self.chain.values(reward[self.rows], self.values)
         self.low, self.high, most_paid = 0.0, np.inf, float(reward.max())
@@ -132,11 +132,13 @@ class LoopPlanner(Planner):
             sizes = np.abs(values) + floor
             ties = np.maximum(share * sizes, self.least_tie)
             rows, raised = self.rows.copy(), values.copy()
-            changes = _climb(*graph, ending, reward, ties, raised, rows)
+            changes = climb(model, ending, reward, ties, raised, rows)
             if not changes:
                 self.high = self.horizon * float(ties[model.start > 0].max(initial=0))
                 self.rounding = self.high * _TIE / share
                 return True
+            if effort.is_spent:
+                return False
             self.circling = stuck(model, np.bincount(rows, minlength=model.n_rows) > 0)
             better = None if self.circling.any() else self._evaluated(rows, changes, reward, raised)
             # Each policy must be better in sum, so none comes back.
@@ -158,17 +160,6 @@ class LoopPlanner(Planner):
         return values if self.chain.is_settled else None
 
 
-@inline
-def _gain(
-    column: Ints, value: Floats, begin: int, end: int, ending: float, own: float, values: Floats
-) -> float:
-    """`P·V − V` for one row."""
-    total = -ending * own
-    for j in range(begin, end):
-        total += value[j] * (values[column[j]] - own)
-    return total
-
-
 @kernel
 def _residuals(
     ptr: Ints,
@@ -182,58 +173,5 @@ def _residuals(
 ) -> None:
     for state in range(len(values)):
         begin, end = ptr[rows[state]], ptr[rows[state] + ONE]
-        gain = _gain(column, value, begin, end, ending[state], values[state], values)
+        gain = row_gain(column, value, begin, end, 1.0, ending[state], values[state], values)
         residual[state] = reward[state] + gain
-
-
-@kernel
-def _climb(
-    first_row: Ints,
-    ptr: Ints,
-    column: Ints,
-    value: Floats,
-    arrivals_ptr: Ints,
-    arrivals: Ints,
-    row_state: Ints,
-    ending: Floats,
-    reward: Floats,
-    ties: Floats,
-    values: Floats,
-    rows: Ints,
-) -> int:
-    """Sweep up the states and down again, taking each gain above its tie. Counts the changes.
-
-    The states that lead to a change are then looked at again, so that a better route is found
-    along its whole length, whatever the order of the states.
-    """
-    size, changes = len(values), 0
-    queue, is_queued = np.empty(size, np.uint32), np.zeros(size, np.bool_)
-    head = tail = 0
-    for step in range((2 + _MOST_LOOKS) * size):
-        if step < 2 * size:
-            state = np.uint64(min(step, 2 * size - 1 - step))
-        elif head < tail:
-            state = np.uint64(queue[head % size])
-            is_queued[state] = False
-            head += 1
-        else:
-            break
-        kept, own, tie = np.uint64(rows[state]), values[state], ties[state]
-        best_row, best, current = kept, -np.inf, 0.0
-        for row in range(np.uint64(first_row[state]), np.uint64(first_row[state + ONE])):
-            total = _gain(column, value, ptr[row], ptr[row + ONE], ending[row], own, values)
-            total += reward[row]
-            current = total if row == kept else current
-            best_row = np.uint64(row) if total > best else best_row
-            best = max(total, best)
-        if best > max(current, 0.0) + tie:
-            rows[state], values[state] = best_row, own + best
-            changes += 1
-            for j in range(arrivals_ptr[state], arrivals_ptr[state + ONE]):
-                earlier = row_state[arrivals[j]]
-                if not is_queued[earlier]:
-                    queue[tail % size], is_queued[earlier] = earlier, True
-                    tail += 1
-        elif current > tie:
-            values[state] = own + current
-    return changes

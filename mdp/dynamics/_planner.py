@@ -11,15 +11,19 @@ import numpy as np
 
 from mdp.basics import EPS, Floats
 from mdp.dynamics._chain import Chain
-from mdp.dynamics._components import block_workspace, plan_by_components
+from mdp.dynamics._climb import climb
+from mdp.dynamics._core import core_of
 from mdp.dynamics._dynamics import Dynamics
+from mdp.dynamics._elimination import block_workspace, plan_by_components
 from mdp.dynamics._residuals import improve, relax
-from mdp.linalg import split
+from mdp.linalg import effort, split
 
 Method = Literal["auto", "value", "policy", "modified"]
 
 _LOOSEST_REDUCTION = 0.1
 _SLOW_STEPS = 6
+_FEW_MOVED = 0.01  # of the states
+_WORTH_FOLLOWING = 1e-4  # of the largest gain
 _LONG_ROW = 64  # with rows this long, chains mix fast and greedy sweeps are the main cost
 _PATIENCE = 8  # iterations without a smaller residual before evaluation is made more exact
 
@@ -47,6 +51,7 @@ class Planner:
         self.rounding = 0.0  # how far rounding may have moved `low` and `high`
         self._residual = np.empty(model.n_states)
         self._terms = int(np.diff(model.transitions.indptr).max()) + 3
+        self._cores: dict[int, Planner] = {}
         self.chain.use_rows(self.rows)
 
     @property
@@ -62,10 +67,8 @@ class Planner:
         # Accuracy is relative to the values, so they would decay towards zero for ever.
         if not (tol or reward.any()):
             self.values[:] = 0
-        if method == "auto" and (parts := self.chain.components) is not None:
-            graph = self.model.first_row, *self.model.successors, self.model.discount
-            plan_by_components(parts, *graph, reward, block_workspace(), self.rows, self.values)
-            self.chain.use_rows(self.rows)
+        if method == "auto" and self.chain.stages:
+            self._plan_by_stages(reward, tol, most_iterations)
         reduction = 0.0 if method == "policy" else _LOOSEST_REDUCTION
         for step in range(most_iterations):
             changes, largest = self._improve(reward, tol)
@@ -77,33 +80,79 @@ class Planner:
             noise = self.rounding * (self.horizon if stalls > 4 * _PATIENCE else 1)
             if error <= goal or (stalls > 1 and error <= 4 * noise):
                 return True
+            if effort.is_spent:
+                return False
             if method == "value":
                 self.values += self._residual
                 continue
-            if stalls and stalls % _PATIENCE == 0:
+            # Rough evaluation can cycle. Exact evaluation cannot, so it comes to that in the end.
+            if step >= _PATIENCE and stalls and stalls % (_PATIENCE // 2) == 0:
                 reduction *= 0.1
             if stalls and reduction and largest > 4 * self.horizon * np.abs(reward).max():
                 # Rough evaluation has led beyond any possible value. Exact evaluation cannot.
                 self.values[:], reduction = 0, 0.0
                 continue
-            needed = 0.3 * goal / error
+            needed = 0.3 * goal / error * reduction / _LOOSEST_REDUCTION
             moved = changes / len(self.rows)
             wanted = max(needed, min(reduction, 30 * moved)) if reduction else 0.0
             self.chain.correct(self.values, self._residual, wanted, False)
             # A policy that is slow to settle is passing news along one state an iteration.
-            is_spreading = step >= _SLOW_STEPS or (moved > 0.01 and self._terms < _LONG_ROW)
-            if method == "auto" and changes and is_spreading:
-                model = self.model
-                relax(model.first_row, *model.successors, model.discount, reward, self.values)
+            is_far = moved < _FEW_MOVED and (stalls > 1 or step >= 3 * _SLOW_STEPS)
+            is_spreading = step >= _SLOW_STEPS or (moved > _FEW_MOVED and self._terms < _LONG_ROW)
+            if method == "auto" and changes and (is_far or is_spreading):
+                self._spread(reward, error, is_far)
         self._improve(reward, tol)
         return False
+
+    def be_greedy(self, reward: Floats) -> None:
+        """Take the best rows for the `values` as they are."""
+        self._improve(reward, 0.0)
+
+    def _spread(self, reward: Floats, error: float, is_far: bool) -> None:
+        """Greedy sweeps in place. If gains have far to go, follow them too."""
+        model = self.model
+        if not is_far:
+            relax(model.first_row, *model.successors, model.discount, reward, self.values)
+            effort.add(2 * self._work)
+            return
+        if "leaks" not in model.analyses:
+            model.analyses["leaks"] = 1 - model.discount * model.transitions.sum(axis=1)
+        ties = np.full(model.n_states, _WORTH_FOLLOWING * error / self.horizon)
+        if changes := climb(model, model.analyses["leaks"], reward, ties, self.values, self.rows):
+            self.chain.use_rows(self.rows, changes)
+
+    @property
+    def _work(self) -> int:
+        """Of a greedy sweep."""
+        return len(self.model.successors.value) + self.model.n_rows
+
+    def _plan_by_stages(self, reward: Floats, tol: float, most_iterations: int) -> None:
+        """Plan each stage once all that it leads to is planned."""
+        model = self.model
+        graph = model.first_row, *model.successors, model.discount
+        for index, stage in enumerate(self.chain.stages):
+            if not stage.is_core:
+                workspace = block_workspace()
+                plan_by_components(stage.parts, *graph, reward, workspace, self.rows, self.values)
+                continue
+            core: Any = core_of(model, index, stage)
+            if index not in self._cores:
+                self._cores[index] = Planner(core, self.horizon)
+            planner = self._cores[index]
+            planner.values[:] = self.values[core.states]
+            planner.run(core.reward(reward, self.values), tol / 2, "auto", most_iterations)
+            shift = 0.0 if core.may_end else (planner.low + planner.high) / 2
+            self.values[core.states] = planner.values + shift
+            self.rows[core.states] = core.rows[planner.rows.view(np.int32)]
+        effort.add(2 * self._work)
+        self.chain.use_rows(self.rows)
 
     def _improve(self, reward: Floats, tol: float) -> tuple[int, float]:
         model = self.model
         parts = split(
             improve,
             model.n_states,
-            len(model.successors.value) + model.n_rows,
+            self._work,
             model.first_row,
             *model.successors,
             model.discount,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mdp.basics import EPS, Floats, Ints
-from mdp.linalg import ONE, kernel, pull, push
+from mdp.basics import EPS, Bools, Floats, Ints
+from mdp.linalg import ONE, inline, kernel, pull, push
 
 ROUNDOFF = EPS / 2  # the relative error of one operation
 
@@ -63,14 +63,103 @@ def advantages(
     """Each row's `r + γ·P·V − V`, and a bound on the rounding error in computing it."""
     for state in range(np.uint32(begin), np.uint32(end)):
         for row in range(first_row[state], first_row[state + 1]):
-            total = size = 0.0
-            for j in range(ptr[row], ptr[row + 1]):
-                term = value[j] * values[column[j]]
-                total += term
-                size += abs(term)
-            advantage[row] = reward[row] + discount * total - values[state]
-            size = abs(reward[row]) + discount * size + abs(values[state])
-            rounding[row] = (np.float64(ptr[row + 1] - ptr[row]) + 3) * ROUNDOFF * size
+            advantage[row], rounding[row] = _advantage(
+                column,
+                value,
+                ptr[row],
+                ptr[row + ONE],
+                discount,
+                reward[row],
+                values[state],
+                values,
+            )
+
+
+@kernel
+def advantage_range(
+    begin: int,
+    end: int,
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    discount: float,
+    reward: Floats,
+    values: Floats,
+    counted: Bools,
+) -> tuple[float, float]:
+    """The least and the greatest, over the counted states, of the best advantage rounded up."""
+    low, high = np.inf, -np.inf
+    for state in range(np.uint32(begin), np.uint32(end)):
+        if counted[state]:
+            best = -np.inf
+            for row in range(first_row[state], first_row[state + 1]):
+                advantage, rounding = _advantage(
+                    column,
+                    value,
+                    ptr[row],
+                    ptr[row + ONE],
+                    discount,
+                    reward[row],
+                    values[state],
+                    values,
+                )
+                raised = advantage + rounding
+                best = max(best, raised if raised == raised else np.inf)
+            low, high = min(low, best), max(high, best)
+    return low, high
+
+
+@inline
+def _advantage(
+    column: Ints,
+    value: Floats,
+    begin: int,
+    end: int,
+    discount: float,
+    reward: float,
+    own: float,
+    values: Floats,
+) -> tuple[float, float]:
+    total = size = 0.0
+    j = np.uint64(begin)
+    while j < end:
+        term = value[j] * values[column[j]]
+        total += term
+        size += abs(term)
+        j += ONE
+    size = abs(reward) + discount * size + abs(own)
+    return reward + discount * total - own, (np.float64(end - begin) + 3) * ROUNDOFF * size
+
+
+@kernel
+def misflow(
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    discount: float,
+    chances: Floats,
+    visits: Floats,
+    roundings: Floats,
+    arriving: Floats,
+) -> None:
+    """Turn the source in `arriving` into a bound on each state's flow residual.
+
+    `roundings` counts those behind each state's sum, and gains one for each term.
+    """
+    for state in range(len(visits)):
+        if visits[state] != 0:
+            for row in range(first_row[state], first_row[state + 1]):
+                if chances[row] != 0:
+                    flow = discount * (visits[state] * chances[row])
+                    for j in range(ptr[row], ptr[row + 1]):
+                        arriving[column[j]] += flow * value[j]
+                        roundings[column[j]] += 1.0
+    for state in range(len(visits)):
+        terms = roundings[state] + np.float64(first_row[state + 1] - first_row[state])
+        rounding = terms * ROUNDOFF * max(arriving[state], visits[state])
+        arriving[state] = abs(arriving[state] - visits[state]) + rounding
 
 
 @kernel

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any, Protocol
 
 import numpy as np
+import scipy.sparse as sp
 
 from mdp.basics import EPS, Floats, Ints, Sparse
 from mdp.dynamics._chain import Chain
@@ -46,7 +47,7 @@ class StepChain(Chain):
     """One policy's chain. Its solves are exact, so guesses and tolerances play no part."""
 
     def __init__(self, model: Any, horizon: float | None = None) -> None:
-        self.model, self.sweeps, self.components = model, 0, None
+        self.model = model
         self._steps: Stepwise = model
         self._rows, self._chances = _NO_ROWS, _NO_CHANCES
 
@@ -71,7 +72,9 @@ class StepChain(Chain):
     def square(self) -> Sparse:
         if len(self._rows):
             return self.model.transitions[self._rows.view(np.int32)]
-        return self._mixed(self._chances)
+        model = self.model
+        parts = self._chances, np.arange(model.n_rows), model.state_ptr
+        return sp.csr_array(parts, shape=(model.n_states, model.n_rows)) @ model.transitions
 
     def _solved(self, x: Floats, forward: bool) -> Floats:
         step, ranges = self._steps.source, list(spans(self._steps))

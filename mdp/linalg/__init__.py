@@ -1,9 +1,12 @@
 """Kernels, threads, sweeps and factorisations. Nothing here knows an MDP or a game."""
 
 from mdp.linalg._cholesky import TILE_SPEEDUP, Cholesky, Structure
+from mdp.linalg._dense import DenseLU
+from mdp.linalg._effort import Abandoned, effort, interruptibly, on_a_thread
 from mdp.linalg._kernel import compiler, inline, kernel, on_compile, working_clock
 from mdp.linalg._products import ONE, pull, push
 from mdp.linalg._stall import Stall
+from mdp.linalg._sweeper import Sweeper
 from mdp.linalg._threads import (
     available_cores,
     get_threads,
@@ -16,14 +19,20 @@ from mdp.linalg._threads import (
 __all__ = [
     "ONE",
     "TILE_SPEEDUP",
+    "Abandoned",
     "Cholesky",
+    "DenseLU",
     "Stall",
     "Structure",
+    "Sweeper",
     "available_cores",
     "compiler",
+    "effort",
     "get_threads",
     "inline",
+    "interruptibly",
     "kernel",
+    "on_a_thread",
     "on_compile",
     "pull",
     "push",

@@ -11,6 +11,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from mdp.errors import InputError
+from mdp.linalg._effort import effort
 
 Result = TypeVar("Result")
 
@@ -100,6 +101,7 @@ def together(jobs: Sequence[Callable[[], Result]]) -> list[Result]:
 
 def split(function: Callable[..., Result], size: int, work: int, *arguments: Any) -> list[Result]:
     """Call `function(begin, end, *arguments)` on slices that cover `range(size)`."""
+    effort.add(work)
     parts = threads_for(work)
     if parts == 1:
         return [function(0, size, *arguments)]

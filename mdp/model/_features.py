@@ -26,7 +26,7 @@ from mdp.basics import (
     unsigned,
 )
 from mdp.errors import InputError
-from mdp.linalg import kernel, pull, push, split
+from mdp.linalg import effort, kernel, pull, push, split
 from mdp.model._axes import InLayout
 from mdp.model._label_columns import by_label_columns
 from mdp.model._model import MDP, check_model
@@ -37,6 +37,8 @@ from mdp.model._rewards import (
     states_to_rows,
     unusable,
 )
+
+_LONG_ROW = 8  # features, from which a full row is worth vector instructions
 
 
 class Features(Frozen):
@@ -181,6 +183,7 @@ class Features(Frozen):
         occupancy = as_vector(occupancy, "the occupancy", self.model.n_rows, finite=False)
         total, part, view = np.zeros(self.k), np.zeros(self.k), frozen(occupancy.view())
         _accumulate(self._serves, *self._rows, view, absolute, self._block, part, total)
+        effort.add(self.n_entries / 2 + self.model.n_rows)
         return total
 
     def transformed(self, matrix: Matrix, names: Names | None = None) -> "Features":
@@ -249,6 +252,9 @@ def _weigh(
         if absolute:
             for j in range(ptr[i], ptr[i + 1]):
                 total += weights[column[j]] * abs(value[j])
+        elif ptr[i + 1] - ptr[i] == len(weights) >= _LONG_ROW:
+            for feature in range(np.uint64(len(weights))):
+                total += weights[feature] * value[np.uint64(ptr[i]) + feature]
         else:
             total = pull(column, value, ptr[i], ptr[i + 1], weights)
         for row in range(serves[i], serves[i + 1]):
@@ -276,6 +282,9 @@ def _accumulate(
             if mass != 0 and absolute:
                 for j in range(ptr[i], ptr[i + 1]):
                     part[column[j]] += mass * abs(value[j])
+            elif mass != 0 and ptr[i + 1] - ptr[i] == len(part) >= _LONG_ROW:
+                for feature in range(np.uint64(len(part))):
+                    part[feature] += mass * value[np.uint64(ptr[i]) + feature]
             elif mass != 0:
                 push(column, value, ptr[i], ptr[i + 1], mass, part)
         for feature in range(len(total)):

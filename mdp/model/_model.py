@@ -35,6 +35,7 @@ from mdp.basics import (
     as_indices,
     as_names,
     as_number,
+    as_vector,
     divisors,
     drop_noise,
     first_improper,
@@ -48,6 +49,7 @@ from mdp.basics import (
 )
 from mdp.dynamics import Backend, longest_episode
 from mdp.errors import InputError
+from mdp.linalg import ONE, kernel
 from mdp.model import _layouts
 from mdp.model._axes import Axes, InLayout, InputOrder
 
@@ -396,7 +398,10 @@ class MDP(Frozen):
 
     def sum_by_state(self, by_row: Floats) -> Floats:
         """Add up a number per row over each state's rows."""
-        return np.bincount(self.row_state, by_row).astype(np.float64, copy=False)
+        totals = np.empty(self.n_states)
+        by_row = as_vector(by_row, "the numbers", self.n_rows, finite=False)
+        _add_up(self.first_row, frozen(by_row.view()), totals)
+        return totals
 
     def state_label(self, state: int) -> str:
         """Give the text by which a state is known.
@@ -568,6 +573,16 @@ class MDP(Frozen):
         horizon = longest_episode(self)
         self.loops = horizon == np.inf
         return horizon
+
+
+@kernel
+def _add_up(first_row: Ints, by_row: Floats, totals: Floats) -> None:
+    for state in range(len(totals)):
+        row, total = np.uint64(first_row[state]), 0.0
+        while row < first_row[state + 1]:
+            total += by_row[row]
+            row += ONE
+        totals[state] = total
 
 
 def discounted_steps(discount: float, steps: int | None) -> float:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from mdp import limits
 from mdp.basics import (
     SUM_TOLERANCE,
+    Bools,
     Floats,
     Frozen,
     Ints,
@@ -28,12 +29,11 @@ from mdp.basics import (
     labels_of,
     locate,
     order_of,
+    unsigned,
 )
 from mdp.errors import InputError
 from mdp.linalg import kernel
 from mdp.model._model import MDP
-
-_BLOCK = 1 << 20  # states, over all steps, whose rows are looked up at once
 
 
 def normalised(model: MDP, weights: Floats) -> tuple[Floats, Floats]:
@@ -55,6 +55,35 @@ def _normalise(first_row: Ints, weights: Floats, totals: Floats) -> None:
         totals[state] = total
         for row in range(begin, end):
             weights[row] = weights[row] / total if total > 0 else 1 / (end - begin)
+
+
+@kernel
+def _lay_on_rows(
+    ptr: Ints,
+    actions: Ints,
+    chances: Floats,
+    first_row: Ints,
+    row_action: Ints,
+    terminal: Bools,
+    result: Floats,
+) -> tuple[int, int]:
+    """Fill in a row of `result` for each step. Returns any line and action that do not fit."""
+    size = len(terminal)
+    for step in range(len(result)):
+        for state in range(size):
+            line, row = step * size + state, np.int64(first_row[state])
+            if terminal[state]:
+                result[step, row] = 1.0
+            elif ptr[line] == ptr[line + 1]:
+                return line, -1
+            else:
+                for j in range(ptr[line], ptr[line + 1]):
+                    while row + 1 < first_row[state + 1] and row_action[row] < actions[j]:
+                        row += 1
+                    if row_action[row] != actions[j]:
+                        return line, int(np.int64(actions[j]))
+                    result[step, row] = chances[j] if len(chances) else 1.0
+    return -1, -1
 
 
 class Policy(Frozen):
@@ -158,9 +187,10 @@ class Policy(Frozen):
         if weights.shape != (model.n_rows,) or first_improper(weights) is not None:
             raise InputError(f"row weights must be {model.n_rows} finite, non-negative numbers")
         chances = normalised(model, weights)[0]
-        rows = np.flatnonzero(chances).astype(np.int32)
-        chances, ptr = chances[rows], np.searchsorted(rows, model.state_ptr).astype(np.int32)
-        parts = ptr, model.actions_of(rows), chances
+        rows = np.flatnonzero(is_taken := chances > 0)
+        ptr = np.zeros(model.n_states + 1, np.int32)
+        ptr[1:] = np.cumsum(is_taken, dtype=np.int32)[model.state_ptr[1:] - 1]
+        parts = ptr, model.actions_of(rows), chances[rows]
         return cls.__new__(cls)._build(*parts, model.n_actions, model.n_steps)
 
     @property
@@ -230,25 +260,19 @@ class Policy(Frozen):
         """The probability of each of the model's rows, given its state."""
         if self.n_states == model.n_states != model.source.n_states and self.steps is None:
             return Policy(self.sparse, steps=model.n_steps).row_probabilities(model)
-        source, size = model.source, self.n_states
+        source = model.source
         self._check_fits(source)
         result = np.zeros((self.steps or 1, source.n_rows))
-        length = max(_BLOCK // size, 1)
-        for first in range(0, len(result), length):
-            ptr = self._ptr[first * size : (first + length) * size + 1]
-            counts, actions = np.diff(ptr), self._actions[ptr[0] : ptr[-1]]
-            idle = (counts.reshape(-1, size) == 0) & ~source.terminal
-            if idle.any():
-                place = self._describe(source, first * size + int(idle.argmax()))
-                raise InputError(f"the policy has no action in {place}")
-            steps, states = np.divmod(np.repeat(np.arange(len(counts)), counts), size)
-            rows = source.rows(states, actions)
-            if (bad := np.flatnonzero(rows < 0)[:1]).size:
-                line = (first + steps[bad[0]]) * size + states[bad[0]]
-                place = self._describe(source, line, actions[bad[0]])
-                raise InputError(f"the policy uses {place}, which is unavailable")
-            result[first + steps, rows] = self._chances[ptr[0] : ptr[-1]]
-        result[:, source.state_ptr[:-1][source.terminal]] = 1
+        chances = self._chances if self._chances.strides[0] else np.empty(0)  # none for all ones
+        own = unsigned(self._ptr), unsigned(self._actions), frozen(chances.view())
+        line, action = _lay_on_rows(
+            *own, source.first_row, source.row_action, source.terminal, result
+        )
+        if line >= 0 and action < 0:
+            raise InputError(f"the policy has no action in {self._describe(source, line)}")
+        if line >= 0:
+            place = self._describe(source, line, action)
+            raise InputError(f"the policy uses {place}, which is unavailable")
         return model.adopt(result.ravel())
 
     def _describe(self, model: MDP, line: int, action: int | None = None) -> str:

@@ -9,7 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from mdp.basics import Floats
-from mdp.dynamics import ROUNDOFF, Chain, LoopChain, Planner, inflow, reachable, row_advantages
+from mdp.dynamics import (
+    ROUNDOFF,
+    Chain,
+    LoopChain,
+    Planner,
+    flow_residuals,
+    inflow,
+    reachable,
+    residual_range,
+    row_advantages,
+)
+from mdp.linalg import effort
 from mdp.model import MDP, Features, UnrolledFeatures, feature_ranges
 from mdp.planning import _loop_bounds as loop_bounds
 from mdp.planning import _step_bounds as step_bounds
@@ -42,26 +53,27 @@ def bound_value(features: Features, weights: Floats, values: Floats | None, slac
         rows = reachable(model)[model.row_state]
         highest = loop_bounds.highest_values(features, weights, values, rows, slack)
         return _from_start(model, np.where(model.start > 0, highest, 0))
-    reward = features.reward(weights)
-    advantage, rounding = row_advantages(model, reward, np.array(values))
-    advantage += rounding
-    if not (reached := reachable(model)).all():
-        advantage[~reached[model.row_state]] = -np.inf
+    reward, values, reached = features.reward(weights), np.array(values), reachable(model)
     # The reward's own rounding counts as a residual too.
-    per_reward = (np.count_nonzero(weights) + 1) * ROUNDOFF
+    per_reward = (np.count_nonzero(weights) + 2) * ROUNDOFF
     coarse = float(per_reward * (np.abs(weights) @ features.magnitudes))
     if _accumulated(model, coarse) > slack:
-        advantage += per_reward * features.reward(np.abs(weights), absolute=True)
+        reward += per_reward * features.reward(np.abs(weights), absolute=True)
         coarse = 0.0
-    excess = _accumulated(model, advantage.max() + coarse)
-    if excess > max(slack, 0):
+    low, high = residual_range(model, reward, values, reached)
+    excess = _accumulated(model, high + coarse)
+    # Where nothing ends, what all residuals share is truly earned.
+    earned = 0.0 if model.may_end else max(model.horizon * low, 0.0)
+    if excess - earned > max(slack, 0) and not effort.is_spent:
+        advantage, rounding = row_advantages(model, reward, values)
+        advantage += rounding
+        advantage[~reached[model.row_state]] = -np.inf
         # Raising a reward keeps the bound true, and spares this plan the rounding of huge losses.
         np.maximum(advantage + coarse, -excess / _SQRT_ROUNDOFF, out=advantage)
         planner = Planner(model)
         planner.run(advantage, 0.1 * slack, most_iterations=50)
-        second, rounding = row_advantages(model, advantage, planner.values)
-        second += rounding
-        excess = min(excess, _from_start(model, planner.values) + _accumulated(model, second.max()))
+        second = residual_range(model, advantage, planner.values, reached)[1]
+        excess = min(excess, _from_start(model, planner.values) + _accumulated(model, second))
     return _from_start(model, values) + excess
 
 
@@ -87,7 +99,7 @@ def bound_expectations(
     visits = chain.visits(guess, 0.5 * slack / max(features.largest, 1e-300))
     misflow = _misflow(model, model.start, visits, row_probabilities)
     error = _accumulated(model, misflow.sum(), horizon) * features.magnitudes
-    if error.max() > slack:
+    if error.max() > slack and not effort.is_spent:
         # What the policy can never reach has no visits and no error, however large its features.
         reached = reachable(model, row_probabilities > 0)
         met = feature_ranges(features, reached[model.row_state] & (row_probabilities > 0))
@@ -114,14 +126,11 @@ def summation_error(features: Features) -> float:
 
 def _misflow(model: MDP, source: Floats, visits: Floats, probabilities: Floats) -> Floats:
     """A bound on each state's flow residual."""
-    if "inflow terms" not in model.analyses:
-        arrivals = np.bincount(model.transitions.indices, minlength=model.n_states)
-        if model.loops:  # the upper bound takes each row to sum to exactly 1, so this one must too
-            arrivals += np.diff(model.transitions.indptr).max() + 20
-        model.analyses["inflow terms"] = arrivals + np.diff(model.state_ptr) + 4
-    arriving = source + inflow(model, visits[model.row_state] * probabilities)
-    rounding = model.analyses["inflow terms"] * ROUNDOFF * np.maximum(arriving, visits)
-    return np.abs(arriving - visits) + rounding  # type: ignore[no-any-return]
+    # With loops the upper bound takes each row to sum to exactly 1, so this one must too.
+    extra = int(np.diff(model.transitions.indptr).max()) + 20 if model.loops else 0
+    return flow_residuals(
+        model, source, visits, np.require(probabilities, requirements=["C", "W"]), extra
+    )
 
 
 def _accumulated(model: MDP, per_step: float, horizon: float | None = None) -> float:

@@ -164,7 +164,7 @@ def test_the_methods_agree_on_larger_games(kind, build):
     floor = 0.8 * best + 0.2 * game.expert_expectations[0]
     game = on(game, rules(6)[kind], {game.names[0]: floor})
     found = gs.compare(game, [name for name in EXACT if name != "lp"])
-    assert len(found) == (3 if kind == "ball" else 4)
+    assert len(found) == 4
     assert all(solution.converged for solution in found)
     assert found.lower <= found.upper
 

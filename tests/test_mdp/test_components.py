@@ -1,15 +1,15 @@
-"""Models whose cycles are all small are solved one component at a time."""
+"""Strongly connected components are solved one at a time, and planning always ends."""
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import spsolve
 
 import mdp
-from mdp.dynamics import Chain
+from mdp.basics import freeze_matrix
+from mdp.dynamics import BlockValues, Chain, Planner
+from mdp.linalg import effort
 
-SIZE = 1200
+SIZE = 4800
 
 
 def staged(width):
@@ -24,8 +24,18 @@ def staged(width):
     return model, rng.normal(size=(SIZE, 2))
 
 
-@pytest.mark.parametrize("width", [1, 5, 40])
-def test_one_pass_plans_and_evaluates_exactly(width):
+def assert_solves(chain, reward):
+    """One correction solves both systems."""
+    size = len(reward)
+    system = sp.eye_array(size) - chain.model.discount * chain.square()
+    for forward, matrix in ((False, system), (True, system.T)):
+        found = np.zeros(size)
+        chain.correct(found, reward.copy(), 1e-12, forward)
+        assert matrix @ found == pytest.approx(reward, abs=1e-9)
+
+
+@pytest.mark.parametrize("width, cores", [(1, 0), (5, 0), (40, 0), (200, 3), (2400, 2)])
+def test_one_pass_plans_and_evaluates_exactly(width, cores):
     model, reward = staged(width)
     plan = mdp.plan(model, reward, tol=1e-8)
     assert (plan.iterations, plan.converged) == (1, True)
@@ -33,15 +43,79 @@ def test_one_pass_plans_and_evaluates_exactly(width):
 
     chain = Chain(model)
     chain.use(np.full(model.n_rows, 0.5))
-    assert (
-        len(chain.components.starts) - 1 == connected_components(chain.square(), True, "strong")[0]
+    assert chain.stages
+    assert sum(stage.is_core for stage in chain.stages) == cores
+    assert_solves(chain, reward[:, 0].copy())
+
+
+def corridor(discount):
+    """A ring in shuffled order, on which one may step either way. One state pays."""
+    names = np.random.default_rng(0).permutation(SIZE)
+    arrivals = np.column_stack([np.roll(names, 1), np.roll(names, -1)]).ravel()
+    model = mdp.MDP.from_transitions(
+        names.repeat(2),
+        np.tile([0, 1], SIZE),
+        arrivals,
+        np.ones(2 * SIZE),
+        start=0,
+        discount=discount,
     )
-    system = (sp.eye_array(SIZE) - 0.99 * chain.square()).tocsc()
-    for forward, matrix in ((False, system), (True, system.T)):
-        found = np.zeros(SIZE)
-        chain.correct(found, reward[:, 0].copy(), 0.5, forward)
-        assert found == pytest.approx(spsolve(matrix, reward[:, 0].copy()), abs=1e-9)
+    return model, names
 
 
-def test_a_large_component_is_left_to_the_sweeps():
-    assert Chain(staged(200)[0]).components is None
+def test_a_policy_has_components_of_its_own():
+    model, names = corridor(0.99)
+    chain, actions = Chain(model), np.random.default_rng(1).integers(2, size=SIZE)
+    assert not chain.stages
+    for policy in (actions, np.where(np.argsort(names) < 100, actions, 0), 0 * actions):
+        chain.use(np.eye(2)[policy].ravel())
+        assert_solves(chain, np.cos(np.arange(SIZE)))
+
+
+def test_a_gain_is_followed_along_its_whole_route():
+    (model, names), discount = corridor(0.9999), 0.9999
+    plan = mdp.plan(model, 1.0 * (np.arange(SIZE) == names[0]), tol=1e-6)
+    distance = np.minimum(np.arange(SIZE), SIZE - np.arange(SIZE))
+    assert plan.values[names] == pytest.approx(discount**distance / (1 - discount**2), abs=1e-6)
+    assert plan.iterations < 20
+
+
+def test_a_plan_that_is_cut_short_has_a_true_error():
+    model, reward = staged(SIZE)
+    with effort.limited(seconds=0):
+        cut = mdp.plan(model, reward)
+    assert not cut.converged
+    assert 0.1 < np.abs(cut.values - mdp.plan(model, reward).values).max() <= cut.error
+
+
+def test_loose_warm_plans_do_not_cycle():
+    """With a way back to the start from everywhere, rough values can mislead for ever."""
+    side, rng = 50, np.random.default_rng(0)
+    cells = np.arange(side**2).reshape(side, side)
+    near = [
+        cells.take(np.clip(np.arange(side) + d, 0, side - 1), a).ravel()
+        for a in (0, 1)
+        for d in (-1, 1)
+    ]
+    arrivals = np.column_stack([*near, 0 * near[0]])
+    chances = np.block([[0.8 * np.eye(4) + 0.05, np.zeros((4, 1))], [np.eye(1, 5, 4)]])
+    states, actions, ways = np.indices((side**2, 5, 5)).reshape(3, -1)
+    model = mdp.MDP.from_transitions(
+        states, actions, arrivals[states, ways], chances[actions, ways], start=0, discount=0.99
+    )
+    planner = Planner(model)
+    for _ in range(12):
+        assert planner.run(rng.random(side**2).repeat(5), 1.0, most_iterations=100)
+
+
+@pytest.mark.parametrize("width", [1, SIZE])
+def test_the_values_of_many_rewards_at_once(width):
+    model, _ = staged(width)
+    table = np.random.default_rng(0).normal(size=(model.n_rows, 3))
+    features, rows = mdp.Features.from_rows(model, table), np.array(model.first_row[:-1])
+    block = BlockValues(model, freeze_matrix(features.matrix()), np.arange(model.n_rows), 3)
+    policy = mdp.Policy(np.zeros(SIZE, int), 2)
+    for _ in range(3):
+        block.follow(rows, mdp.feature_expectations(model, policy, features), 1e-9)
+    q = mdp.q_values(model, policy, table[:, 1].reshape(SIZE, 2))
+    assert block.advantages(rows + 1, rows)[:, 1] == pytest.approx(q[:, 1] - q[:, 0], abs=1e-4)

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
+import scipy.sparse.linalg
 
 import mdp
 from experiments.environments import gridworld_task, queue_task, random_task, smooth_grid_task
@@ -9,6 +11,7 @@ from gamesolvers.solvers.exact._normal_equations import AdversaryRows, NormalEqu
 from gamesolvers.weights import SIMPLEX
 from mdp.dynamics._chain import Chain
 from mdp.dynamics._dynamics import flow_matrix
+from mdp.linalg import effort
 
 
 def ring(size=400, discount=0.99999):
@@ -73,11 +76,42 @@ def test_values_and_visits(features, stochastic):
 
 
 def test_slow_sweeps_give_way_to_a_factorisation():
-    model = ring().model
+    model, before = ring().model, effort.work
     chain = Chain(model)
     chain.use(np.ones(model.n_rows))
     chain.values(np.arange(model.n_states, dtype=float))
-    assert 0 < chain.sweeps < 1000
+    assert 0 < effort.work - before < 1000 * (model.n_transitions + 4 * model.n_states)
+
+
+def walk(*sides):
+    """A random walk on a lattice with these sides, which mixes slowly."""
+    size, moves = int(np.prod(sides)), []
+    cells = np.arange(size).reshape(sides)
+    for axis in range(len(sides)):
+        moves += [np.roll(cells, step, axis).ravel() for step in (1, -1)]
+    pairs = np.tile(np.arange(size), len(moves)), np.concatenate(moves)
+    P = sp.csr_array((np.full(len(pairs[0]), 1 / len(moves)), pairs))
+    return mdp.MDP.from_arrays(P, layout="san", start=0, discount=1 - 1e-7)
+
+
+@pytest.mark.parametrize("most, is_factorised", [(2e10, True), (1e6, False)])
+def test_a_large_factorisation_starts_only_if_it_fits(most, is_factorised, monkeypatch):
+    orders, splu = [], scipy.sparse.linalg.splu
+
+    def watched(matrix, **options):
+        orders.append(options["permc_spec"])
+        return splu(matrix, **options)
+
+    monkeypatch.setattr("scipy.sparse.linalg.splu", watched)
+    monkeypatch.setattr("mdp.linalg._sweeper._MOST_LU_WORK", most)
+    model = walk(1100, 3)
+    chain = Chain(model)
+    chain.use(np.ones(model.n_rows))
+    visits, error = chain.visits_and_error(None, 1.0)
+    assert orders == ["NATURAL"] * is_factorised
+    exact = splu((sp.eye_array(3300) - model.discount * model.transitions.T).tocsc())
+    assert np.abs(visits - exact.solve(model.start)).sum() <= error
+    assert error <= 1.1 or not is_factorised
 
 
 def simplex_equations(features, **limits):

@@ -7,7 +7,8 @@ weights w in the set.
 
 The variables from 0 up share one vector, (x, s, z, y), and their duals another. A step is
 Mehrotra's predictor and corrector, then Gondzio's centring corrections, all on one factorisation.
-The start is scaled to mean 1.
+The start is scaled to mean 1. A ball is a box with one more constraint, which each step takes by
+its tangent and its curvature.
 """
 
 from typing import NamedTuple
@@ -16,12 +17,12 @@ import numpy as np
 
 from gamesolvers.driver import budget
 from gamesolvers.game import Game
+from gamesolvers.programs import reach
 from gamesolvers.solvers.exact._normal_equations import NormalEquations
 from mdp.basics import EPS, Floats
 
 _FEATURES_BARRIER = 0.1  # against that of the rows; with less, the weights jam at zero early
 _LEAST_INSIDE = 1e-2  # of the least first dual, for a statement that leaves no room
-_TO_BOUNDARY = 0.99
 _CENTRING_CORRECTIONS = 2
 _MOST_REFINEMENTS = 20
 # Where the expert is itself optimal, the features' pivots sink below rounding. A proximal term,
@@ -70,6 +71,7 @@ class CentralPath:
         )
         x, z = 10 * game.horizon * model.n_states / model.n_rows, 3 * unit
         others = self._own_slacks(own.inner, own.caps)
+        others[len(others) - 1 :] += 0 if own.radius is None else own.radius / 2
         others = np.maximum(others, _LEAST_INSIDE * own.inner.min(initial=1))
         dual = np.concatenate([np.full(model.n_rows, z), others])
         barrier = max(1.0, _FEATURES_BARRIER * model.n_rows / max(len(others), 1))
@@ -125,13 +127,21 @@ class CentralPath:
     def _next(self, tolerance: float) -> _Point:
         point, rows, features = self._point, self._rows, self._game.features
         primal, dual = point.primal, point.dual
-        self._ratio = ratio = primal / (dual + self._proximal * primal)
+        ratio = primal / (dual + self._proximal * primal)
+        self._equations.rows = self._own = self._own.touching(dual[self._duals])
+        # The ball's curvature acts like more slack in the rows, which is taken out of the move.
+        curvature = primal[-1] / self._own.radius if self._own.radius else 0.0
+        bent = slice(rows, rows + len(self._own.caps) * bool(curvature))
+        self._ratio = ratio.copy() if curvature else ratio
+        self._ratio[bent] += curvature
         boost = features.magnitudes * features.expectations(ratio[:rows], absolute=True)
         boost *= min(EPS * self._game.horizon**2, _MOST_BOOST)
-        own, level = ratio[self._duals].copy(), self._own.level
+        own, level = self._ratio[self._duals].copy(), self._own.level
         own[: len(self._own.caps)] += ratio[self._capped]
         self._equations.factorise(ratio[:rows], boost, own, ratio[self._capped.stop :])
         feasible_dual = self._slacks(point.values, dual[self._duals], self.tilt, self._own.caps)
+        if curvature:
+            feasible_dual[-1] = self._own.room(dual[self._duals])
         unmet = level.any() - _dot(level, dual[self._duals])
         dual_residual, infeasibility = feasible_dual - dual, self._infeasibility(point)
 
@@ -139,8 +149,9 @@ class CentralPath:
             """The Newton step towards these primal·dual products, and how far it can go."""
             guess = ratio * (products / primal - feasible_dual)
             move = self._repair(infeasibility + self._effect(guess, 0.0), unmet, guess)
+            move.primal[bent] += curvature * move.dual[bent]
             move.dual[:] += dual_residual
-            return move, _reach(primal, move.primal), _reach(dual, move.dual)
+            return move, reach(primal, move.primal), reach(dual, move.dual)
 
         move, a, b = direction(np.zeros(len(dual)))
         total = self.duality_gap * self._mass
@@ -160,10 +171,12 @@ class CentralPath:
             move, a, b = other, c, d
 
         allowed = max(budget.EVALUATION * tolerance, budget.NEGLIGIBLE * self.duality_gap)
+        move.primal[bent] -= curvature * move.dual[bent]
         refined = self._refined(move, infeasibility, allowed)
+        refined.primal[bent] += curvature * refined.dual[bent]
         if refined is not move:
-            move, a, b = refined, _reach(primal, refined.primal), _reach(dual, refined.dual)
-        return point.plus(move, a, b)
+            move, a, b = refined, reach(primal, refined.primal), reach(dual, refined.dual)
+        return point.plus(move, *((min(a, b),) * 2 if curvature else (a, b)))
 
     def _refined(self, move: _Point, infeasibility: Floats, allowed: float) -> _Point:
         """Remove what the factor left of the primal residual, by conjugate gradients."""
@@ -235,11 +248,6 @@ class CentralPath:
 
     def _infeasibility(self, point: _Point) -> Floats:
         return self._effect(point.primal, point.margin) - self._wanted
-
-
-def _reach(point: Floats, move: Floats) -> float:
-    """The step, at most 1, that stops just short of the boundary."""
-    return _TO_BOUNDARY / max(-float((move / point).min()), _TO_BOUNDARY)
 
 
 def _dot(left: Floats, right: Floats) -> float:

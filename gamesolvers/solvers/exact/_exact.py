@@ -1,14 +1,16 @@
 """What the exact solvers of the game share: one setting, and how they end."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gamesolvers.driver import Candidate, Ledger, Solver
 from gamesolvers.game import Game
-from gamesolvers.solvers.exact._floors import meet_floors
+from gamesolvers.solvers.exact._floors import meet_floors, restricted_game
 from gamesolvers.solvers.exact._pareto import ExactMethod, ParetoStage
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp.basics import Floats, as_flag, check_settings
+from mdp.linalg import effort
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,14 @@ class ExactSolver(Solver):
         object.__setattr__(self, "efficient", self.pareto)
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate | None]:
-        restricted = RestrictedGame(oracle)
+        with effort.limited(work=self.first_work(game)):
+            restricted = restricted_game(oracle)
         if (yield from meet_floors(restricted)):
             yield from self.improve(restricted)
+
+    def first_work(self, game: Game) -> float:
+        """The most work that the first response may take."""
+        return math.inf
 
     def improve(self, restricted: RestrictedGame) -> Iterator[Candidate | None]:
         """Solve the game from a first mixture, which meets any floors."""

@@ -1,18 +1,107 @@
-"""The first stage of a game with floors: a policy that meets them, or the proof that none does."""
+"""Games with floors: a policy that meets them or the proof that none does, and keeping to them."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
-from gamesolvers.driver import Bound, Candidate
+from gamesolvers.driver import Bound, Candidate, Ledger, budget
+from gamesolvers.oracle import Blend, as_blend
 from gamesolvers.programs import MaxMin
-from gamesolvers.solvers.exact._restricted_game import RestrictedGame
+from gamesolvers.proof import floor_leeway
+from gamesolvers.solvers.exact._restricted_game import LP_PRECISION, RestrictedGame
 from gamesolvers.weights import Adversary, WeightSet
-from mdp.basics import Floats
+from mdp.basics import Bools, Floats
 
 _TO_ROUNDING = 1e-14  # of the features' sizes: whether floors can be met is no matter of tolerance
 _SHORTFALL_DIGITS = 1e-6  # once they cannot
+_FLOOR_CAUTION = 1e-9  # of a size, by which a linear program aims above a floor
+_LESS_CAUTION = 1e-4
+_MOST_PRICES_TRIED, _PRICE_STEP = 40, 1.02
+_TIGHT = 10  # times its doubt: less room than this cannot be told from none
+_LEEWAY_TAKEN = 0.8  # of what the certificate allows below a floor
+
+
+def restricted_game(oracle: Ledger) -> RestrictedGame:
+    """The ledger's own game, restricted to a first response."""
+    return (_WithFloors if oracle.game.has_floors else RestrictedGame)(oracle)
+
+
+class _WithFloors(RestrictedGame):
+    """Aims a little above the floors, and works to rounding where one can only just be met."""
+
+    _caution = _FLOOR_CAUTION
+
+    @cached_property
+    def floor_leeway(self) -> Floats:
+        """What the certificate will allow. `floor_room` is above floors lowered by half of it."""
+        return floor_leeway(self.game, np.nan_to_num(self.game.floors, neginf=0))
+
+    def cautious(self, error: float = 0.0) -> Adversary:
+        """The adversary with floors that are high enough to be met despite errors of this size."""
+        wanted = self._caution * self.oracle.scales.units(self.best.feature_expectations)
+        wanted += 2 * error * self.game.features.relative_magnitudes
+        raised = np.minimum(wanted + self.floor_leeway, np.maximum(self.floor_room, 0) / 2)
+        return self.adversary.raised(raised - self.floor_leeway / 2)
+
+    def close_gap(self) -> Generator[Candidate, None, None]:
+        yield from super().close_gap()
+        yield from self._lower_prices()
+
+    def _first_attempt(self) -> Iterator[Candidate]:
+        yield from self._lower_prices()
+        yield from self._generate()
+        if not self.is_closed:
+            self._caution *= _LESS_CAUTION  # the floors' prices are high
+            yield from self._generate()
+
+    def _leeway(self, blend: Blend) -> Floats | float:
+        return _LEEWAY_TAKEN * self.floor_leeway + self._excused(blend.doubt) - self._allowance
+
+    def _excused(self, errors: Floats) -> Floats | float:
+        """The doubt that is mere rounding, for floors whose room cannot be told from it."""
+        if self._allows_errors:
+            return 0.0
+        rounding = np.minimum(errors, LP_PRECISION * self.oracle.scales.spans)
+        return rounding * self._has_room_within(_TIGHT * rounding)
+
+    def _has_room_within(self, amounts: Floats) -> Bools:
+        return self.floor_room <= self.floor_leeway + amounts
+
+    @property
+    def _tight(self) -> Bools:
+        """The floors that can only just be met."""
+        return self._has_room_within(LP_PRECISION * self.oracle.scales.spans)
+
+    @property
+    def _allows_errors(self) -> bool:
+        return not self._tight.any()
+
+    def _lower_prices(self) -> Iterator[Candidate]:
+        """A floor with no room has no highest price. Find the least, by Newton's method from 0."""
+        bound, floors = self.bound, self.adversary.floors
+        if floors is None or bound.prices is None or self._allows_errors:
+            return
+        spare = budget.NEGLIGIBLE * self.tolerance
+        for floor in np.flatnonzero(self._tight & (bound.prices > 0)).tolist():
+            member, prices = self.adversary.weights.nearest(bound.member), bound.prices
+            highest, prices[floor] = prices[floor], 0.0
+            # A bound that rests on a huge price may be too low, by that price's rounding.
+            enough = max(bound.upper + highest * self.floor_leeway[floor], self.lower(self.best))
+            for _ in range(_MOST_PRICES_TRIED):
+                trial = Bound(self.adversary, self.game.k)
+                self.columns.append(response := self.respond(member + prices, prices, bound=trial))
+                self.consider(as_blend(response))
+                yield self.provisional()
+                excess, short = trial.upper - enough, floors[floor] - response.margins[floor]
+                if excess <= spare or short <= self.floor_leeway[floor]:
+                    bound.take(trial)
+                    break
+                prices = prices.copy()
+                prices[floor] = _PRICE_STEP * (prices[floor] + excess / short)
+                if prices[floor] >= highest:
+                    break
 
 
 class _Floored(WeightSet):
@@ -35,7 +124,7 @@ class _Floored(WeightSet):
 
 def meet_floors(restricted: RestrictedGame) -> Generator[Candidate | None, None, bool]:
     """Give the restricted game a mixture that meets the floors. False if there is none."""
-    if (floors := restricted.adversary.floors) is None:
+    if not isinstance(restricted, _WithFloors) or (floors := restricted.adversary.floors) is None:
         return True
     game, floored = restricted.game, floors > -np.inf
     sizes = restricted.oracle.scales.units(restricted.best.feature_expectations)

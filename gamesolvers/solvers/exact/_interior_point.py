@@ -7,19 +7,24 @@ separators, such as grids and chains, whatever the number of features and the di
 from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from gamesolvers.driver import Candidate, Declined, budget
+from gamesolvers.game import Game
 from gamesolvers.oracle import Blend
 from gamesolvers.solvers.exact._central_path import CentralPath
 from gamesolvers.solvers.exact._exact import ExactSolver
 from gamesolvers.solvers.exact._normal_equations import AdversaryRows, NormalEquations
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp import limits
-from mdp.linalg import Stall
+from mdp.linalg import Stall, interruptibly
 
 MOST_COST = 1e10  # of a factorisation: about ten seconds, and a few gigabytes
+_ANALYSIS = 80  # work, for each transition and row
+_BRIEF_STEPS = 5
+_PER_STEP, _PER_FACTOR_COST = 7e5, 1.5
 _MOST_STEPS = 200
 _PATIENCE = 12  # steps without progress
 _STEPS_BETWEEN_LOOKS = 5  # at the iterate's own bounds, while the end is far
@@ -58,10 +63,13 @@ class InteriorPoint(ExactSolver):
     uses_oracle = False
     summary = "the worst margin, exactly, by a structured interior point method"
 
+    def first_work(self, game: Game) -> float:
+        return brief_work(game)
+
     def improve(self, restricted: RestrictedGame) -> Iterator[Candidate | None]:
-        if not restricted.game.weights.is_polyhedral:
+        if restricted.game.weights.interior_form(restricted.game.k) is None:
             raise Declined(
-                f"it needs a polyhedral set, not {restricted.game.weights!r}: use 'auto'"
+                f"it needs a polyhedral set or a ball, not {restricted.game.weights!r}: use 'auto'"
             )
         if not (equations := normal_equations(restricted, MOST_COST)):
             raise Declined("this model's factors fill in too much: use 'column-generation'")
@@ -79,8 +87,10 @@ class InteriorPoint(ExactSolver):
         def along(current: RestrictedGame) -> Iterator[Candidate | None]:
             nonlocal branch
             path = copy(branch)
-            path.tilt = current.adversary.form(game.k).tilt
-            for is_worth_a_look in () if current.is_closed else _steps(path, current):
+            form = current.adversary.interior_form(game.k)
+            assert form is not None
+            path.tilt = form.tilt
+            for is_worth_a_look in () if current.is_closed else _steps(path, current, equations):
                 if is_worth_a_look:
                     current.adversary.weights.note_duals(path.set_duals)
                     current.oracle.offer(*path.dual, claimant=current.bound)
@@ -102,19 +112,36 @@ def normal_equations(restricted: RestrictedGame, most: float) -> NormalEquations
     """The equations of the game's central path, if it has one and a step costs at most this."""
     game = restricted.game
     is_plain = game.weights.is_simplex and not game.has_floors  # others are dense in the features
-    if not game.weights.is_polyhedral or not (is_plain or game.k <= limits.MAX_WEIGHTED_FEATURES):
+    form = restricted.cautious(restricted.evaluation_error()).interior_form(game.k)
+    if form is None or not (is_plain or game.k <= limits.MAX_WEIGHTED_FEATURES):
         return None
-    form = restricted.cautious(restricted.evaluation_error()).form(restricted.game.k, whole=True)
-    equations = NormalEquations(restricted.game.features, AdversaryRows.of(form), most)
+    analyse = partial(NormalEquations, game.features, AdversaryRows.of(form), most)
+    equations = interruptibly(analyse, _ANALYSIS * (game.model.n_transitions + game.model.n_rows))
     return equations if equations.cost <= most else None
 
 
-def _steps(path: CentralPath, restricted: RestrictedGame) -> Iterator[bool]:
+def brief_work(game: Game) -> float:
+    """What a first response may take, if all that it need give is the features' sizes."""
+    return np.inf if game.model.loops or game.model.n_steps else _BRIEF_STEPS * step_work(game, 0.0)
+
+
+def step_work(game: Game, factor_cost: float) -> float:
+    """The work of one step, with a factorisation of this cost."""
+    model = game.model
+    passes = 20 * model.n_transitions + 120 * model.n_rows + 8 * game.features.n_entries
+    return _PER_STEP + passes + _PER_FACTOR_COST * factor_cost
+
+
+def _steps(
+    path: CentralPath, restricted: RestrictedGame, equations: NormalEquations
+) -> Iterator[bool]:
     """Step until progress ends. Yields whether the iterate is worth certifying."""
     stall = Stall()
     for step in range(1, _MOST_STEPS + 1):
         tolerance = restricted.tolerance
-        moved = path.step(tolerance)
+        moved = interruptibly(
+            partial(path.step, tolerance), step_work(restricted.game, equations.cost)
+        )
         if (
             not moved
             or stall.after(path.duality_gap) > _PATIENCE

@@ -21,7 +21,7 @@ from gamesolvers.programs import (
     solve_program,
 )
 from gamesolvers.solvers.exact._exact import ExactSolver
-from gamesolvers.solvers.exact._floors import meet_floors
+from gamesolvers.solvers.exact._floors import meet_floors, restricted_game
 from gamesolvers.solvers.exact._occupancy_lp import OccupancyLP
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp import InputError
@@ -98,7 +98,9 @@ class LP(ExactSolver):
         if not self.repair:  # this stands if the backend has no answer, or none in time
             found = Blend.evaluated(game, np.ones(game.model.n_rows))
             yield Candidate(found, settled=False, unaided=True, method="lp (no answer)")
-        elif game.has_floors and not (yield from meet_floors(restricted := RestrictedGame(oracle))):
+        elif game.has_floors and not (
+            yield from meet_floors(restricted := restricted_game(oracle))
+        ):
             return
         # Centring saves digits at a vertex. It loosens a relative gap, and can make PDLP diverge.
         centred = self.repair and self._is_highs and self.method != "pdlp"
@@ -143,6 +145,8 @@ class LP(ExactSolver):
         suited = "simplex" if model.n_states < _SIMPLEX_STATES or is_dense else "ipm"
         options = {
             "solver": self.method or suited,
+            # On dense rows, undoing presolve has taken twenty times as long as the solve.
+            "presolve": "off" if is_dense else "choose",
             "ipm_iteration_limit": 300,
             "pdlp_iteration_limit": _PDLP_STEPS,
             "simplex_iteration_limit": min(10_000 + 200 * (model.n_states + game.k), 2**30),

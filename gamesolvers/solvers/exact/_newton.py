@@ -18,16 +18,20 @@ from gamesolvers.programs import Refused
 from gamesolvers.solvers.exact._column_generation import ColumnGeneration
 from gamesolvers.solvers.exact._exact import ExactSolver
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
-from gamesolvers.solvers.exact._switching import Switches, ValuesByFeature
-from mdp.basics import Floats
+from gamesolvers.solvers.exact._sampler import Sampler
+from gamesolvers.solvers.exact._switching import Switches
+from mdp.basics import Floats, freeze_matrix
+from mdp.dynamics import BlockValues
 from mdp.linalg import Stall
 
 _MOST_STEPS = 30
-_MOST_SETBACKS = 3  # steps in a row that fail to cut the predicted fall to _STEP_PROGRESS
+# A setback fails to cut the predicted fall to _STEP_PROGRESS. With many features more are borne,
+# since column generation would be slow.
+_FEATURES_A_SETBACK = 16
 _STEP_PROGRESS = 0.6
-_MOST_BALANCING = 12
+_BALANCING_STEPS = 12
 _BALANCING_PROGRESS = 0.8
-_VALUES_REDUCTION = 0.05  # of the error in the features' values, at each step
+_VALUES_REDUCTION = 0.03  # of the error in the features' values, at each step
 _SHORT_STEP = 10  # tolerances of predicted fall, within which the linear model is all but exact
 _CUTS_SHARE = 3e-3  # of the last fall: about the next one, since steps converge fast
 _NEXT_FALL = 0.1  # of this step's fall: as exact as the next response needs to be
@@ -71,10 +75,9 @@ class NewtonSteps:
     """Improves a restricted game until its gap is closed, or the linear model proves poor."""
 
     def __init__(self, game: Game) -> None:
-        self._values = ValuesByFeature(game)
-        self._draws = 1 / (1 - np.random.default_rng(0).random(game.model.n_rows))
-        # Enough switches to balance every feature, and to stand for the rest.
-        self._sample_size = 300 + 20 * game.k + game.model.n_states // 100
+        table, group = game.features.distinct_rows()
+        self._values = BlockValues(game.model, freeze_matrix(table), group, game.k)
+        self._sampler = Sampler(game)
 
     def __call__(self, restricted: RestrictedGame) -> Iterator[Candidate]:
         response, prices = restricted.start
@@ -90,14 +93,10 @@ class NewtonSteps:
             yield restricted.provisional()
             if restricted.is_closed:
                 return
-            self._values.follow(response, _VALUES_REDUCTION)
-            switches = Switches(
-                response,
-                restricted.cautious(restricted.evaluation_error()),
-                self._values,
-                self._draws,
-                self._sample_size,
-            )
+            rows = response.store.rows(response.key)
+            self._values.follow(rows, response.feature_expectations, _VALUES_REDUCTION)
+            adversary = restricted.cautious(restricted.evaluation_error())
+            switches = Switches(response, adversary, self._values, self._sampler)
             if (
                 solved := switches.solve(_accuracy(restricted, min(stall.least, restricted.gap)))
             ) is None:
@@ -105,24 +104,25 @@ class NewtonSteps:
             paid = float(response.weights @ response.margins) - restricted.adversary.charge(prices)
             (weights, prices, predicted), tolerance = solved, restricted.tolerance
             fall = paid - predicted
-            could_close = (
-                restricted.bound.upper - predicted
-                < (budget.SOLVER_GAP - budget.EVALUATION) * tolerance
-            )
-            if could_close and fall < _SHORT_STEP * tolerance:
-                yield from _balance(restricted, switches)
-            if restricted.is_closed or stall.after(fall) > _MOST_SETBACKS:
+            if abs(fall) < _SHORT_STEP * tolerance or fall > _STEP_PROGRESS * stall.least:
+                # A setback too calls for the visits of a balanced policy.
+                spare = (budget.SOLVER_GAP - budget.EVALUATION) * tolerance
+                could_close = restricted.bound.upper - predicted < spare
+                yield from _balance(restricted, switches, _BALANCING_STEPS if could_close else 2)
+            if restricted.is_closed or stall.after(abs(fall)) > min(
+                1 + restricted.game.k // _FEATURES_A_SETBACK, 4
+            ):
                 return
             response = restricted.respond(weights, prices, _NEXT_FALL * fall)
             restricted.columns.append(response)
             restricted.consider(as_blend(response))
 
 
-def _balance(restricted: RestrictedGame, switches: Switches) -> Iterator[Candidate]:
+def _balance(restricted: RestrictedGame, switches: Switches, most: int) -> Iterator[Candidate]:
     """Make the switches, and adjust them until the true margins are as level as predicted."""
     switches.drop_samples()
     stall = Stall(_BALANCING_PROGRESS)
-    for _ in range(_MOST_BALANCING):
+    for _ in range(most):
         if switches.solve(_accuracy(restricted)) is None:
             return
         blend = switches.blend(restricted.evaluation_error())
@@ -130,7 +130,7 @@ def _balance(restricted: RestrictedGame, switches: Switches) -> Iterator[Candida
         restricted.consider(blend)
         yield restricted.provisional()
         gap = restricted.bound.upper - restricted.lower(blend)
-        if restricted.is_closed or (gap < np.inf and stall.after(gap)):
+        if restricted.is_closed or (gap < np.inf and stall.after(gap) > 1):
             return
 
 

@@ -19,7 +19,7 @@ from gamesolvers.programs import MaxMin
 from mdp import Features
 from mdp.basics import Floats, Ints
 from mdp.dynamics import flow_matrix
-from mdp.linalg import TILE_SPEEDUP, Cholesky, Structure
+from mdp.linalg import TILE_SPEEDUP, Cholesky, DenseLU, Structure
 
 _DENSE = 0.2  # the share of non-zeros from which a feature joins the tail
 _NOISE = 1e-15  # of the features' own block, added to its diagonal
@@ -38,6 +38,7 @@ class AdversaryRows(NamedTuple):
     floors: Floats
     inner: Floats
     floored: Ints  # the features of the last rows
+    radius: float | None  # of a ball, whose tangent at the current q is the one column of `uses`
 
     @classmethod
     def of(cls, form: MaxMin) -> "AdversaryRows":
@@ -46,6 +47,8 @@ class AdversaryRows(NamedTuple):
         k, lift, inner = len(form.tilt), form.lift, form.inner
         level = form.uses[:, 0] if form.is_level else np.zeros(len(inner))
         uses, caps = form.uses[:, form.is_level :], np.empty(0) if form.caps is None else form.caps
+        if form.radius is not None:
+            uses = np.zeros((k, 1))
         if not caps.all():  # a weight that is fixed has no inside
             free = np.flatnonzero(caps)
             lift, level, uses, caps, inner = (
@@ -65,7 +68,21 @@ class AdversaryRows(NamedTuple):
                 np.append(inner, 0 * floored + price),
             )
             level, uses = np.append(level, 0 * floored), np.pad(uses, ((0, len(floored)), (0, 0)))
-        return cls(lift, level, uses, caps, floors, inner, floored)
+        return cls(lift, level, uses, caps, floors, inner, floored, form.radius)
+
+    def room(self, duals: Floats) -> float:
+        """How far inside the ball q lies, in a measure whose gradient on the edge has length 1."""
+        assert self.radius is not None
+        offset = (duals - self.inner)[: len(self.caps)]
+        return float(self.radius - offset @ offset / self.radius) / 2
+
+    def touching(self, duals: Floats) -> "AdversaryRows":
+        """The rows with a ball replaced by the gradient of `room` at q."""
+        if self.radius is None:
+            return self
+        uses = (self.inner - duals)[:, None] / self.radius
+        uses[len(self.caps) :] = 0
+        return self._replace(uses=uses)
 
     def lifted(self, by_feature: Floats) -> Floats:
         """`lift·g`."""
@@ -89,13 +106,16 @@ class NormalEquations:
             np.arange(features.k) == density.argmax()
         )
         self._table, self._tail = table, int(self._is_dense.sum()) + 1
+        dense_rows = table.shape[0] + len(rows.level) + rows.uses.shape[1] + self._tail
+        self.cost = dense_rows * self._tail**2 / TILE_SPEEDUP
+        if self.cost > most:
+            return
         matrix = self.flow
         if not self._is_dense.all():
             matrix = sp.hstack([matrix, -table[:, ~self._is_dense][self._group]], format="csr")
         deferred = np.arange(matrix.shape[1]) >= features.model.n_states
         self._structure = Structure(matrix, deferred, self._tail, most)
-        dense_rows = table.shape[0] + len(rows.level) + rows.uses.shape[1]
-        self.cost = self._structure.cost + dense_rows * self._tail**2 / TILE_SPEEDUP
+        self.cost += self._structure.cost
 
     @cached_property
     def _factor(self) -> Cholesky:
@@ -125,7 +145,7 @@ class NormalEquations:
             corner[-1, :-1] += level[self._is_dense]
             corner[:-1, -1] += level[self._is_dense]
             corner[-1, -1] += not level.any()
-            self._corner = corner
+            self._corner = DenseLU(corner)
         else:
             self._lifted = _LiftedTail(self.rows, corner[:-1, :-1], own, on_uses)
 
@@ -136,7 +156,7 @@ class NormalEquations:
         x[self._place[: len(given)]] = given
         self._factor.substitute(x, backward=False)
         if self._is_direct:
-            x[tail] = np.linalg.solve(self._corner, x[tail])
+            x[tail] = self._corner.solve(x[tail])
         else:
             duals, b = self._lifted.solve(rows + self.rows.lifted(x[tail][:-1]), total)
             x[tail] = np.append(self.rows.weights(duals), 0.0)
@@ -176,13 +196,13 @@ class _LiftedTail:
         system[:n, :n] = block
         system[n, n] += not level.any()
         self._scales = 1 / np.abs(system).max(axis=1)
-        self._system = system * self._scales[:, None]
+        self._system = DenseLU(system * self._scales[:, None])
 
     def solve(self, rows: Floats, total: float) -> tuple[Floats, float]:
         n, duals = len(self._near), np.empty(len(rows))
         passed = (rows[self._far] / self._own) @ self._far_rows
         given = np.concatenate([rows[self._near], [total - passed[0]], -self._gram @ passed[1:]])
-        found = np.linalg.solve(self._system, given[: len(self._system)] * self._scales)
+        found = self._system.solve(given[: len(self._scales)] * self._scales)
         duals[self._near] = found[:n]
         if len(self._far):
             duals[self._far] = (rows[self._far] - self._far_rows @ found[n:]) / self._own

@@ -60,7 +60,7 @@ class OccupancyLP:
         self.constant = float(block.costs(offset))
         self.program = GeneralProgram(
             cost=np.r_[block.costs(features), own.cost],
-            matrix=sp.block_array(rows, format="csr"),
+            matrix=sp.block_array([list(map(sp.csr_array, row)) for row in rows], format="csr"),
             row_lower=np.r_[start, lower, np.full(len(own.own_limits), -np.inf)],
             row_upper=np.r_[start, upper, own.own_limits],
             lower=np.r_[np.zeros(model.n_rows), own.lower],

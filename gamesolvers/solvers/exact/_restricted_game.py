@@ -1,16 +1,15 @@
 """Column generation over the oracle: it closes any gap that another exact method has left."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from gamesolvers.driver import Bound, Candidate, Dual, Ledger, budget
 from gamesolvers.oracle import Blend, Response, as_blend, doubt
-from gamesolvers.proof import floor_leeway
 from gamesolvers.weights import Adversary, MixtureProgram
-from mdp.basics import Bools, Floats
-from mdp.linalg import Stall
+from mdp.basics import Floats
+from mdp.linalg import Stall, effort
 
 _FIRST_GAP = 1e-3  # of the smallest feature's reach: this far out, a rough answer does as well
 _ERROR_MATTERS = 0.3  # of the open gap, from which the columns are evaluated again
@@ -18,12 +17,7 @@ _LEAST_PROGRESS = 1e-3  # of the open gap, that a new column must gain at the mi
 _RETREAT = 0.3  # by which the smoothing falls when it finds no better column
 _PATIENCE, _PATIENCE_PER_FEATURE = 100, 3  # rounds in which a gap may stand still
 _LARGE_UNITS = 1e4  # times the smallest feature; such a margin is kept clear of the worst by
-_LP_PRECISION = 1e-9  # this share of its span, which is as finely as HiGHS resolves it
-_FLOOR_CAUTION = 1e-9  # of a size, by which a linear program aims above a floor
-_LESS_CAUTION = 1e-4
-_MOST_PRICES_TRIED, _PRICE_STEP = 40, 1.02
-_TIGHT = 10  # times its doubt: less room than this cannot be told from none
-_LEEWAY_TAKEN = 0.8  # of what the certificate allows below a floor
+LP_PRECISION = 1e-9  # this share of its span, which is as finely as HiGHS resolves it
 _FORGIVEN = 2  # times its doubt, by which a margin that cannot be kept clear may fall short
 
 
@@ -33,6 +27,8 @@ class RestrictedGame:
     It starts from what has been `found`, or else from a response to the adversary's first weights.
     By default it is the ledger's own game. `against` makes others.
     """
+
+    floor_room: Floats | float = np.inf  # by which some mixture clears the floors
 
     def __init__(
         self,
@@ -45,13 +41,8 @@ class RestrictedGame:
         self.bound = bound or oracle.bound
         self.adversary = self.bound.adversary
         self.origin = np.zeros(self.game.k)  # from which margins are measured
-        self.floor_leeway = np.zeros(self.game.k)  # that the certificate will allow
-        if self.game.has_floors:
-            self.floor_leeway = floor_leeway(self.game, np.nan_to_num(self.game.floors, neginf=0))
-        # By how much some mixture clears the floors, when they are lowered by half of that.
-        self.floor_room = np.full(self.game.k, np.inf)
-        self._caution = _FLOOR_CAUTION
         self._lowers: WeakKeyDictionary[Blend, float] = WeakKeyDictionary()
+        began = effort.work
         if found is None:
             weights = self.adversary.centre(self.game.k)
             gap = (
@@ -60,6 +51,7 @@ class RestrictedGame:
                 * self.adversary.weights.unit(self.game.features.magnitudes)
             )
             found = self.respond(weights, None, gap if self.game.k > 1 else 0.0)
+        self.first_work = effort.work - began
         self.start: tuple[Response | Blend, Floats | None] = found, None  # and its prices
         self.columns: list[Response | Blend] = [found]
         self.best = as_blend(found)
@@ -68,11 +60,11 @@ class RestrictedGame:
         self._allowance = np.zeros(self.game.k)
         spans = oracle.scales.spans
         is_large = spans > _LARGE_UNITS * spans[spans > 0].min(initial=np.inf)
-        self._clearance: Floats = _LP_PRECISION * spans * is_large
+        self._clearance: Floats = LP_PRECISION * spans * is_large
 
     def against(self, adversary: Adversary, tolerance: float, near: Dual) -> "RestrictedGame":
         """The game against another adversary, from a response to weights that are `near`."""
-        other = RestrictedGame(self.oracle, self.best, Bound(adversary, self.game.k), tolerance)
+        other = type(self)(self.oracle, self.best, Bound(adversary, self.game.k), tolerance)
         other.floor_room = self.floor_room
         other.start = other.respond(near.weights, near.prices), near.prices
         other.columns.append(other.start[0])
@@ -103,16 +95,17 @@ class RestrictedGame:
     @property
     def is_closed(self) -> bool:
         """Whether the gap is small enough to leave room for the certificate."""
-        return self.gap <= budget.SOLVER_GAP * self.tolerance
+        return self.closes(self.best)
+
+    def closes(self, blend: Blend) -> bool:
+        """Whether it would be with this blend."""
+        return self.bound.upper - self.lower(blend) <= budget.SOLVER_GAP * self.tolerance
 
     def lower(self, blend: Blend) -> float:
         """The least that a blend's payoff can be."""
         if blend not in self._lowers:
-            leeway = (
-                _LEEWAY_TAKEN * self.floor_leeway + self._excused(blend.doubt) - self._allowance
-            )
             margins = blend.margins + self._allowance - self.origin
-            self._lowers[blend] = self.adversary.payoff(margins, blend.doubt, leeway)
+            self._lowers[blend] = self.adversary.payoff(margins, blend.doubt, self._leeway(blend))
         return self._lowers[blend]
 
     def held(self, blend: Blend) -> float:
@@ -120,33 +113,24 @@ class RestrictedGame:
         return self.adversary.weights.payoff(self._safe_margins(blend))
 
     def cautious(self, error: float = 0.0) -> Adversary:
-        """The adversary with floors that are high enough to be met despite errors of this size."""
-        if self.adversary.floors is None:
-            return self.adversary
-        wanted = self._caution * self.oracle.scales.units(self.best.feature_expectations)
-        wanted += 2 * error * self.game.features.relative_magnitudes
-        raised = np.minimum(wanted + self.floor_leeway, np.maximum(self.floor_room, 0) / 2)
-        return self.adversary.raised(raised - self.floor_leeway / 2)
+        """The adversary that a program should play, if its answer may have errors of this size."""
+        return self.adversary
+
+    def _leeway(self, blend: Blend) -> Floats | float:
+        """How far below a floor the blend's margins may lie."""
+        return 0.0
 
     def _excused(self, errors: Floats) -> Floats | float:
-        """The doubt that is mere rounding, for floors that can only just be met."""
-        if not self._is_tight:
-            return 0.0
-        rounding = np.minimum(errors, _LP_PRECISION * self.oracle.scales.spans)
-        return np.where(self.floor_room <= self.floor_leeway + _TIGHT * rounding, rounding, 0.0)
+        """The part of these errors that is not held against a column."""
+        return 0.0
 
     @property
-    def _tight(self) -> Bools:
-        """The floors that can only just be met, so that no error may be allowed."""
-        return self.floor_room <= self.floor_leeway + _LP_PRECISION * self.oracle.scales.spans
-
-    @property
-    def _is_tight(self) -> bool:
-        return self.game.has_floors and bool(self._tight.any())
+    def _allows_errors(self) -> bool:
+        return True
 
     def evaluation_error(self, gap: float = 0.0) -> float:
         """The error that a column may have while `gap` is open."""
-        if self._is_tight:
+        if not self._allows_errors:
             return 0.0
         size = float(np.abs(self.bound.weights).sum()) or self.adversary.weights.unit(
             np.ones(self.game.k)
@@ -162,7 +146,7 @@ class RestrictedGame:
     ) -> Response:
         """A best response to weights of the adversary's, as exact as the open `gap` requires."""
         planning = budget.planning_error(self.game.model, self.tolerance, gap)
-        planning *= not self._is_tight
+        planning *= self._allows_errors
         response = self.oracle.best_response(weights, planning, self.evaluation_error(gap))
         dual = Dual(response.weights, response.planned_values, prices)
         payoff = response.bound - float(weights @ (self.game.expert_expectations + self.origin))
@@ -178,14 +162,10 @@ class RestrictedGame:
         """The best mixture, as a candidate that the driver is not to stop on."""
         return Candidate(self.best, settled=False, method=self.method)
 
-    def close_gap(self) -> Iterator[Candidate]:
+    def close_gap(self) -> Generator[Candidate, None, None]:
         """Generate columns until the gap is closed, or only rounding is left of it."""
         yield self.provisional()
-        yield from self._lower_prices()
-        yield from self._generate()
-        if not self.is_closed and self.adversary.floors is not None:
-            self._caution *= _LESS_CAUTION  # the floors' prices are high
-            yield from self._generate()
+        yield from self._first_attempt()
         too_coarse = self.best.doubt > budget.EVALUATION * self.tolerance
         too_coarse &= not too_coarse.all()
         if not self.is_closed and (too_coarse.any() or self._clearance.any()):
@@ -194,32 +174,9 @@ class RestrictedGame:
             self._clearance = 0 * self._clearance
             self._lowers.clear()
             yield from self._generate()
-        yield from self._lower_prices()
 
-    def _lower_prices(self) -> Iterator[Candidate]:
-        """A floor with no room has no highest price. Find the least, by Newton's method from 0."""
-        bound, floors = self.bound, self.adversary.floors
-        if floors is None or bound.prices is None or not self._is_tight:
-            return
-        spare = budget.NEGLIGIBLE * self.tolerance
-        for floor in np.flatnonzero(self._tight & (bound.prices > 0)).tolist():
-            member, prices = self.adversary.weights.nearest(bound.member), bound.prices
-            highest, prices[floor] = prices[floor], 0.0
-            # A bound that rests on a huge price may be too low, by that price's rounding.
-            enough = max(bound.upper + highest * self.floor_leeway[floor], self.lower(self.best))
-            for _ in range(_MOST_PRICES_TRIED):
-                trial = Bound(self.adversary, self.game.k)
-                self.columns.append(response := self.respond(member + prices, prices, bound=trial))
-                self.consider(as_blend(response))
-                yield self.provisional()
-                excess, short = trial.upper - enough, floors[floor] - response.margins[floor]
-                if excess <= spare or short <= self.floor_leeway[floor]:
-                    bound.take(trial)
-                    break
-                prices = prices.copy()
-                prices[floor] = _PRICE_STEP * (prices[floor] + excess / short)
-                if prices[floor] >= highest:
-                    break
+    def _first_attempt(self) -> Iterator[Candidate]:
+        return self._generate()
 
     def _generate(self) -> Iterator[Candidate]:
         """Cutting planes on the adversary's weights, smoothed towards the best so far."""

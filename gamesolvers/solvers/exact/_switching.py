@@ -3,142 +3,128 @@
 Switching state s to row r moves μ by `visits(s)·A(r)`, to first order, where A holds the row's
 advantage in each feature. Maximising the worst margin over switches in [0, 1] is an LP with k rows,
 whose dual is Newton's next guess at the weights.
-
-A sample of the switches stands in for all. Rows near a tie are always in it, and one that is n
-times farther has an n-th of the chance and counts n times. So long steps are roughly right, and
-short ones exact.
 """
 
 import numpy as np
 import scipy.sparse as sp
 
-from gamesolvers.game import Game
 from gamesolvers.oracle import Blend, Response
-from gamesolvers.programs import QUICK, LinearProgram
+from gamesolvers.programs import QUICK, DenseChoices, LinearProgram, MaxMinBlock
+from gamesolvers.solvers.exact._sampler import MANY_FEATURES, Sampler
 from gamesolvers.weights import Adversary
 from mdp.basics import Floats, Ints
-from mdp.dynamics import row_advantages
+from mdp.dynamics import BlockValues, row_advantages
+from mdp.linalg import effort
 
-
-class ValuesByFeature:
-    """Each feature's value in each state, kept roughly right as the policy changes."""
-
-    def __init__(self, game: Game) -> None:
-        self._game = game
-        self._table, self._group = game.features.distinct_rows()
-        self._values = np.zeros((game.model.n_states, game.k))
-
-    def follow(self, response: Response, reduction: float) -> None:
-        """Shrink their error for the response's policy."""
-        rows = response.store.rows(response.key)
-        chain = response.store.chain(rows)
-        residuals = np.ascontiguousarray((self._backup(rows.view(np.int32)) - self._values).T)
-        corrections = np.zeros_like(residuals)
-        for residual, correction in zip(residuals, corrections, strict=True):
-            chain.correct(correction, residual, reduction, False)
-        self._values += corrections.T
-
-    def advantages(self, rows: Ints, instead_of: Ints) -> Floats:
-        """What each row gains over another of its state, per feature."""
-        both = self._backup(np.concatenate([rows, instead_of]))
-        return both[: len(rows)] - both[len(rows) :]
-
-    def _backup(self, rows: Ints) -> Floats:
-        model = self._game.model
-        ahead = model.transitions[rows] @ self._values
-        ahead *= model.discount
-        ahead += self._table[self._group[rows]].toarray()
-        return ahead  # type: ignore[no-any-return]
+_SIMPLEX_WORK = 500  # for each entry
+_SPARE = 2  # times the switches that were taken, which are kept for balancing
+_MEMORY = 4  # evaluations
+_CENTRED = (
+    8.0  # times the accuracy; short of a vertex, weights do not run off along flat directions
+)
+_TRACE = 1e-6  # of a switch, which an interior point leaves of those that it does not take
 
 
 class Switches:
-    """The LP around one response. `draws` are the reciprocals of uniform numbers, one to a row."""
+    """The LP around one response."""
 
     def __init__(
-        self,
-        response: Response,
-        adversary: Adversary,
-        values: ValuesByFeature,
-        draws: Floats,
-        sample_size: int,
+        self, response: Response, adversary: Adversary, values: BlockValues, sampler: Sampler
     ) -> None:
-        self._adversary = adversary
+        self._adversary, self._sampler = adversary, sampler
         self._game = game = response.store.game
         self._chosen, self._visits = response.store.solved(response.key)
+        if sampler.visits is not None:  # the answer's visits count, and these are nearer to them
+            self._visits = sampler.visits
         model, weights = game.model, response.weights
-        advantage = row_advantages(model, game.features.reward(weights), response.values)[0]
-        loss = advantage[self._chosen][model.row_state] - advantage
+        loss = row_advantages(model, game.features.reward(weights), response.values)[0]
+        rows, self._counts = sampler.pick(weights, self._chosen, self._visits, loss)
+        self._rows, self._states = rows, (states := model.row_state[rows])
 
-        # Priority sampling (Duffield, Lund and Thorup, 2007).
-        importance = self._visits[model.row_state] / (np.abs(loss) + 1e-13 * game.scale)
-        importance[self._chosen] = 0
-        priority = importance * draws
-        left_out = max(model.n_rows - sample_size, 1)
-        threshold = max(np.partition(priority, left_out - 1)[left_out - 1], 1e-300)
-        self._rows = rows = np.flatnonzero(priority > threshold)
-        self._counts = np.maximum(threshold / importance[rows], 1)
-        self._states = states = model.row_state[rows]
-
-        moves = values.advantages(rows, self._chosen[states].view(np.int32))
+        moves = values.advantages(rows, self._chosen[states])
         moves -= np.outer(
             moves @ weights + loss[rows], np.sign(weights) / (np.abs(weights).sum() or 1.0)
         )  # along the weights it is known exactly
-        self._moves = moves * (self._counts * self._visits[states])[:, None]
-        self._margins = response.margins
-        self._program = self._build()
-        self._trials: list[tuple[Floats, Floats]] = []
-        self.taken = np.zeros(len(rows))
+        sampler.note(weights, moves)
+        self._gains, self._loss, self._margins = moves, loss[rows], response.margins
+        self._flows = self._counts * self._visits[states]  # of a whole switch
+        self._trials: list[tuple[Floats, Floats, Floats]] = []
+        self._taken, self._looseness = np.zeros(len(rows)), _CENTRED
 
     def solve(self, accuracy: float) -> tuple[Floats, Floats | None, float] | None:
-        """The next weights and prices, and the predicted value of the game. Sets `taken`."""
-        program, block, adversary = self._program, self._block, self._adversary
-        program.set_limits(*block.limits(self._margins))
-        if (solved := adversary.solve(program, block, accuracy)) is None:
+        """The next weights and prices, and the predicted value of the game."""
+        k, adversary, moves = self._game.k, self._adversary, self._gains * self._flows[:, None]
+        unit = float(np.abs(moves).sum() / max(moves.size, 1)) or 1.0
+        block = adversary.block(self._margins, np.full(k, unit))
+        group = np.cumsum(np.diff(self._states, prepend=self._states[:1]) > 0, dtype=np.intp)
+        if k >= MANY_FEATURES and len(moves) and not block.takes_cuts:
+            gap = self._looseness * accuracy / block.in_game_units(np.ones(1))[0]
+            solved, first_own = DenseChoices(block, self._margins, moves, group).solve(gap), k
+        else:
+            program, first_own = _for_highs(block, self._margins, moves, group)
+            solved = adversary.solve(program, block, accuracy)
+        if solved is None:
             return None
-        self.taken = solved[0][block.size :].clip(0, 1)
-        weights, prices = block.weights(solved[1]), block.prices(solved[1][self._n_rows :])
+        self._taken = solved[0][block.size :].clip(0, 1)
+        weights, prices = block.weights(solved[1]), block.prices(solved[1][first_own:])
         return weights, prices, float(weights @ self._predicted()) - adversary.charge(prices)
 
     def drop_samples(self) -> None:
-        """Keep only the switches that stand for themselves alone."""
-        self._program.fix(self._block.size + np.flatnonzero(self._counts > 1), 0.0)
+        """Keep only the switches that stand for themselves alone, and are near enough to a tie."""
+        kept = np.flatnonzero(self._counts == 1)
+        near = 200 + _SPARE * (self._game.k + np.count_nonzero(self._taken[kept] > 0.5))
+        kept = np.sort(kept[np.argsort(self._loss[kept])[:near]])
+        self._rows, self._states = self._rows[kept], self._states[kept]
+        self._gains, self._flows = self._gains[kept], self._flows[kept]
+        self._looseness = 1 / _CENTRED
 
     def blend(self, error: float) -> Blend:
         """Evaluate the switches taken. The next `solve` allows for what the model got wrong."""
-        flows = self.taken * self._visits[self._states]
+        self._taken[self._taken < _TRACE] = 0
+        flows = self._taken * self._visits[self._states]
         occupancy = np.zeros(self._game.model.n_rows)
         occupancy[self._chosen] = self._visits
         occupancy[self._rows] = flows
         np.subtract.at(occupancy, self._chosen[self._states], flows)
-        blend = Blend.evaluated(self._game, occupancy.clip(0), error)
-        # Anderson's acceleration: aim where the errors so far combine to nothing.
-        self._trials.append((self._margins, blend.margins - self._predicted()))
-        aims, errors = map(np.array, zip(*self._trials, strict=True))
+        blend = Blend.evaluated(self._game, occupancy.clip(0, out=occupancy), error)
+        # With the new policy's own visits, only the errors in the features' values are left.
+        assumed, self._visits = self._flows, self._game.model.sum_by_state(blend.occupancy)
+        self._flows, self._sampler.visits = self._visits[self._states], self._visits
+        margins = self._margins + blend.margins - self._predicted()
+        # Anderson's acceleration: aim where the errors in the visits so far combine to nothing.
+        self._trials.append((self._flows, margins, self._taken * (self._flows - assumed)))
+        flows, offsets, errors = map(np.array, zip(*self._trials[-_MEMORY:], strict=True))
         mix = np.linalg.lstsq((errors[:-1] - errors[-1]).T, -errors[-1], rcond=1e-6)[0]
-        self._margins = np.append(mix, 1 - mix.sum()) @ (aims + errors)
+        mix = np.append(mix, 1 - mix.sum())
+        self._flows, self._margins = (
+            np.clip(mix @ flows, flows[-1] / 2, 2 * flows[-1]),
+            mix @ offsets,
+        )
         return blend
 
     def _predicted(self) -> Floats:
-        return self._margins + np.einsum("j,ji", self.taken, self._moves)  # type: ignore[no-any-return]
+        return self._margins + np.einsum("j,ji", self._taken * self._flows, self._gains)  # type: ignore[no-any-return]
 
-    def _build(self) -> LinearProgram:
-        """A row for each feature, and one for each state that has several switches."""
-        k, size = self._game.k, len(self._rows)
-        unit = float(np.abs(self._moves).sum() / max(size * k, 1)) or 1.0
-        self._block = block = self._adversary.block(self._margins, np.full(k, unit))
-        _, group, members = np.unique(self._states, return_inverse=True, return_counts=True)
-        shared = np.flatnonzero(members > 1)
-        columns = np.empty((size, k + 1), np.int32)
-        columns[:, :k], columns[:, k] = np.arange(k), k + np.searchsorted(shared, group)
-        entries = np.column_stack([block.entries(self._moves), members[group] > 1])
-        ptr = np.arange(0, entries.size + 1, k + 1)
-        matrix = sp.csr_array(
-            (entries.ravel(), columns.ravel(), ptr), shape=(size, k + len(shared) + 1)
-        )
-        matrix.eliminate_zeros()
-        program = LinearProgram(**QUICK, simplex_scale_strategy=0)
-        self._n_rows = k + len(shared)
-        program.add_rows(np.full(self._n_rows, -np.inf), np.ones(self._n_rows))
-        block.install(program)
-        program.add_columns(block.costs(self._moves), matrix, upper=1.0)
-        return program
+
+def _for_highs(
+    block: MaxMinBlock, margins: Floats, moves: Floats, group: Ints
+) -> tuple[LinearProgram, int]:
+    """A row for each feature, and for each state with several switches. Also their number."""
+    size, k = moves.shape
+    is_shared = np.bincount(group) > 1
+    n_rows = k + int(is_shared.sum())
+    columns, entries = np.empty((size, k + 1), np.int32), np.empty((size, k + 1))
+    columns[:, :k], columns[:, k] = np.arange(k), (k - 1 + np.cumsum(is_shared))[group]
+    entries[:, :k], entries[:, k] = block.entries(moves), is_shared[group]
+    ptr = np.arange(0, entries.size + 1, k + 1, dtype=np.int32)
+    matrix = sp.csr_array((entries.ravel(), columns.ravel(), ptr), shape=(size, n_rows))
+    matrix.eliminate_zeros()
+    program = LinearProgram(**QUICK, simplex_scale_strategy=0)
+    lower, upper = block.limits(margins)
+    program.add_rows(
+        np.append(lower, np.full(n_rows - k, -np.inf)), np.append(upper, np.ones(n_rows - k))
+    )
+    block.install(program)
+    program.add_columns(block.costs(moves), matrix, upper=1.0)
+    effort.add(_SIMPLEX_WORK * matrix.nnz)
+    return program, n_rows

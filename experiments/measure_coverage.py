@@ -6,7 +6,7 @@ python -m experiments.measure_coverage [--trials N] [--first-seed N] [--only TEX
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import typer
@@ -150,8 +150,9 @@ def trial(case: Case, seed: int, delta: float, resamples: int | None = None) -> 
     if case.with_model:
         game = gs.Game(model, features, logs, weights=case.weights)
     else:
+        options: dict[str, Any] = {"max_steps": model.max_steps, "weights": case.weights}
         game = gs.game_from_logs(
-            logs, features, discount=model.discount, n_actions=model.n_actions, weights=case.weights
+            logs, features, discount=model.discount, n_actions=model.n_actions, **options
         )
     solution = gs.solve(game, progress=False)
     own, theirs = (mdp.feature_expectations(model, p, features) for p in (solution.policy, expert))

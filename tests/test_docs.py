@@ -54,6 +54,7 @@ def run_shell(line):
         "docs/benchmarks.md",
         "docs/lp-backends.md",
         "docs/planners.md",
+        "docs/statuses.md",
     ],
 )
 def test_the_examples(page, tmp_path, monkeypatch, capsys):

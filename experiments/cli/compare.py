@@ -41,7 +41,7 @@ def compare(
     """
     import gamesolvers as gs
     from gamesolvers.analysis import numbered
-    from gamesolvers.game import payoff_name, wording
+    from gamesolvers.game import caveat_of, payoff_name
     from gamesolvers.proof import has_logs
     from gamesolvers.text import at_least
     from mdp.basics import as_chance
@@ -85,7 +85,7 @@ def compare(
         print_json(objects)
         for line in comparison.refusals():
             note(line)
-    elif wording(game).caveat:
+    elif caveat_of(game):
         say("\n".join([*held_out, ""]))
         print_comparison(comparison)
     else:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from experiments.cli.output import note
+
 if TYPE_CHECKING:
     import gamesolvers as gs
 
@@ -24,11 +26,11 @@ Discount = Annotated[
     typer.Option(metavar="G", help="The discount. Tables need it; problems have their own."),
 ]
 MaxSteps = Annotated[
-    int | None,
+    str | None,
     typer.Option(
         metavar="H",
         help="End every episode after H actions. For tables, gym and prism. For a Gymnasium "
-        "environment's own limit, give --set max_steps=env.",
+        "environment's own limit, give env.",
     ),
 ]
 Seed = Annotated[
@@ -77,7 +79,14 @@ def load_game(
 
     given = {"discount": discount, "seed": seed}
     flags = [f"{key}={value}" for key, value in given.items() if value is not None]
-    return load_problem(problem or "", **read_settings([*(settings or ()), *flags]))
+    chosen = read_settings([*(settings or ()), *flags])
+    game = load_problem(problem or "", **chosen)
+    if (problem or "").startswith("prism:") and "discount" not in chosen:
+        note(
+            f"The discount is {game.model.discount}, by default. PRISM's own queries have none: "
+            "for those, give --discount 1."
+        )
+    return game
 
 
 def load_solver(text: str) -> "gs.Solver":

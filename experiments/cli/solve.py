@@ -53,7 +53,7 @@ def solve(
     import gamesolvers as gs
     from experiments.own_code import check_pairing
     from gamesolvers.analysis import ending_alerts
-    from gamesolvers.game import wording
+    from gamesolvers.game import caveat_of
     from gamesolvers.proof import has_logs
     from mdp.basics import as_chance
 
@@ -77,7 +77,7 @@ def solve(
         solution, failures.interruption = caught.solution, caught
     if save_solution:
         failures.attempt(solution.save, save_solution)
-    comparison, is_fitted = gs.Comparison(game, [solution]), bool(wording(game).caveat)
+    comparison, is_fitted = gs.Comparison(game, [solution]), bool(caveat_of(game))
     if save_policy and not comparison.meets_floors:
         note(f"{save_policy} is not written, since no policy was found that meets the floors.")
     elif save_policy:

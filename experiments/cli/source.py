@@ -81,7 +81,8 @@ class Source:
         _option(
             "ROLE=NAME",
             "Another header, as in step=month or time=date. Repeat state=NAME for a state in "
-            "several columns, and feature=NAME to list the features. ignore=NAME leaves one out.",
+            "several columns, and feature=NAME to list the features. cost=NAME negates one, "
+            "gain=NAME says that more is better, and ignore=NAME leaves one out.",
             "--column",
         ),
     ] = None
@@ -141,7 +142,7 @@ class Source:
         if self.problem is not None and self.weight_samples:
             tables.pop("decimal", None)  # it is for the samples
         game = self._plain_game(tables)
-        with _naming_flags():
+        with _reworded(_with_flags):
             return rules.applied_to(game, self.decimal, note)
 
     def _plain_game(self, tables: dict[str, Any]) -> "gs.Game":
@@ -149,13 +150,15 @@ class Source:
         from mdp.basics import as_choice
         from mdp.logs import Tail
 
+        steps = self._steps()
         if self.problem is not None:
             if tables:
                 flag = next(iter(tables)).replace("_", "-").replace("columns", "column")
                 raise gs.InputError(f"--{flag} goes with tables, and not with {self.problem!r}")
-            limit = [] if self.max_steps is None else [f"max_steps={self.max_steps}"]
+            limit = [] if steps is None else [f"max_steps={steps}"]
             settings = [*(self.settings or ()), *limit]
-            return options.load_game(self.problem, self.discount, self.seed, settings)
+            with _reworded(_with_settings):
+                return options.load_game(self.problem, self.discount, self.seed, settings)
         if not tables:
             raise gs.InputError(
                 "name a problem, such as driving, or give tables with --transitions or --demos"
@@ -169,10 +172,24 @@ class Source:
         tables["columns"] = _by_name(self.columns, "--column is written ROLE=NAME")
         tables["bins"] = _read_bins(self.bins)
         tables["tail"] = as_choice(self.tail or "complete", "--tail", get_args(Tail))
-        with _naming_flags():
-            game = gs.game_from_tables(discount=self.discount, max_steps=self.max_steps, **tables)
+        with _reworded(_with_flags):
+            game = gs.game_from_tables(discount=self.discount, max_steps=steps, **tables)
         note("\n".join(game.reading.notes() if game.reading else ()))
         return game
+
+    def _steps(self) -> int | str | None:
+        from mdp import InputError
+
+        if self.max_steps == "env" and not (self.problem or "").startswith(("gym:", "mo-gym:")):
+            raise InputError("--max-steps env goes with gym:ID or mo-gym:ID: give a number")
+        if self.max_steps is None or self.max_steps == "env":
+            return self.max_steps
+        try:
+            return int(self.max_steps)
+        except ValueError:
+            raise InputError(
+                f"--max-steps takes a whole number or env, not {self.max_steps!r}"
+            ) from None
 
     def files(self) -> list[str]:
         """Everything that might name a file to be read."""
@@ -184,18 +201,23 @@ class Source:
 
 
 def what_was_read(game: "gs.Game") -> dict[str, object]:
-    """The entry that JSON output gains for a game from tables."""
-    return {"read": game.reading.to_dict()} if game.reading else {}
+    """The entries that JSON output gains for a game from tables, and for one with meanings."""
+    found = {"read": game.reading and game.reading.to_dict(), "meanings": game.meanings}
+    return {name: entry for name, entry in found.items() if entry}
 
 
 @contextmanager
-def _naming_flags() -> Iterator[None]:
+def _reworded(reword: Callable[[str], str]) -> Iterator[None]:
     from mdp import InputError
 
     try:
         yield
     except InputError as error:
-        raise InputError(_with_flags(str(error))) from error
+        raise InputError(reword(str(error))) from error
+
+
+def _with_settings(message: str) -> str:
+    return re.sub(r'\bfeatures="([^"]*)"', r"--set features=\1", message)
 
 
 def _with_flags(message: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 import mdp
 from experiments.plots.style import INK, prepared
+from gamesolvers.text import discounted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -101,7 +102,7 @@ def plot_occupancy(
     least = visits.max() / 1e4
     ax = _grid_axes(ax, rows, columns)
     image = ax.imshow(np.maximum(visits, least), cmap="YlGnBu", norm="log", vmin=least)
-    ax.figure.colorbar(image, ax=ax, label="discounted visits", shrink=0.8)
+    ax.figure.colorbar(image, ax=ax, label=discounted("visits", model.discount), shrink=0.8)
     return ax
 
 

@@ -116,9 +116,12 @@ class Summary(Tabular):
         ]
 
     def notes(self) -> list[str]:
-        caveats = {f"{r.problem}: {r.caveat}": None for r in self._results.rows if r.caveat}
+        rows = self._results.rows
+        remarks = {
+            f"{r.problem}: {text}": None for r in rows for text in (r.caveat, r.legend) if text
+        }
         return [
-            *caveats,
+            *remarks,
             "Means over the seeds that gave an answer, with 95% intervals. For costs the mean is "
             "geometric. A job is verified if the gap of its solver's objective is proven closed.",
         ]

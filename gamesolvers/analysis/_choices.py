@@ -3,6 +3,7 @@
 import numpy as np
 
 from gamesolvers.analysis._section import Section, count, label, percent
+from gamesolvers.text import discounted
 from mdp import MDP
 from mdp.basics import Bools, Floats
 
@@ -42,7 +43,7 @@ def actions_section(model: MDP, shares: dict[str, Floats]) -> Section:
     rows += [[action_label(model, a), *map(percent, table[:, a])] for a in shown]
     if len(others):
         rows.append([count(len(others), "other"), *map(percent, table[:, others].sum(axis=1))])
-    remarks = ["Each action's share of the discounted steps."]
+    remarks = [f"Each action's share of the {discounted('steps', model.discount)}."]
     if len(dropped := [action_label(model, a) for a in used if not shares["policy"][a]]):
         more = f" and {len(dropped) - 5:,} more" * (len(dropped) > 5)
         listed = ", ".join(dropped[:5])

@@ -24,6 +24,7 @@ from gamesolvers.text import (
     Tabular,
     at_least,
     at_most,
+    check_keywords,
     feature_table,
 )
 from mdp.basics import Floats
@@ -53,7 +54,7 @@ def compare(
         The solutions, which print as tables, and the reasons of any solvers that declined.
 
     Raises:
-        InputError: If there is no solver, one is unknown, or an option has a bad value.
+        InputError: If there is no solver, one is unknown, or an option is unknown or bad.
         Interrupted: On Ctrl-C. It carries the solutions so far.
 
     Examples:
@@ -63,6 +64,7 @@ def compare(
         >>> round(comparison["exact"].lower, 3)
         1.0
     """
+    check_keywords(options, compare, solve, "solvers")
     planner = get_oracle(oracle)
     solutions: dict[str, Solution] = {}
     declined: dict[str, str] = {}
@@ -244,7 +246,7 @@ class Comparison(Tabular, Sequence[Solution]):
 
     def _cells(self, solution: Solution) -> Iterable[tuple[str, str]]:
         game = self.game
-        yield "status", solution.status.value.replace("_", " ")
+        yield "status", solution.outcome.replace("_", " ")
         yield "lower bound", self._at_least(solution.lower)
         yield "upper bound", self._at_most(solution.upper)
         if self.upper > -np.inf:

@@ -4,11 +4,11 @@ import numpy as np
 
 from gamesolvers.analysis._endings import Endings, Ends
 from gamesolvers.analysis._section import VISIBLE, Section, count, figure, label, percent
-from gamesolvers.game import Game, without_noise, wording
+from gamesolvers.game import Game, caveat_of, without_noise
 from gamesolvers.text import at_least
 from mdp import Policy
 from mdp.basics import Floats
-from mdp.dynamics import Chain, ending_rows, surely_ending
+from mdp.dynamics import Chain
 from mdp.model import Ending
 
 _MOST_PLACES = 8
@@ -32,9 +32,7 @@ def dead_end_alerts(game: Game, chances: Floats) -> list[str]:
     own, model = game.model, game.standard.model
     if not (isinstance(model, Ending) and own.may_end):
         return []
-    safe = surely_ending(own, ending_rows(own))
-    dead = model.spent & ~np.logical_or.reduceat(safe, own.state_ptr[:-1])
-    if not dead.any():
+    if not (dead := model.unmarked_ends()).any():
         return []
     chain = Chain(model)
     chain.use(chances)
@@ -79,14 +77,14 @@ def alerts(game: Game, ends: Ends, policy: Endings, expert: Endings | None) -> l
             f"The policy hardly ever ends an episode: {percent(policy.undecided)} are still under "
             f"way after {count(policy.steps, 'action')}."
         )
-    if wording(game).caveat:
+    if caveat_of(game):
         return [f"In the learnt model, {alert[0].lower()}{alert[1:]}" for alert in found]
     return found
 
 
 def _least_endless(game: Game, expert: Endings | None) -> float:
     """The share of endless episodes that deserves an alert. Thin logs make loops by accident."""
-    if not wording(game).caveat:
+    if not caveat_of(game):
         return _NEGLIGIBLE
     return max(_BY_ACCIDENT, 0 if expert is None else 2 * expert.endless)
 
@@ -131,6 +129,6 @@ def endings_section(game: Game, ends: Ends, players: dict[str, Endings]) -> Sect
         steps = (e.quantile(share) for e in both)
         rows.append([name, *("" if n is None else count(n, "action") for n in steps)])
     rows = [row for row in rows if any(row[1:])]
-    where = "learnt model, which may flatter the policy" if wording(game).caveat else "model"
+    where = "learnt model, which may flatter the policy" if caveat_of(game) else "model"
     remark = f"These figures have no discount, and are those of the {where}."
     return Section("endings", title, rows, [remark])

@@ -14,7 +14,7 @@ from gamesolvers.analysis._ranking import Ranking
 from gamesolvers.analysis._score import MOST_FEATURES, GivenPolicy, Score, measure
 from gamesolvers.analysis._section import VISIBLE, Section, percent
 from gamesolvers.game import Game, visitation, without_noise
-from gamesolvers.text import printable
+from gamesolvers.text import discounted, printable
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
 from mdp.basics import Floats, as_count
 from mdp.logs import Estimator, behaviour_from_counts, plausible_rows
@@ -110,7 +110,8 @@ class Explanation:
             acting = ranking.visits["policy"] * ~ends.stops
             if (share := acting @ (seen.states == 0) / (acting.sum() or 1)) >= _UNSEEN:
                 self.alerts.append(
-                    f"The policy takes {percent(share)} of its discounted steps in states that the "
+                    f"The policy takes {percent(share)} of its "
+                    f"{discounted('steps', model.discount)} in states that the "
                     f"{'fitted episodes' if score.is_fitted else 'logs'} never show."
                 )
         if (found := score.solution) and not found.converged and found.shortfall is None:

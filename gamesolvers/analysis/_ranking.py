@@ -12,7 +12,8 @@ import numpy as np
 from gamesolvers.analysis._choices import choice
 from gamesolvers.analysis._score import Score
 from gamesolvers.analysis._section import Bar, Section, count, figure, label, percent
-from gamesolvers.game import Basis, visitation
+from gamesolvers.game import Basis, standard_visitation
+from gamesolvers.text import discounted
 from mdp import InputError, suggestion
 from mdp.basics import Floats, Ints, check_polars_can_run
 from mdp.dynamics import Chain, reachable, row_advantages
@@ -43,7 +44,7 @@ class Ranking:
         # The figures are those of the policy itself; `choices` lack what is too small to show.
         policy, expert = score.policy.row_probabilities(model), choices.get("expert")
         self._score, self._choices, self._expert, self._by = score, choices, expert, by
-        self.seen = visitation(game)
+        self.seen = standard_visitation(score.game)
         self.weights = score.worst_weights()
         if by is not None and by not in game.names:
             raise InputError(f"by: {by!r} is no feature: {suggestion(by, game.names)}")
@@ -185,10 +186,11 @@ class Ranking:
         score, reached = self._score, self.reached & ~self._game.model.terminal
         scale = "weighted as in the totals" if self._by is None else f"in {label(self._by)}"
         scale = f" The last column is {scale}." * (score.game.k > 1)
+        counts = discounted("counts", self._game.model.discount)
         if self._expert is None:
             return [
                 f"The policy reaches {count(int(reached.sum()), 'state')}. Visits are expected "
-                f"discounted counts for one episode.{scale}",
+                f"{counts} for one episode.{scale}",
                 *["The expert's choices are unknown, so the two cannot be compared state by state."]
                 * score.game.has_expert,
             ]
@@ -196,7 +198,7 @@ class Ranking:
             f"The policy differs from the expert in {len(self.order):,} of the "
             f"{count(int(reached.sum()), 'state')} that it reaches. A state's gain is what the "
             "policy's choices there add, if the expert then took over; the gains add up to the "
-            f"margin.{scale} Visits are expected discounted counts for one episode."
+            f"margin.{scale} Visits are expected {counts} for one episode."
         ]
         if self.seen is None:
             return remarks

@@ -11,21 +11,23 @@ from gamesolvers.analysis._scored_floors import FloorCheck, holds_for
 from gamesolvers.analysis._section import Bar, Section, count, figure, label
 from gamesolvers.driver import Solution, Tolerance, solve
 from gamesolvers.game import (
+    Columns,
     EstimatedGame,
     Game,
     LearntGame,
+    caveat_of,
     for_which_weights,
     legend,
     logs_of,
     read_policy_and_visits,
     standardized_figures,
-    wording,
 )
 from gamesolvers.proof import Confidence, confidence, has_logs, judge
-from gamesolvers.text import Tabular, at_least, at_most, shown_weights
+from gamesolvers.text import Tabular, at_least, at_most, discounted, shown_weights
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
 from mdp.basics import EPS, Floats, as_chance, frozen
 from mdp.logs import is_part_of
+from mdp.model import unrolled
 from mdp.planning import bound_expectations
 
 if TYPE_CHECKING:
@@ -45,6 +47,7 @@ def score(
     logs: Demonstrations | Game | None = None,
     *,
     delta: float = 0.05,
+    columns: Columns = None,
     decimal: str | None = None,
 ) -> "Score":
     """Measure a given policy against the game's expert, or against the expert of fresh logs.
@@ -57,6 +60,8 @@ def score(
             that is made of them. By default the game's own expert is used. If the game has no
             model, its own logs are then the judge, so the policy must not have been fitted to them.
         delta: With logs, the chance that an interval is false.
+        columns: Other headers for the roles in a policy's table, as in `game_from_tables`. By
+            default a state may also be in the columns that the game's own tables had it in.
         decimal: The decimal mark of a policy's table, where that is in doubt.
 
     Returns:
@@ -72,7 +77,7 @@ def score(
         [0.5, 0.0]
     """
     logs = _logs_for(game, logs) if isinstance(logs, Game) else logs
-    return measure(game, policy, delta, logs, is_unfitted=True, decimal=decimal)
+    return measure(game, policy, delta, logs, is_unfitted=True, columns=columns, decimal=decimal)
 
 
 def _logs_for(game: Game, other: Game) -> Demonstrations:
@@ -93,12 +98,13 @@ def measure(
     delta: float,
     logs: Demonstrations | None = None,
     is_unfitted: bool = False,
+    columns: Columns = None,
     decimal: str | None = None,
 ) -> "Score":
     """`is_unfitted` is the caller's word that the policy owes nothing to the game's logs."""
     if not isinstance(game, Game):
         raise InputError(f"the first argument must be a game, not {type(game).__name__}")
-    delta, (given, visits) = as_chance(delta, "delta"), _opened(game, policy, decimal)
+    delta, (given, visits) = as_chance(delta, "delta"), _opened(game, policy, columns, decimal)
     own = given.policy if isinstance(given, Solution) else given
     features = game.standard.features
     stationary = own.stationary(features.model) if isinstance(own, MixedPolicy) else own
@@ -149,22 +155,26 @@ def _has_seen(
     A saved table has the visits that it came from. Failing those, a policy of this game repeats
     its frequencies where they are thin, or is its solution.
     """
-    fitted, logged = game.learnt.tally.visits, game.learnt.behaviour
+    fitted, logged = game.learnt.tally.visits, game.behaviour
+    if visits is not None:  # a table may repeat them at each step
+        visits = np.fmax.reduce(visits.reshape(-1, len(fitted)))
     if visits is not None and (listed := visits >= 0).any():
         if (visits == np.round(fitted))[listed].all():
             return "fitted"
         whole = np.round(game.moves.counts()[1])
         if is_part_of(visits[listed], whole[listed]) or (visits == game.moves.visits)[listed].all():
             return "others"
-    weights = fitted * (~game.free & (logged < 1))  # rare pairs agree in other splits too
-    repeated = np.isclose(policy.row_probabilities(game.model), logged, rtol=_SAME_GAME, atol=0)
+    # Rare pairs agree in other splits too.
+    weights = np.resize(fitted * ~game.free, len(logged)) * ((logged > 0) & (logged < 1))
+    chances = policy.row_probabilities(unrolled(game.model))
+    repeated = np.isclose(chances, logged, rtol=_SAME_GAME, atol=0)
     if weights @ repeated > _MOSTLY * weights.sum() or game.produced(policy):
         return "fitted"
     return "fitted" if game.produced(policy, solve(game).feature_expectations) else "none"
 
 
 def _opened(
-    game: Game, given: Any, decimal: str | None
+    game: Game, given: Any, columns: Columns, decimal: str | None
 ) -> tuple[Solution | Policy | MixedPolicy, Floats | None]:
     if isinstance(given, Solution | Policy | MixedPolicy):
         return given, None
@@ -172,7 +182,7 @@ def _opened(
         return Solution.load(given), None
     if isinstance(given, np.ndarray | list | tuple):
         return Policy(given), None
-    return read_policy_and_visits(game, given, None, decimal)
+    return read_policy_and_visits(game, given, columns, decimal)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -253,7 +263,7 @@ class Score(Tabular):
     @property
     def is_fitted(self) -> bool:
         """Whether the model was learnt from logs, so that figures in it prove nothing."""
-        return bool(wording(self.game).caveat)
+        return bool(caveat_of(self.game))
 
     @property
     def floors(self) -> FloorCheck:
@@ -354,7 +364,8 @@ class Score(Tabular):
     def _remarks(self, shown: int) -> list[str]:
         game, trust = self.game, self.confidence
         remarks = [
-            "A total is a feature's expected discounted sum over an episode."
+            f"A total is a feature's expected {discounted('sum', game.model.discount)} over an "
+            "episode."
             + " The weights are those that suit the policy least." * (game.k > 1)
             + f" These are the {shown:,} least margins of {count(game.k, 'feature')}."
             * (shown < game.k)

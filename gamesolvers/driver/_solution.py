@@ -202,6 +202,8 @@ class Solution:
             meet the floors, the prices prove `shortfall`.
         shortfall: If no policy can meet the floors, every policy misses one of them by this much or
             more. Otherwise it is None.
+        caveat: If the model was learnt from logs, a sentence that says that the figures hold only
+            there. Otherwise it is empty.
         solver: The solver's name.
         method: The method that the solver used.
         seconds: The time spent, the certificate included.
@@ -251,11 +253,17 @@ class Solution:
     reward: Floats | None = None
     prices: Floats | None = None
     shortfall: float | None = None
+    caveat: str = ""
 
     @property
     def converged(self) -> bool:
         """Whether the proven gap is within the tolerance."""
         return self.status is Status.CONVERGED
+
+    @property
+    def outcome(self) -> str:
+        """The status as it is printed. Where a distance converged, the bounds may be far apart."""
+        return "distance " * (self.converged and self.objective == "distance") + self.status.value
 
     @property
     def meets_floors(self) -> bool:
@@ -288,7 +296,7 @@ class Solution:
             result[name] = (
                 None if vector is None else dict(zip(self.names, vector.tolist(), strict=True))
             )
-        return result | {"advice": self.status.advice}
+        return result | {"advice": self.status.advice, "caveat": self.caveat}
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the whole solution to one `.npz` file, which is never left half written.
@@ -307,7 +315,7 @@ class Solution:
         draft = Draft("solution")
         for kind, fields in _SCALARS.items():
             draft.header |= {field: kind(getattr(self, field)) for field in fields}
-        draft.header["shortfall"] = self.shortfall
+        draft.header |= {"shortfall": self.shortfall, "caveat": self.caveat}
         draft.header |= {"status": self.status.value, "names": self.names}
         draft.header |= {"samples": int(self.samples), "uses_oracle": bool(self.uses_oracle)}
         draft.arrays |= {field: getattr(self, field) for field in (*_VECTORS, *_OPTIONAL_VECTORS)}
@@ -352,6 +360,8 @@ class Solution:
                 fields[name] = archive.array(name, "f", k) if name in archive else None
             if "shortfall" in archive.header:
                 fields["shortfall"] = archive.value("shortfall", float, type(None))
+            if "caveat" in archive.header:
+                fields["caveat"] = archive.value("caveat", str)
             length = len(archive.array("trace.round", "if", None))
             columns: dict[str, Any] = {"samples": np.zeros(length, np.int64)}
             if "samples" in archive.header:
@@ -406,9 +416,9 @@ class Solution:
         elif not self.meets_floors:
             found += ", floors not met"
         return (
-            f"Solution by {self.solver}: {self.status.value}, {found}, "
-            f"{self.rounds:,} rounds, {self.seconds:.3g} s.{advice}"
-        )
+            f"Solution by {self.solver}: {self.outcome}, {found}, "
+            f"{self.rounds:,} rounds, {self.seconds:.3g} s.{advice} {self.caveat}"
+        ).rstrip()
 
 
 class Interrupted(KeyboardInterrupt):

@@ -7,6 +7,7 @@ from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._loops import NO_HORIZON
 from gamesolvers.game._noise import without_noise
 from gamesolvers.game._policy_tables import (
+    Columns,
     policy_table,
     read_policy,
     read_policy_and_visits,
@@ -21,16 +22,25 @@ from gamesolvers.game._rules_in_words import (
     standardized_figures,
 )
 from gamesolvers.game._section6 import EstimatedGame, Support, support_of
-from gamesolvers.game._visitation import Basis, logs_of, visitation, wording
+from gamesolvers.game._visitation import (
+    Basis,
+    caveat_of,
+    logs_of,
+    standard_visitation,
+    visitation,
+    wording,
+)
 
 __all__ = [
     "NO_HORIZON",
     "Basis",
+    "Columns",
     "EstimatedGame",
     "Game",
     "LearntGame",
     "RelativeGain",
     "Support",
+    "caveat_of",
     "check_simplex",
     "for_which_weights",
     "game_from_logs",
@@ -42,6 +52,7 @@ __all__ = [
     "read_policy",
     "read_policy_and_visits",
     "save_policy",
+    "standard_visitation",
     "standardized_figures",
     "support_of",
     "visitation",

@@ -9,6 +9,7 @@ from gamesolvers.game._game import Game
 from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._relative_gain import RelativeGain
 from gamesolvers.game._section6 import EstimatedGame
+from gamesolvers.text import check_keywords
 from mdp import Demonstrations, Features, InLayout, InputError
 from mdp.basics import (
     Bools,
@@ -22,8 +23,14 @@ from mdp.basics import (
     as_number,
     is_sparse,
 )
-from mdp.logs import Evidence, Trajectories, logs_if_trajectories, placeholder_model
-from mdp.model import Axes, FeatureValues, labelled_shape
+from mdp.logs import (
+    Evidence,
+    Trajectories,
+    logs_if_trajectories,
+    placeholder_model,
+    with_stand_in_discount,
+)
+from mdp.model import Axes, FeatureValues, as_features, labelled_shape
 
 Method = Literal["follow", "section6"]
 
@@ -36,6 +43,7 @@ def game_from_logs(
     features: FeatureValues,
     *,
     discount: float,
+    max_steps: int | None = None,
     method: Method = "follow",
     min_visits: int | None = None,
     held_out: float | None = None,
@@ -56,7 +64,10 @@ def game_from_logs(
         demos: Demonstrations with actions, a Minari dataset or a list of trajectories.
         features: An (S, k) or (S, A, k) array, or a data frame whose rows are labelled by `state`
             and any `action`.
-        discount: The discount, from 0 to below 1.
+        discount: The discount, from 0 to 1. At 1, the logs must show how episodes end, unless
+            there is a limit on the steps.
+        max_steps: The number of actions after which every episode ends, by default unlimited.
+            A log of that many actions is a whole episode, and the policy depends on the step.
         method: With `"follow"`, the policy follows the expert on pairs that were logged fewer than
             `min_visits` times. `"section6"` is the paper's method: all episodes are fitted, and
             rarer pairs lead to an added dead state, where every feature stays at its lower bound.
@@ -79,8 +90,9 @@ def game_from_logs(
         A `LearntGame`, or under `"section6"` an `EstimatedGame`.
 
     Raises:
-        InputError: If the logs have no actions or no moves, the features do not fit them, the
-            discount is 1, or `held_out` is given with `"section6"`.
+        InputError: If the logs have no actions or no moves, the features do not fit them, an
+            episode is longer than `max_steps`, or the discount is 1 and the logged behaviour need
+            never end. `"section6"` takes no `held_out`, no `max_steps` and no discount of 1.
 
     Examples:
         >>> logs = mdp.Demonstrations([[0, 0, 0]] * 20, actions=[[0, 1, 0]] * 20)
@@ -88,6 +100,7 @@ def game_from_logs(
         >>> gs.solve(game).policy.actions.tolist()
         [1]
     """
+    check_keywords(options, game_from_logs, Game)
     logs = logs_if_trajectories(demos)
     if not isinstance(logs, Demonstrations) or logs.step_actions is None:
         raise InputError(
@@ -109,6 +122,7 @@ def game_from_logs(
         A,
         discount,
         None if available is None else axes.mask(available, "available"),
+        max_steps=max_steps,
         terminal=terminal,
         state_names=axes.state_names,
         action_names=axes.action_names,
@@ -141,19 +155,24 @@ def estimated_game(
     weights = options.get("weights")
     if isinstance(weights, RelativeGain):
         del options["weights"]  # it is fitted to the model and the expert, which come later
-    plain = Game(features.model, features, **options)
+    stand_in = with_stand_in_discount(features, demos)
+    plain = Game(stand_in.model, stand_in, **options)
+    given = as_features(features.model, plain.features)
     # A move that ends an episode collects two states' features, which a default scale must cover.
     scale, seed = options.get("scale"), as_count(seed, "seed", 0)
     game: LearntGame | EstimatedGame
     if method == "follow":
         split = _split(demos.n_episodes, held_out, seed)
-        game = LearntGame(
-            demos, plain.features, split, min_visits, tail=plain.tail, scale=scale, seed=seed
+        game = LearntGame(demos, given, split, min_visits, tail=plain.tail, scale=scale, seed=seed)
+    elif not given.model.is_standard:
+        raise InputError(
+            "section 6 stays in its dead state for ever, so the discount must be below 1 and there "
+            "is no `max_steps`: use the default `method`"
         )
     elif held_out:
         raise InputError("section 6 fits its model to every episode: leave `held_out` out")
     else:
-        game = EstimatedGame(Evidence(demos, plain.features, min_visits), plain.tail, scale)
+        game = EstimatedGame(Evidence(demos, given, min_visits), plain.tail, scale)
     game.under_rules_of(plain)
     if weights is not None:
         game = game.with_rules(weights)

@@ -5,6 +5,7 @@ from typing import Any
 
 from gamesolvers.game._from_logs import estimated_game
 from gamesolvers.game._game import Game
+from gamesolvers.text import check_keywords
 from mdp import InputError
 from mdp.basics import check_polars_can_run
 
@@ -27,11 +28,12 @@ def game_from_tables(**options: Any) -> Game:
     - `expert_policy` is a table of `state`, `action` and any `probability`, in place of `demos`.
     - `start` is a table of `state` and `probability`, and `start_state` is one label. With neither,
       the start is that of the `demos`.
-    - `discount` is required unless `transitions` is a model. `max_steps` limits the steps of a
-      given model, and `terminal` lists the labels of the states that end an episode.
-    - `columns` maps a role, `"feature"` or `"ignore"` to one or more headers. `bins` maps headers
-      in the `demos` to edges, as in `mdp.Bins`. `decimal` is the decimal mark, where that is in
-      doubt.
+    - `discount` is required unless `transitions` is a model. `max_steps` limits the steps of an
+      episode, and `terminal` lists the labels of the states that end an episode.
+    - `columns` maps a role, `"feature"` or `"ignore"` to one or more headers. It also maps `"cost"`
+      to columns of which less is better, which are negated, and `"gain"` to those that only sound
+      like costs. `bins` maps headers in the `demos` to edges, as in `mdp.Bins`. `decimal` is the
+      decimal mark, where that is in doubt.
 
     Args:
         **options: The keywords above, and any of `Game`, such as `weights` and `standardize`.
@@ -52,6 +54,7 @@ def game_from_tables(**options: Any) -> Game:
     check_polars_can_run()
     from mdp import tables  # loads Polars
 
+    check_keywords(options, game_from_tables, tables.read, Game, *_LEARNING)
     for_tables = inspect.signature(tables.read).parameters
     given = {name: options.pop(name) for name in for_tables if name in options}
     if given.get("demos") is not None and given.get("expert_policy") is not None:
@@ -71,5 +74,9 @@ def game_from_tables(**options: Any) -> Game:
         else:
             expert = read.expert_policy if read.demos is None else read.demos
             game = Game(read.model, read.features, expert, **options)
+    for name, refusal in read.possible_costs.items():
+        # The sign is no guess where the weight may be negative.
+        if game.weights.is_monotone and f"-{name}" not in game.names:
+            raise InputError(refusal)
     vars(game)["reading"] = read.reading  # the game is frozen by now
     return game

@@ -184,12 +184,15 @@ class Game(Frozen):
 
     @cached_property
     def _standard(self) -> "Game":
-        game, features = Game.__new__(Game), standard(self.features)
-        check_loop_costs(features, self.weights)
+        game, features = Game.__new__(Game), self._standard_features()
         vars(game).update(
             vars(self), model=features.model, features=features, horizon=features.model.horizon
         )
         return game
+
+    def _standard_features(self) -> Features:
+        check_loop_costs(features := standard(self.features), self.weights)
+        return features
 
     @cached_property
     def extent(self) -> Extent:

@@ -9,9 +9,20 @@ import numpy as np
 import mdp
 from gamesolvers.game._game import Game
 from gamesolvers.storage import Archive, Draft, add_features, add_logs, read_features, read_logs
-from mdp import Demonstrations, Features, MixedPolicy, Policy
+from mdp import Demonstrations, Features, InputError, MixedPolicy, Policy
 from mdp.basics import Bools, Floats, as_count, frozen
-from mdp.logs import WELL_OBSERVED, Evidence, Following, Learnt, Moves, Tail, validated_threshold
+from mdp.dynamics import name_states, reachable, stuck
+from mdp.logs import (
+    WELL_OBSERVED,
+    Evidence,
+    Following,
+    Learnt,
+    Moves,
+    Tail,
+    validated_threshold,
+    without_earning_loops,
+)
+from mdp.model import Unrolled, ending_features, unrolled, up_to_the_end
 
 _SAME = 1e-6  # of a feature's absolute sum: expectations this close are those of one policy
 
@@ -28,8 +39,9 @@ class LearntGame(Game, mark="is_threshold_validated"):
         held_out: A mask of the episodes that are kept back for `confidence`.
         min_visits: The count from which a pair is trusted.
         is_validated: Whether cross-validation chose that count.
-        free: A mask of the model's rows that the fitted episodes took at least so often.
-        expert: The policy with the frequencies of the fitted episodes.
+        free: A mask of the model's rows that the fitted episodes took at least so often. With
+            a discount of 1, it leaves out those by which a loop would earn without end.
+        expert: The policy with the frequencies of the fitted episodes, by step under `max_steps`.
 
     Examples:
         >>> logs = mdp.Demonstrations([[0, 0, 0, 0]] * 20, actions=[[0, 1, 0]] * 20)
@@ -60,19 +72,32 @@ class LearntGame(Game, mark="is_threshold_validated"):
         least = (validated or WELL_OBSERVED) if min_visits is None else min_visits
         self.min_visits = as_count(least, "min_visits")
         self.learnt = learnt = Learnt(features, self.moves.tally(~held_out))
-        self.free: Bools = frozen(learnt.tally.visits >= self.min_visits)
+        self.behaviour = learnt.behaviour  # on the rows of every step, if those are limited
+        if isinstance(steps := unrolled(learnt.model), Unrolled):
+            steps.check_can_be_written_out()
+            self.behaviour = learnt.by_step(self.moves.choices_by_step(~held_out))
+        _check_ending(learnt)
+        free = without_earning_loops(learnt, learnt.tally.visits >= self.min_visits)
+        self.free: Bools = frozen(free)
         self.n_states = learnt.model.n_states
         self._returned: list[Floats] = []  # the expectations of the policies that were solved for
-        expert = Policy.from_rows(learnt.model, learnt.behaviour)
+        expert = Policy.from_rows(steps, self.behaviour)
         given: Policy | Floats = expert
         if tail == "drop":
             given = Evidence(logs.select(~held_out), features, 1).expert(tail).estimate().total
         super().__init__(learnt.model, learnt.features, given, scale=scale, tail=tail)
         vars(self)["expert"] = expert
+        vars(self).pop("_standard", None)
+
+    def _standard_features(self) -> Features:
+        """Thin pairs may form loops that earn, but no solver can keep to them."""
+        if self.model.loops:
+            return ending_features(self.features, everywhere=False, bounded=False)
+        return super()._standard_features()
 
     @cached_property
     def _choices(self) -> Following:
-        return Following(self.learnt, self.free)
+        return Following(self.learnt, self.free, self.behaviour)
 
     @cached_property
     def played(self) -> Game:
@@ -80,7 +105,7 @@ class LearntGame(Game, mark="is_threshold_validated"):
         choices = self._choices
         game = Game(choices.model, choices.features, self.expert_expectations, scale=self.scale)
         vars(game)["expert"] = Policy.from_rows(choices.model, choices.behaviour)
-        return game.under_rules_of(self)
+        return game.under_rules_of(self).standard
 
     def lift(self, policy: Policy) -> Policy:
         """A policy of `played`, as one on the user's own actions."""
@@ -98,9 +123,10 @@ class LearntGame(Game, mark="is_threshold_validated"):
         It did if its expectations here are those of a policy that `solve` returned, or those that
         its solution `claimed`: a model fitted to other episodes would have given others.
         """
-        occupancy = mdp.row_occupancy(self.model, policy)
-        own = self.features.expectations(occupancy)
-        slack = _SAME * self.features.expectations(occupancy, absolute=True) + 1e-12 * self.scale
+        features = self.standard.features
+        occupancy = mdp.row_occupancy(features.model, policy)
+        own = features.expectations(occupancy)
+        slack = _SAME * features.expectations(occupancy, absolute=True) + 1e-12 * self.scale
         known = self._returned + ([] if claimed is None else [claimed])
         return any(len(one) == self.k and (np.abs(one - own) <= slack).all() for one in known)
 
@@ -122,7 +148,24 @@ class LearntGame(Game, mark="is_threshold_validated"):
 
 
 def _lifted(choices: Following, game: Game, policy: Policy) -> Policy:
-    return Policy.from_rows(game.model, choices.lift(policy.row_probabilities(choices.model)))
+    chances = choices.lift(policy.row_probabilities(choices.model))
+    return Policy.from_rows(unrolled(game.model), chances)
+
+
+def _check_ending(learnt: Learnt) -> None:
+    model = learnt.model
+    if not model.loops:
+        return
+    try:
+        up_to_the_end(learnt.features, learnt.behaviour)
+    except InputError:
+        taken = learnt.behaviour > 0
+        endless = np.flatnonzero(stuck(model, taken) & reachable(model, taken))
+        raise InputError(
+            "with a discount of 1 episodes must end, but the logs show no way to an end from "
+            f"{name_states(model, endless)}: mark the episodes that ended as terminated, name the "
+            "states that end one in `terminal`, or give `max_steps` or a lower `discount`"
+        ) from None
 
 
 class _Lifted(Sequence[Policy]):

@@ -1,7 +1,8 @@
 """Policies as tables, and back."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from gamesolvers.game._game import Game
 from gamesolvers.game._noise import without_noise
 from gamesolvers.game._section6 import EstimatedGame
-from gamesolvers.game._visitation import visitation, wording
+from gamesolvers.game._visitation import caveat_of, visitation
 from mdp import InputError, Policy
 from mdp.basics import FilePath, Floats, check_polars_can_run
 from mdp.dynamics import reachable
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     import polars as pl
 
     from mdp.tables import TableSource
+
+Columns: TypeAlias = Mapping[str, str | Iterable[str]] | None
 
 
 def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
@@ -56,9 +59,9 @@ def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
     whole = model if policy.steps is None else unrolled(model)
     reached = reachable(whole, policy.row_probabilities(whole) > 0)
     columns: dict[str, NDArray[np.generic]] = {}
-    if wording(game).caveat and (seen := visitation(game)):
+    if caveat_of(game) and (seen := visitation(game)):
         columns = {"visits": seen.rows, "basis": seen.row_basis}
-    mark = "reached_in_learnt_model" if wording(game).caveat else "reached"
+    mark = "reached_in_learnt_model" if caveat_of(game) else "reached"
     columns[mark] = reached[whole.row_state]
     own_states = game.n_states if isinstance(game, EstimatedGame) else None
     return tables.policy_frame(model, policy, columns, own_states)
@@ -90,7 +93,7 @@ def read_policy(
     game: Game,
     table: "TableSource",
     *,
-    columns: Mapping[str, str | Iterable[str]] | None = None,
+    columns: Columns = None,
     decimal: str | None = None,
 ) -> Policy:
     """Read a policy on a game's states from a table in the form of `policy_table`.
@@ -98,7 +101,8 @@ def read_policy(
     Args:
         game: The game whose labels the table uses.
         table: A path, a data frame or a dictionary of columns.
-        columns: Other headers for the roles, as in `game_from_tables`. By default there are none.
+        columns: Other headers for the roles, as in `game_from_tables`. By default a state may
+            also be in the columns that the game's own tables had it in.
         decimal: The decimal mark, where that is in doubt.
 
     Returns:
@@ -120,7 +124,7 @@ def read_policy(
 def read_policy_and_visits(
     game: Game,
     table: "TableSource",
-    columns: Mapping[str, str | Iterable[str]] | None,
+    columns: Columns,
     decimal: str | None,
 ) -> tuple[Policy, Floats | None]:
     """With the policy, the visits that it was fitted to, by row, if the table says."""
@@ -128,6 +132,13 @@ def read_policy_and_visits(
     from mdp import tables
 
     model = game.evidence.placeholder if isinstance(game, EstimatedGame) else game.model
-    read = tables.read(transitions=model, expert_policy=table, columns=columns, decimal=decimal)
+    reader = partial(tables.read, transitions=model, expert_policy=table, decimal=decimal)
+    try:
+        read = reader(columns=columns)
+    except tables.MissingColumn:
+        parts = (one.state_columns for one in (game.reading.tables if game.reading else ()))
+        if columns is not None or not (headers := next(filter(None, parts), None)):
+            raise
+        read = reader(columns={"state": headers})
     assert read.expert_policy is not None
     return read.expert_policy, read.policy_visits

@@ -11,6 +11,7 @@ from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._section6 import EstimatedGame
 from mdp import Demonstrations
 from mdp.basics import Ints
+from mdp.model import Ending
 
 
 class Basis(StrEnum):
@@ -85,14 +86,33 @@ def visitation(game: Game) -> Visitation | None:
     return Visitation(rows, states, *bases)
 
 
+def standard_visitation(game: Game) -> Visitation | None:
+    """The same on `game.standard`. A learnt model pools the visits of all steps."""
+    model = game.standard.model
+    if not isinstance(game, LearntGame) or model is game.model:
+        return visitation(game.standard)
+    seen = visitation(game)
+    assert seen is not None
+    rows: Ints = np.arange(model.n_rows) % game.model.n_rows
+    rows = model.source_rows if isinstance(model, Ending) else rows
+    states = np.arange(model.n_states) % game.model.n_states
+    return Visitation(
+        seen.rows[rows], seen.states[states], seen.row_basis[rows], seen.state_basis[states]
+    )
+
+
+def caveat_of(game: Game) -> str:
+    """What to say first if a solution's bounds are only of a fitted model. It costs nothing."""
+    return isinstance(game, EstimatedGame | LearntGame) * (
+        "The solver's figures hold only in the model that was fitted to the logs, which "
+        "flatters the policy: they are no guarantee."
+    )
+
+
 def wording(game: Game) -> Wording:
-    """How to speak of a solution's bounds on this game."""
-    if isinstance(game, EstimatedGame | LearntGame):
-        return Wording(
-            "the logs' estimate of the expert",
-            "The solver's figures hold only in the model that was fitted to the logs, which "
-            "flatters the policy: they are no guarantee.",
-        )
+    """How to speak of a solution's bounds on this game. This tests any logs against the model."""
+    if caveat := caveat_of(game):
+        return Wording("the logs' estimate of the expert", caveat)
     if game.is_replayed:
         return Wording("the model's replay of the logged actions")
     if isinstance(game.expert, Demonstrations):

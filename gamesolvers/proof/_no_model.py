@@ -8,14 +8,31 @@ import mdp
 from gamesolvers.game import EstimatedGame, LearntGame, Support, support_of
 from gamesolvers.proof._statement import Confidence, Totals
 from gamesolvers.proof._with_model import statement, student
+from gamesolvers.text import discounted
 from mdp import MDP, Demonstrations, Features, MixedPolicy, Policy
 from mdp.basics import Bools, Floats
-from mdp.logs import Evidence, HeldOut, Learnt, Moves, upper_bound
+from mdp.logs import (
+    Endless,
+    Evidence,
+    HeldOut,
+    Learnt,
+    Moves,
+    Spread,
+    UpperBound,
+    step_trial,
+    upper_bound,
+)
+from mdp.model import occupancy_by_step, paying_rows, unrolled
 
 _FEWEST_EPISODES, _FEWEST_REPEATS = 5, 20
 _MOST_FEATURES = 2_000  # each takes two solves
 _MOST_BLIND = 0.1  # steps an episode on pairs that were logged nowhere
 _MOST_UNCHECKED = 0.1  # of the policy's steps
+_TOO_MANY_FEATURES = f"an interval is limited to {_MOST_FEATURES:,} features"
+_CUT_SHORT = (
+    "the episodes were cut off well before the limit on the steps, and nothing shows what the "
+    "expert does later"
+)
 _DRIFTING = (
     "The expert chooses otherwise early in an episode than later in the same states, as a team "
     "with different habits would. The interval is widened for that."
@@ -34,20 +51,35 @@ def pessimistic_statement(
     By the simulation lemma, each row's error counts as often as the policy takes that row.
     """
     evidence, induced, occupancy = _run_pessimistically(game, policy, logs, features)
-    horizon = game.horizon
     own, estimator = induced.expectations(occupancy), evidence.expert("complete")
+    support = support_of(evidence, induced.model, occupancy)
+    if features.model.loops:  # an outcome that was never logged may cost without limit
+        expert, endless = estimator.estimate().total, np.full(game.k, np.inf)
+        said = statement(estimator, own, UpperBound(expert, expert, expert), delta)
+        return replace(
+            said, margins=-endless, model=endless, policy=Totals(own, None), support=support
+        )
+    # The last of a limited number of actions may lead to an end, whose features count too.
+    last = bool(features.model.max_steps and evidence.may_end and features.by_state is not None)
+    horizon = features.model.horizon + last
     said = statement(estimator, own, upper_bound(estimator, delta / 2, is_model_given=False), delta)
     row_errors, start_error = evidence.row_errors(delta / 2)
     moved = (game.model.discount * occupancy[: len(row_errors)] @ row_errors + start_error) / 2
     span = (evidence.ceiling - evidence.floor) * horizon
-    error = np.minimum(moved * span, np.maximum(own - evidence.floor * horizon, 0))
+    unknown = occupancy[: len(row_errors)] @ ~(evidence.known | _is_terminal(features.model))
+    error = moved * span - last * unknown * evidence.floor
+    error = np.minimum(error, np.maximum(own - evidence.floor * horizon, 0))
     return replace(
         said,
         margins=said.margins - error,
         model=error,
         policy=Totals(own, None),
-        support=support_of(evidence, induced.model, occupancy),
+        support=support,
     )
+
+
+def _is_terminal(model: MDP) -> Bools:
+    return model.terminal[model.row_state]
 
 
 def support_in(
@@ -67,11 +99,20 @@ def _run_pessimistically(
     logs: Demonstrations,
     features: Features,
 ) -> tuple[Evidence, Features, Floats]:
-    """The logs' evidence, the features on section 6's model, and the policy's occupancy there."""
+    """The logs' evidence, the features on section 6's model, and the policy's occupancy there.
+
+    With a discount of 1 and no limit there is no such model, and the game's own stands in.
+    """
     least = game.evidence.min_visits if isinstance(game, EstimatedGame) else 1
     evidence = Evidence(logs, features, least)
-    induced, rows = evidence.induced(), _own_rows(game, policy, features.model)
-    acting = Policy.from_rows(induced.model, np.pad(rows, (0, induced.model.n_rows - len(rows))))
+    if features.model.loops and isinstance(game, LearntGame):
+        learnt = Learnt(features, game.learnt.tally)
+        paying = paying_rows(game.features)
+        return evidence, learnt.features, occupancy_by_step(game.model, policy, paying)[0]
+    induced, base = evidence.induced(), features.model
+    rows = _own_rows(game, policy, base).reshape(-1, base.n_rows)
+    rows = np.pad(rows, ((0, 0), (0, induced.model.n_rows - base.n_rows)))
+    acting = Policy.from_rows(unrolled(induced.model), rows.ravel())
     return evidence, induced, mdp.row_occupancy(induced.model, acting)
 
 
@@ -95,40 +136,68 @@ def held_out_statement(
         given, thin = game.learnt.given, ~game.free
     else:
         given, thin = game.evidence.features, np.zeros(base.n_rows, bool)
-    test = HeldOut(given, fresh, fitted, same_expert=same_expert)
-    trial = test.trial(_own_rows(game, policy, base), thin)
-    said = replace(
-        said,
-        held_out=count,
-        estimates=trial.expectations - test.expert,
-        expert=Totals(test.expert, None),
-        policy=Totals(trial.expectations, None),
-    )
-    if trial.blind > _MOST_BLIND:
-        return replace(
-            said,
-            reason=f"it or the expert takes about {trial.blind:.2g} discounted steps an episode by "
-            "actions that were never logged in their state, and nothing shows where those lead",
-        )
-    if (unchecked := trial.unchecked / trial.visits.sum()) > _MOST_UNCHECKED:
-        return replace(
-            said,
-            reason=f"in {unchecked:.0%} of its steps it departs from the expert by actions that "
-            "the held-out episodes never took there",
-        )
+    rows, width = _own_rows(game, policy, base), student(count, said.delta, game.k)
+    if base.max_steps:
+        if game.k > _MOST_FEATURES:
+            return replace(said, reason=_TOO_MANY_FEATURES)
+        found = step_trial(given, moves, episodes, fitted, rows)
+        said = _estimated(said, count, found.expectations, found.expert)
+        reason = _too_little_seen(base, found.blind, found.unchecked / found.steps, "takes")
+        if not reason and found.guessed > _MOST_UNCHECKED * base.horizon:
+            reason = _CUT_SHORT
+        return replace(said, reason=reason) if reason else _with_errors(said, found.spread, width)
+    try:
+        test = HeldOut(given, fresh, fitted, same_expert=same_expert)
+        trial = test.trial(rows, thin)
+    except Endless:
+        return replace(said, reason="by the held-out moves, it or the expert may never end")
+    said = _estimated(said, count, trial.expectations, test.expert)
+    unchecked = trial.unchecked / trial.visits.sum()
+    if reason := _too_little_seen(base, trial.blind, unchecked, "departs from the expert by"):
+        return replace(said, reason=reason)
     if game.k > _MOST_FEATURES:
-        return replace(said, reason=f"an interval is limited to {_MOST_FEATURES:,} features")
-    spread = test.spread(trial, thin)
-    width = student(count, said.delta, game.k)
+        return replace(said, reason=_TOO_MANY_FEATURES)
     habits = np.zeros(game.k)
     if not moves.is_stationary():
         habits = _error_of_replay(moves.logs.select(episodes), given, test.expert, width)
         said = replace(said, fitting=f"{said.fitting} {_DRIFTING}".strip())
+    return _with_errors(said, test.spread(trial, thin), width, habits)
+
+
+def _estimated(said: Confidence, count: int, own: Floats, expert: Floats) -> Confidence:
+    return replace(
+        said,
+        held_out=count,
+        estimates=own - expert,
+        expert=Totals(expert, None),
+        policy=Totals(own, None),
+    )
+
+
+def _too_little_seen(model: MDP, blind: float, unchecked: float, takes: str) -> str:
+    """Why there is no interval, if too many of the policy's steps could not be checked."""
+    if blind > _MOST_BLIND:
+        return (
+            f"it or the expert takes about {blind:.2g} {discounted('steps', model.discount)} an "
+            "episode by actions that were never logged in their state, and nothing shows where "
+            "those lead"
+        )
+    if unchecked > _MOST_UNCHECKED:
+        return (
+            f"in {unchecked:.0%} of its steps it {takes} actions that the held-out episodes never "
+            "took there"
+        )
+    return ""
+
+
+def _with_errors(
+    said: Confidence, spread: Spread, width: float, habits: Floats | float = 0.0
+) -> Confidence:
     return replace(
         said,
         errors=width * spread.margin + spread.charge + habits,
-        expert=Totals(test.expert, width * spread.expert + habits),
-        policy=Totals(trial.expectations, width * spread.policy + spread.charge),
+        expert=Totals(said.expert.value, width * spread.expert + habits),
+        policy=Totals(said.policy.value, width * spread.policy + spread.charge),
     )
 
 
@@ -147,5 +216,7 @@ def _own_rows(game: EstimatedGame | LearntGame, policy: Policy | MixedPolicy, ba
     first = policy.policies[0] if isinstance(policy, MixedPolicy) else policy
     if isinstance(game, EstimatedGame) and first is policy and first.n_states == base.n_states:
         return first.row_probabilities(base)
-    stationary = policy.stationary(game.model) if isinstance(policy, MixedPolicy) else policy
-    return stationary.row_probabilities(game.model)[: base.n_rows]
+    model = game.standard.model
+    stationary = policy.stationary(model) if isinstance(policy, MixedPolicy) else policy
+    rows = stationary.row_probabilities(unrolled(game.model))
+    return rows if base.max_steps else rows[: base.n_rows]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gamesolvers.game import Support
-from gamesolvers.text import at_least, at_most, quoted
+from gamesolvers.text import at_least, at_most, discounted, quoted
 from gamesolvers.weights import SIMPLEX, WeightSet
 from mdp.basics import Floats
 from mdp.logs import WELL_OBSERVED
@@ -39,7 +39,8 @@ class Confidence:
         interval: An approximate interval for the payoff, or None if the logs cannot support one.
         errors: The approximate half-width of each estimate, or None likewise.
         reason: Why there is no interval, if there is none.
-        margin: The payoff that is proven with probability 1 − `delta`.
+        margin: The payoff that is proven with probability 1 − `delta`. It is −inf with a discount
+            of 1, no model and no limit on the steps.
         margins: The least that the true margins can be, with that probability.
         ceilings: The most that they can be. It is None unless a weight may be negative.
         sampling: What `margins` allow for sampling error.
@@ -63,6 +64,7 @@ class Confidence:
         floors: The game's floors, or None.
         unproven_floors: The names of the floors that are not proven. The others hold with
             probability 1 − `delta`.
+        discount: The game's discount.
 
     Examples:
         >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
@@ -97,10 +99,13 @@ class Confidence:
     standardized: bool = False
     floors: Floats | None = None
     unproven_floors: tuple[str, ...] = ()
+    discount: float = 1.0
 
     @property
     def margin(self) -> float:
         """The proven payoff: on the simplex, the worst margin."""
+        if np.isinf(self.margins).any():
+            return -np.inf
         return self._least(self.margins, self.ceilings)
 
     @property
@@ -162,7 +167,8 @@ class Confidence:
         """Give the figures as plain values, ready for JSON.
 
         Returns:
-            A dictionary with vectors by feature name. The interval is `approximate_interval`.
+            A dictionary with vectors by feature name. The interval is `approximate_interval`, and
+            an infinite figure is None.
 
         Examples:
             >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
@@ -173,13 +179,16 @@ class Confidence:
         """
 
         def by_name(vector: Floats | None) -> dict[str, float] | None:
-            return None if vector is None else dict(zip(self.names, vector.tolist(), strict=True))
+            if vector is None or np.isinf(vector).any():
+                return None
+            return dict(zip(self.names, vector.tolist(), strict=True))
 
-        plain = "delta episodes held_out estimate reason margin episodes_needed tail_share fitting"
+        plain = "delta episodes held_out estimate reason episodes_needed tail_share fitting"
         plain += " is_assumed_unseen"
         vectors = ("margins", "estimates", "errors", "sampling", "tail", "model", "completed")
         return {
             **{name: getattr(self, name) for name in plain.split()},
+            "margin": self.margin if self.margin > -np.inf else None,
             "approximate_interval": None if (interval := self.interval) is None else list(interval),
             "misfit": list(self.misfit),
             "unproven_floors": list(self.unproven_floors),
@@ -259,15 +268,18 @@ class Confidence:
             )
         if self.tail_share:
             notes.append(
-                f"{self.tail_share:.1%} of the expert's discounted steps lie after the logs were "
-                "cut off, and are completed from the behaviour seen."
+                f"{self.tail_share:.1%} of the expert's {discounted('steps', self.discount)} "
+                "lie after the logs were cut off, and are completed from the behaviour seen."
             )
         return notes
 
     def _with_no_model(self) -> list[str]:
         assert self.support is not None
         if (interval := self.interval) is None:
-            lead = f"These logs cannot show how the policy compares with the expert: {self.reason}."
+            lead = (
+                f"These logs cannot show how the policy compares with the expert: {self.reason}. "
+                "It may be worse."
+            )
         else:
             verdict = "They do not show which of the two is better."
             if interval[0] > 0 or interval[1] < 0:
@@ -286,5 +298,8 @@ class Confidence:
             f"The policy spends {self.support.well_observed:.1%} of its time on pairs seen at "
             f"least {WELL_OBSERVED} times, {self.support.thin:.1%} on rarer ones, and "
             f"{self.support.unobserved:.1%} on or after those of which nothing is known.",
-            f"{self._proof()}; this proof allows for the worst model that fits the logs.",
+            f"{self._proof()}; this proof allows for the worst model that fits the logs."
+            if self.margin > -np.inf
+            else "No bound is proven: with a discount of 1 and no limit on the steps, an outcome "
+            "that was never logged could cost any amount.",
         ]

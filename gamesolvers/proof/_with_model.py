@@ -59,6 +59,7 @@ def statement(estimator: Estimator, own: Floats, bound: UpperBound, delta: float
         tail_share=expert.tail_share,
         expert=Totals(expert.total, None),
         policy=Totals(own, 0 * own),
+        discount=estimator.model.discount,
     )
 
 

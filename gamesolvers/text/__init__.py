@@ -1,8 +1,8 @@
 """Figures and tables as text."""
 
 from gamesolvers.text._display import Tabular
-from gamesolvers.text._figures import DIGITS, at_least, at_most, shown_weights
-from gamesolvers.text._named import configured, read_named, read_settings
+from gamesolvers.text._figures import DIGITS, at_least, at_most, discounted, shown_weights
+from gamesolvers.text._named import check_keywords, configured, read_named, read_settings
 from gamesolvers.text._tables import (
     MOST_FEATURES_SHOWN,
     Rows,
@@ -20,7 +20,9 @@ __all__ = [
     "as_html",
     "at_least",
     "at_most",
+    "check_keywords",
     "configured",
+    "discounted",
     "feature_table",
     "printable",
     "quoted",

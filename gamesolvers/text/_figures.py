@@ -21,6 +21,11 @@ def at_most(bound: float, digits: int = DIGITS) -> str:
     return _rounded(bound, digits, ROUND_CEILING)
 
 
+def discounted(noun: str, discount: float) -> str:
+    """The noun, called discounted unless the discount is 1."""
+    return noun if discount == 1 else f"discounted {noun}"
+
+
 def shown_weights(weights: Floats, sizes: Floats) -> Floats:
     """With 0 for those that are negligible, both as they are and times their features' `sizes`."""
     parts = np.abs([weights, weights * sizes])

@@ -1,9 +1,10 @@
 """Parts that are chosen by text, as NAME or NAME:KEY=VALUE,KEY=VALUE."""
 
 import dataclasses
+import inspect
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from mdp import InputError, suggestion
@@ -49,6 +50,25 @@ def configured(part: Any, kind: str, options: Mapping[str, Any]) -> Any:
     except TypeError as error:
         name = getattr(part, "name", part.__name__)
         raise InputError(f"the {kind} {name!r} cannot be built: {error}") from error
+
+
+def check_keywords(
+    given: Iterable[str], function: Callable[..., Any], *passed_to: Callable[..., Any] | str
+) -> None:
+    """Refuse a keyword that a function would pass on to others that do not take it.
+
+    `passed_to` has those functions, and the names of any further keywords.
+    """
+    known = [name for name in passed_to if isinstance(name, str)]
+    for taker in (function, *passed_to):
+        parameters = () if isinstance(taker, str) else inspect.signature(taker).parameters.values()
+        known += [p.name for p in parameters if p.kind is p.KEYWORD_ONLY]
+    for name in given:
+        if name not in known:
+            raise InputError(
+                f"{function.__name__} has no keyword {name!r}: "
+                f"{suggestion(name, dict.fromkeys(known))}"
+            )
 
 
 def _read_value(text: str) -> Any:

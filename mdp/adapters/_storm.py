@@ -47,9 +47,10 @@ def from_storm(
         source: The path of a file, or an MDP that stormpy has built.
         discount: The discount, from 0 to 1.
         max_steps: The number of actions after which every episode ends, by default unlimited.
-        features: Reward structures and labels, in a list or between commas. The default is every
-            reward structure. A minus sign makes one a cost, as in `"-time"`. A label is worth 1 for
-            each step in its states.
+        features: Reward structures and labels, in a list or between commas. Each is maximised,
+            and a minus sign makes one a cost, as in `"-time"`. A label is worth 1 for each step in
+            its states. A file does not say which are costs, so there is no default. Give `[]` for
+            the model alone.
         goal: Labels whose states end the episode, by default none. There no reward structure
             counts, and a label counts once.
         constants: Values for the constants that a file leaves open, by name.
@@ -60,7 +61,7 @@ def from_storm(
     Raises:
         MissingExtra: If stormpy is not installed.
         InputError: For a file that cannot be read, an unknown name, or anything but an MDP with
-            floating-point probabilities.
+            floating-point probabilities. If `features` is left out, it lists the names.
 
     Examples:
         >>> from pathlib import Path
@@ -72,11 +73,13 @@ def from_storm(
         >>> round(mdp.plan(model, rewards["-time"]).value, 3)
         -2.0
     """
-    if isinstance(source, str | os.PathLike):
+    if is_file := isinstance(source, str | os.PathLike):
         source = build(source, constants or {})
     elif constants:
         raise InputError("constants go with a file: this model is already built")
     export = _Export(source)
+    if features is None and is_file:
+        raise _no_features(export)
     terminal = np.zeros(export.n_states, bool)
     goals = [] if goal is None else _names(goal)
     for label in goals:
@@ -114,6 +117,16 @@ def from_storm(
             )
         rewards[signed.lstrip("+")] = values
     return model, rewards
+
+
+def _no_features(export: "_Export") -> InputError:
+    labels = [name for name in export.labels if name not in ("init", "deadlock", "out_of_bounds")]
+    rewards, marks = (", ".join(map(repr, names)) or "none" for names in (export.rewards, labels))
+    example = ",".join([*(f"-{name}" for name in export.rewards)][:1] + labels[:1]) or "-NAME"
+    return InputError(
+        "choose the features, with a minus sign before each one that is a cost, as in "
+        f'features="{example}". The reward structures are: {rewards}. The labels are: {marks}'
+    )
 
 
 def _names(given: str | Iterable[str]) -> list[str]:

@@ -15,11 +15,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp.basics import Bools, Floats
-from mdp.dynamics import Chain
+from mdp.dynamics import Chain, LoopChain
+from mdp.errors import InputError
 from mdp.logs._estimate import value_range
 from mdp.logs._following import Learnt
 from mdp.logs._moves import Tally
-from mdp.model import Features
+from mdp.model import Features, up_to_the_end
 
 _SMOOTHING = 4  # moves
 
@@ -46,11 +47,27 @@ class Spread(NamedTuple):
     charge: Floats
 
 
+class Endless(InputError):
+    """With a discount of 1, the held-out moves show no sure end to a policy's episodes."""
+
+
+def smoothed(given: Features, fresh: Tally, fitted: Learnt | None) -> Learnt:
+    """The model of the held-out moves. A row that they lack has the `fitted` moves."""
+    base, seen = given.model, fresh.visits > 0
+    in_state = sp.eye_array(base.n_states, format="csr")[base.row_state]
+    usual = in_state.T @ (fresh.counts if fitted is None else fresh.counts + fitted.tally.counts)
+    shares = _SMOOTHING * seen / np.maximum(usual.sum(axis=1), 1)[base.row_state]
+    counts = fresh.counts + (sp.diags_array(shares) @ in_state) @ usual
+    if fitted is not None:
+        counts = counts + sp.diags_array(1.0 * ~seen) @ fitted.tally.counts
+    return Learnt(given, Tally(counts, counts.sum(axis=1), fresh.starts))
+
+
 class HeldOut:
     """The `fresh` episodes as a test of policies. `fitted` are those that these have seen.
 
     Unless both have the `same_expert`, following one is not following the other. Visits are solved
-    to `error` of the horizon.
+    to `error` of the horizon. `Endless` is raised if the expert or a policy may never end.
     """
 
     def __init__(
@@ -62,23 +79,19 @@ class HeldOut:
         same_expert: bool = True,
         error: float = 0.0,
     ) -> None:
-        self._tol = error * given.model.horizon
+        self._tol = error and error * given.model.horizon
         self._fresh, self._given, base = fresh, given, given.model
         self._earlier = np.zeros(base.n_rows) if fitted is None else fitted.tally.visits
-        counts, self._habit, seen = fresh.counts, np.zeros(base.n_rows), fresh.visits > 0
-        in_state = sp.eye_array(base.n_states, format="csr")[base.row_state]
-        usual = in_state.T @ (counts if fitted is None else counts + fitted.tally.counts)
-        shares = _SMOOTHING * seen / np.maximum(usual.sum(axis=1), 1)[base.row_state]
-        counts = counts + (sp.diags_array(shares) @ in_state) @ usual
+        self._habit, seen = np.zeros(base.n_rows), fresh.visits > 0
         if fitted is not None:
-            counts = counts + sp.diags_array(1.0 * ~seen) @ fitted.tally.counts
             self._habit = fitted.behaviour * (self._earlier > 0) * same_expert
-        self._learnt = Learnt(given, Tally(counts, counts.sum(axis=1), fresh.starts))
+        self._learnt = smoothed(given, fresh, fitted)
         self._model = self._learnt.model
         frequencies = sp.diags_array(seen / np.where(seen, fresh.visits, 1)) @ fresh.counts
         self._correction = frequencies - sp.diags_array(1.0 * seen) @ self._learnt.chances
-        self._behaviour = self._within_states(fresh.visits, self._learnt.behaviour)
-        self._chain = Chain(self._model)
+        self._behaviour = self._ending(self._within_states(fresh.visits, self._learnt.behaviour))
+        self._new_chain = LoopChain if self._model.loops else Chain
+        self._chain = self._new_chain(self._model)
         self._expert_visits, self.expert = self._run(self._behaviour)
 
     def trial(self, policy: Floats, thin: Bools) -> Trial:
@@ -90,7 +103,7 @@ class HeldOut:
         following = habit * np.where(multiple < np.inf, multiple, 0)[states]
         followed, own = model.sum_by_state(following), np.maximum(policy - following, 0)
         lacking = own * ((fresh == 0) & ~model.terminal[states])
-        effective = (
+        effective = self._ending(
             own
             - lacking
             + followed[states]
@@ -128,10 +141,10 @@ class HeldOut:
             model.sum_by_state(self._earlier * thin) * np.maximum(in_group, 1), 1
         )
         freedom = max(count.sum() - np.count_nonzero(by_state), 1)
-        episodes, chains = fresh.starts.sum(), (Chain(model), Chain(model))
+        episodes, chains = fresh.starts.sum(), [self._new_chain(model) for _ in range(2)]
         used = (trial.given > 0) | (self._behaviour > 0)
         low, high = value_range(self._given.matrix()[used], model.may_end)
-        is_short = self._expert_visits.sum() < model.horizon / 2
+        is_short = model.discount == 1 or self._expert_visits.sum() < model.horizon / 2
 
         found = np.empty((4, self._given.k))
         for chain, probabilities in zip(chains, (trial.effective, self._behaviour), strict=True):
@@ -161,6 +174,15 @@ class HeldOut:
             at_stake = np.ptp(np.append(outcomes, their_outcomes)) + high[i] - low[i]
             found[3, i] += trial.blind * (at_stake if is_short else (high - low)[i] * model.horizon)
         return Spread(*found)
+
+    def _ending(self, probabilities: Floats) -> Floats:
+        """With loops, the probabilities up to the end, and none where that is never reached."""
+        if not self._model.loops:
+            return probabilities
+        try:
+            return up_to_the_end(self._learnt.features, probabilities)
+        except InputError as error:
+            raise Endless(str(error)) from None
 
     def _run(self, probabilities: Floats) -> tuple[Floats, Floats]:
         """A policy's visits, and its expectations corrected to the held-out frequencies."""

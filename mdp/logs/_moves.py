@@ -10,7 +10,7 @@ from mdp.errors import InputError
 from mdp.logs._demonstrations import Demonstrations
 from mdp.logs._overlap import act_alike
 from mdp.logs._step_log import NO_ACTION, BadStep
-from mdp.logs._steps import check_ranges
+from mdp.logs._steps import check_ranges, too_long
 from mdp.model import MDP
 
 _DRIFT = 4  # standard deviations
@@ -42,8 +42,12 @@ class Moves:
         if (wrong := acted & (rows < 0)).any():
             i = int(wrong.argmax())
             raise BadStep(logs, i, f"{model.describe(states[i], actions[i])} is unavailable")
-        unseen_end = logs.terminated & acted[last]
+        is_early = _cut_at_the_limit(logs, acted, model.max_steps)
+        unseen_end = logs.terminated & acted[last] & is_early
         seen_end = logs.terminated & live[last] & ~acted[last]
+        going_on = ~logs.terminated & acted[last] & is_early
+        # A mark at the limit may only say that time ran out, unless others end in that state.
+        seen_end &= is_early | np.isin(states[last], states[last[seen_end & is_early]])
         if (wrong := seen_end & (logs.lengths == 1)).any():
             raise BadStep(logs, int(last[wrong.argmax()]), "it ends before any action is taken")
         # The sink follows the user's states, and then a state for ends whose place is unknown.
@@ -52,7 +56,7 @@ class Moves:
         outcomes[last[seen_end] - 1] += self.size
         outcomes[last] = self.size - 1
         # Logs that flag such ends tell that the other last moves went on, though not where to.
-        self._survivors = np.flatnonzero(~logs.terminated & acted[last] & unseen_end.any())
+        self._survivors = np.flatnonzero(going_on & unseen_end.any())
         self.survivor_rows = rows[last[self._survivors]]
         acted[last] = unseen_end
         self._moves = np.flatnonzero(acted)
@@ -97,8 +101,43 @@ class Moves:
         counts, visits, start = self.counts(episodes.astype(np.float64))
         counts.eliminate_zeros()
         entries = counts.tocoo()
-        ends, place = np.divmod(entries.col, self.size)
-        outcomes = np.where(place == S, model.row_state[entries.row], place + S * ends)
-        outcomes[place > S] = 2 * S
+        outcomes = self._as_tallied(entries.row, entries.col)
         counts = sp.csr_array((entries.data, (entries.row, outcomes)), (model.n_rows, 2 * S + 1))
         return Tally(counts, np.round(visits, 6), start[:S] * np.count_nonzero(episodes))
+
+    def listed(self, episodes: Bools) -> tuple[Ints, Ints, Ints]:
+        """Each move of the chosen episodes: its episode among them, its row and its outcome."""
+        episode = np.repeat(np.arange(len(episodes)), self.logs.lengths)[self._moves]
+        kind, episode = self._kind[episodes[episode]], episode[episodes[episode]]
+        outcomes = self._as_tallied(self._row, self._outcome)
+        return np.cumsum(episodes)[episode] - 1, self._row[kind], outcomes[kind]
+
+    def choices_by_step(self, episodes: Bools) -> Floats:
+        """How often the chosen episodes take each row at each of the `max_steps`, as (H, R)."""
+        logs, model = self.logs, self.placeholder
+        assert logs.step_actions is not None and model.max_steps
+        acted = (logs.step_actions != NO_ACTION) & (logs.times < model.max_steps)
+        acted &= np.repeat(episodes, logs.lengths)
+        rows = model.rows(logs.step_states[acted], logs.step_actions[acted])
+        places = logs.times[acted].astype(np.int64) * model.n_rows + rows
+        counts = np.bincount(places, minlength=model.max_steps * model.n_rows)
+        return counts.reshape(model.max_steps, -1).astype(np.float64)
+
+    def _as_tallied(self, rows: Ints, outcomes: Ints) -> Ints:
+        model, S = self.placeholder, self.placeholder.n_states
+        ends, place = np.divmod(outcomes, self.size)
+        tallied = np.where(place == S, model.row_state[rows], place + S * ends)
+        return np.where(place > S, 2 * S, tallied)
+
+
+def _cut_at_the_limit(logs: Demonstrations, acted: Bools, limit: int | None) -> Bools:
+    """Clear `acted` at the limit, and refuse what goes on. Returns the episodes that stop short."""
+    if limit is None:
+        return np.ones(logs.n_episodes, bool)
+    last = logs.ptr[1:] - 1
+    if (late := acted & (logs.times >= limit)).any():
+        late[last[logs.lengths == limit + 1]] = False  # the state that the last action led to
+        if late.any():
+            raise BadStep(logs, int(late.argmax()), too_long(limit))
+    acted[logs.times >= limit] = False
+    return np.asarray(logs.lengths - 1 + acted[last] < limit)

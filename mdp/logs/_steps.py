@@ -94,6 +94,11 @@ def check_ranges(logs: StepLog, model: MDP) -> None:
             raise BadStep(logs, position, reason)
 
 
+def too_long(limit: int) -> str:
+    """What is wrong with a step that lies past the limit."""
+    return f"the episode goes on after the model's max_steps, which is {limit:,}"
+
+
 def _absorbing(model: MDP) -> Bools:
     moves: Sparse = model.transitions
     stays = np.diff(moves.indptr) == 1
@@ -109,7 +114,7 @@ def _explain(fault: int, logs: StepLog, model: MDP, position: int) -> str:
     if fault == _UNAVAILABLE:
         return f"{place} is unavailable"
     if fault == _TOO_LONG:
-        return f"the episode goes on after the model's max_steps, which is {model.max_steps:,}"
+        return too_long(model.max_steps or 0)
     if fault == _NO_END:
         return (
             f"the episode is marked terminated, but the model cannot end at {place}; mark the "

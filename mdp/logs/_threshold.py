@@ -9,6 +9,7 @@ from mdp.dynamics import Planner
 from mdp.logs._following import Following, Learnt
 from mdp.logs._held_out import HeldOut
 from mdp.logs._moves import Moves
+from mdp.logs._unknown import with_stand_in_discount
 from mdp.model import Features, feature_ranges
 
 _THRESHOLDS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
@@ -31,6 +32,7 @@ def validated_threshold(given: Features, moves: Moves, episodes: Bools, seed: in
     chosen = chosen[moves.logs.lengths[chosen] > 1]
     if len(chosen) < _FEWEST_EPISODES:
         return None
+    given = with_stand_in_discount(given, moves.logs)
     aims, sizes = _aims(given, moves.visits > 0)
     gains, hopes = np.zeros((2, len(_THRESHOLDS), len(aims)))
     steps = int(moves.logs.lengths[chosen].sum())

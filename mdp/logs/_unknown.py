@@ -12,13 +12,13 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp.basics import Bools, Floats, Frozen, Ints, Names, Sparse, States, as_count
-from mdp.errors import InputError
 from mdp.logs._demonstrations import Demonstrations
 from mdp.logs._estimate import Estimator, Tail, value_range
 from mdp.logs._moves import Moves
-from mdp.model import MDP, Features, check_size
+from mdp.model import MDP, Features, as_features, check_size
 
 WELL_OBSERVED = 10  # visits
+_PATIENCE = 10  # mean episodes, over which a discount that stands in for 1 looks ahead
 _MOST_LEFT_OUT = 0.01  # the chance that the expert takes a pair outside the model within a horizon
 
 
@@ -28,16 +28,12 @@ def placeholder_model(
     discount: float,
     available: Bools | None = None,
     *,
+    max_steps: int | None = None,
     terminal: States | None = None,
     state_names: Names | None = None,
     action_names: Names | None = None,
 ) -> MDP:
     """States and available actions to hang features on. Its moves and start mean nothing."""
-    if discount == 1:
-        raise InputError(
-            "with no model the discount must be below 1: nothing bounds how long an episode "
-            "lasts after an action that was never logged"
-        )
     check_size(n_states, n_actions)
     state, action = np.nonzero(
         np.ones((n_states, n_actions), bool) if available is None else available
@@ -49,13 +45,23 @@ def placeholder_model(
         stays,
         state,
         action,
-        start=0,
+        start=np.full(n_states, 1 / n_states),  # so that no state counts as out of reach
         discount=discount,
         n_actions=n_actions,
+        max_steps=max_steps,
         terminal=terminal,
         state_names=state_names,
         action_names=action_names,
     )
+
+
+def with_stand_in_discount(given: Features, logs: Demonstrations) -> Features:
+    """Features on a placeholder, on one in which a discount stands in for the limit or the end."""
+    if (model := given.model).is_standard:
+        return given
+    steps = model.max_steps or _PATIENCE * float(logs.lengths.mean())
+    discount = min(model.discount, 1 - 1 / (steps + 1))
+    return as_features(model.with_discount(discount).with_max_steps(None), given)
 
 
 class Evidence(Frozen):
@@ -138,6 +144,7 @@ class Evidence(Frozen):
             start=start,
             discount=base.discount,
             n_actions=base.n_actions,
+            max_steps=base.max_steps,
             terminal=np.append(base.terminal, [False, True][:added]),
             state_names=_with_added(base.state_names, added),
             action_names=base.action_names,

@@ -1,7 +1,15 @@
 """The model, its features and its policies, read from any input form."""
 
 from mdp.model._axes import LAYOUTS, Axes, InLayout, InputOrder, Reward
-from mdp.model._ending import Ending, loop_potentials, sure_to_end
+from mdp.model._ending import (
+    Ending,
+    earning_rows,
+    ending_features,
+    loop_potentials,
+    paying_rows,
+    sure_to_end,
+    up_to_the_end,
+)
 from mdp.model._features import Features, as_features
 from mdp.model._label_columns import labelled_shape
 from mdp.model._layouts import check_size
@@ -37,16 +45,20 @@ __all__ = [
     "check_size",
     "components",
     "discounted_steps",
+    "earning_rows",
+    "ending_features",
     "feature_ranges",
     "labelled_shape",
     "loop_potentials",
     "normalised",
     "occupancy_by_step",
     "on_rows",
+    "paying_rows",
     "row_occupancy",
     "row_reward",
     "standard",
     "standard_reward",
     "sure_to_end",
     "unrolled",
+    "up_to_the_end",
 ]

@@ -61,6 +61,11 @@ class Ending(MDP):
     def backend(self) -> Backend:
         return Backend(LoopPlanner, LoopChain) if self.loops else super().backend
 
+    def unmarked_ends(self) -> Bools:
+        """The spent states from which no policy is sure to reach one of the source's own ends."""
+        safe = surely_ending(self.source, ending_rows(self.source))
+        return np.asarray(self.spent & ~np.logical_or.reduceat(safe, self.source.state_ptr[:-1]))
+
     def adopt(self, probabilities: Floats) -> Floats:
         following, ends = followed(self.source, probabilities, self.spent)
         own = following[self.source_rows] * (ends & ~self.terminal)[self.row_state]
@@ -123,6 +128,11 @@ def sure_to_end(model: MDP) -> MDP:
     return MDP(**parts, state_names=model.state_names, action_names=model.action_names)
 
 
+def paying_rows(features: Features) -> Bools:
+    """The rows on which some feature is earned or lost."""
+    return features.reward(np.ones(features.k), absolute=True) > 0
+
+
 def spent_states(model: MDP, paying: Bools) -> Bools:
     """The states that can reach none of the `paying` rows."""
     return ~leading_to(model, paying, np.ones(model.n_rows, bool))
@@ -147,13 +157,20 @@ def followed(model: MDP, probabilities: Floats, spent: Bools) -> tuple[Floats, B
     return probabilities * (taken & ends[model.row_state]), ends
 
 
-def ending_features(features: Features, *, everywhere: bool) -> Features:
+def up_to_the_end(features: Features, probabilities: Floats) -> Floats:
+    """The probabilities of `followed`, where all is over once none of these features can be met."""
+    model = features.model
+    return followed(model, probabilities, spent_states(model, paying_rows(features)))[0]
+
+
+def ending_features(features: Features, *, everywhere: bool, bounded: bool = True) -> Features:
     """The features on the model's `Ending`. `InputError` is raised if there is no best policy.
 
-    Unless `everywhere`, states that cannot be reached are lost if that leaves no loop.
+    Unless `everywhere`, states that cannot be reached are lost if that leaves no loop. Unless
+    `bounded`, loops may earn: policies can then be measured, but no best one can be sought.
     """
     model = features.model
-    spent = spent_states(model, features.reward(np.ones(features.k), absolute=True) > 0)
+    spent = spent_states(model, paying_rows(features))
     stops = spent[model.row_state]
     safe = surely_ending(model, stops | ending_rows(model))
     lost = model.sum_by_state(safe.astype(np.float64)) == 0
@@ -164,7 +181,7 @@ def ending_features(features: Features, *, everywhere: bool) -> Features:
     inside, groups = find_loops(model, safe)
     if not (everywhere or (inside & reached[model.row_state]).any()):
         lost |= leading_to(model, inside, safe) & ~reached
-    for feature, reward in _gaining(features, inside):
+    for feature, reward in _gaining(features, inside & bounded):
         while True:
             earning = _potential(model, inside & ~lost[model.row_state], groups, reward)[1]
             if (earning & reached).any():
@@ -199,6 +216,17 @@ def loop_potentials(features: Features) -> dict[int, Floats]:
         }
         vars(features)["_potentials"] = {i: f[0] for i, f in found.items() if not f[1].any()}
     return vars(features)["_potentials"]  # type: ignore[no-any-return]
+
+
+def earning_rows(features: Features) -> Bools:
+    """The rows on which a feature gains, in the loops that earn it without end."""
+    model = features.model
+    inside, groups = all_loops(model)
+    found = np.zeros(model.n_rows, bool)
+    for _, reward in _gaining(features, inside):
+        earning = _potential(model, inside, groups, reward)[1]
+        found |= inside & (reward > 0) & np.isin(groups, groups[earning])[model.row_state]
+    return found
 
 
 def _to_real_ends(model: MDP, spent: Bools) -> Bools:

@@ -6,8 +6,8 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mdp.basics import Floats, as_choice, as_count, as_floats, as_positive, as_vector
-from mdp.dynamics import Method, Planner
+from mdp.basics import Floats, Ints, as_choice, as_count, as_floats, as_positive, as_vector
+from mdp.dynamics import Method, Planner, reachable
 from mdp.model import MDP, Ending, Features, Policy, Reward, row_reward, standard_reward, unrolled
 from mdp.planning._evaluation import by_step, policy_error
 from mdp.planning._loop_bounds import highest_values
@@ -28,6 +28,9 @@ class Plan:
             loses.
         converged: Whether the error is within the tolerance that was asked for.
         iterations: The number of iterations that the planner took.
+        unmarked_ends: With a discount of 1, the states that the policy can come to, and that count
+            as ends only because nothing more can be earned or lost there. No policy is sure to
+            reach a terminal state from them. If one is a trap, give staying there a cost.
 
     Examples:
         >>> P = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]  # action 0 stays, and action 1 swaps
@@ -43,6 +46,7 @@ class Plan:
     error: float
     converged: bool
     iterations: int
+    unmarked_ends: tuple[int, ...] = ()
 
 
 def plan(
@@ -103,15 +107,25 @@ def plan(
     if features is not None and played.loops:
         error = _proven_error(features, planner, wanted)
         finished &= error <= _AT_ROUNDING * np.abs(values).max()
+    unmarked: tuple[int, ...] = ()
     if isinstance(played, Ending):
         values[played.lost] = np.nan
+        unmarked = _unmarked_ends(played, planner.rows)
     return Plan(
         *by_step(model, values),
         policy=Policy.choosing(played, planner.rows),
         error=error,
         converged=bool(finished) if tol is None else error <= wanted,
         iterations=planner.iterations,
+        unmarked_ends=unmarked,
     )
+
+
+def _unmarked_ends(model: Ending, rows: Ints) -> tuple[int, ...]:
+    if not (model.spent & ~model.source.terminal).any():
+        return ()
+    met = reachable(model, np.bincount(rows, minlength=model.n_rows) > 0)
+    return tuple(np.flatnonzero(met & model.unmarked_ends()).tolist())
 
 
 def _proven_error(features: Features, planner: Planner, slack: float) -> float:

@@ -10,9 +10,11 @@ from mdp.tables._policy import (
 )
 from mdp.tables._read import Tables, read
 from mdp.tables._reading import Reading
+from mdp.tables._roles import MissingColumn
 from mdp.tables._samples import read_samples
 
 __all__ = [
+    "MissingColumn",
     "Reading",
     "TableSource",
     "Tables",

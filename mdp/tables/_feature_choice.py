@@ -10,8 +10,8 @@ from mdp import limits
 from mdp.basics import Floats
 from mdp.errors import InputError
 from mdp.tables._numbering import LabelColumn
-from mdp.tables._quantities import QUANTITY, is_quantity, parse
-from mdp.tables._roles import FEATURE, IGNORE, LOOKALIKES, key, naming
+from mdp.tables._quantities import QUANTITY, is_quantity, numbers, parse
+from mdp.tables._roles import COST, FEATURE, GAIN, IGNORE, LOOKALIKES, key, naming
 from mdp.tables._table import Table, is_blank, is_missing, shown
 
 # These match a header's words, in lower case with a space between them.
@@ -25,6 +25,15 @@ _IDENTIFIER = (
 )
 _ENDS_IN_ID = r"\w*(?<![aobu])(?<!val|sol|rap|hum|lip|rig|cov)(?<!gr|ac|sk)(?<!hybr)id"
 _TIME = r"(.* )?(time ?stamp|epoch|time|ts|date|datetime|at|created|updated)( \w{1,4})?"
+_COST = (
+    r"\b(cost|time|penalt(y|ie)|loss|risk|delay|latenc(y|ie)|wait(ing)?|duration|error|expense|fee"
+    r"|toll|price|damage|harm|regret|collision|crash|accident|failure|death|mortality|downtime"
+    r"|distance|fuel|energy|emission|waste|effort)(e?s)?\b"
+)
+_LESS_OF = (
+    r"\b(no|not|low(er)?|less|few(er)?|short|minus|neg(ative|ated)?|inverse|free|sav(ed|ings?)"
+    r"|avoided|reduction|left|remaining|on time|reward|bonus)\b"
+)
 # These match a header's key.
 _UNNAMED = r"|unnamed:\d+|indexlevel\d+"
 _RESERVED = r"index|id|row|rowid|nextstate|probability|trunc(ated|ation)?s?|timeouts"
@@ -43,9 +52,7 @@ _FEW, _SEVERAL = 4, 8
 
 def choose_features(table: Table) -> None:
     """Set the table's `features`."""
-    if table.listed is not None:
-        table.features = table.listed
-    for i, column in enumerate(table.others if table.listed is None else ()):
+    for i, column in enumerate(() if table.has_list else table.others):
         leading = i < table.leading
         if re.fullmatch(_UNNAMED, key(column.name)):
             if not (is_blank(column).all() or _is_saved_index(table, column, leading)):
@@ -59,9 +66,28 @@ def choose_features(table: Table) -> None:
                 )
             table.features.append(column)
     limits.check(f"features in {table.name}", len(table.features), limits.MAX_FEATURES)
-    for name, count in Counter(column.name for column in table.features).items():
+    for name, count in Counter(table.feature_names).items():
         if count > 1:
             raise InputError(f"{table.name} has two columns {name!r}")
+
+
+def feature_values(table: Table, column: pl.Series) -> Floats:
+    """A feature's cells, negated if it is a cost. One that only looks like a cost is noted."""
+    values, name = numbers(table, column), column.name
+    if name in table.costs:
+        return 0.0 - values
+    if name not in table.gains and _names_a_cost(name) and values.min() >= 0 < values.max():
+        table.possible_costs[name] = (
+            f"{table.name}: column {name!r} may be a cost, but every feature is maximised. If less "
+            f"of it is better, give {naming(COST, name)}, which negates it; if more is better, "
+            f"give {naming(GAIN, name)}; or leave it out with {naming(IGNORE, name)}"
+        )
+    return values
+
+
+def _names_a_cost(header: str) -> bool:
+    words = _words(header)
+    return bool(re.search(_COST, words)) and not re.search(_LESS_OF, words) and header[0] != "-"
 
 
 def _words(header: str) -> str:

@@ -9,13 +9,12 @@ from mdp import limits
 from mdp.basics import Ints, Sparse
 from mdp.errors import InputError
 from mdp.model import MDP, Features
-from mdp.tables._feature_choice import choose_features
+from mdp.tables._feature_choice import choose_features, feature_values
 from mdp.tables._numbering import LabelColumn, Numbering
-from mdp.tables._quantities import numbers
-from mdp.tables._roles import FEATURE, Kind
+from mdp.tables._roles import FEATURE_ROLES, Kind
 from mdp.tables._table import Table
 
-FEATURES = Kind("features", "features", ("state",), ("action", FEATURE))
+FEATURES = Kind("features", "features", ("state",), ("action", *FEATURE_ROLES))
 
 
 class FeatureTable:
@@ -32,7 +31,7 @@ class FeatureTable:
     def features(self, model: MDP, states: Numbering, actions: Numbering) -> Features:
         """The features. Every state, or every available pair, must be listed once."""
         table, state = self._table, states.encode(self.state)
-        names = [column.name for column in self._table.features]
+        names = table.feature_names
         if self.action is None:
             source = self._listed_once(state, np.ones(model.n_states, bool), model, False)
             return Features(model, self._values()[source], names)
@@ -56,7 +55,7 @@ class FeatureTable:
         """The table's values, and a last row of zeros. It is never dense as a whole."""
         rows, data = [], []
         for column in self._table.features:
-            values = numbers(self._table, column)
+            values = feature_values(self._table, column)
             rows.append(np.flatnonzero(values).astype(np.int32))
             data.append(values[rows[-1]])
         ptr = np.cumsum([0, *map(len, rows)])

@@ -12,7 +12,7 @@ from mdp.errors import InputError
 from mdp.logs import NO_ACTION, BadStep, Demonstrations
 from mdp.tables._binning import Edges, put_in_bins
 from mdp.tables._episodes import Episodes
-from mdp.tables._numbering import BLANK, LabelColumn, Numbering, label_columns
+from mdp.tables._numbering import BLANK, LabelColumn, Numbering, as_labels, label_columns
 from mdp.tables._quantities import flags, is_quantity
 from mdp.tables._roles import Kind, key, plain_text
 from mdp.tables._table import Table, is_missing
@@ -25,6 +25,8 @@ DEMOS = Kind(
 )
 # Keys of headers that explain why a flag is set only on last rows, and mark no real end.
 _NO_ENDING = r"trunc|timeout|timelimit|cutoff|censor|reward|^rews?$|^r$|note|comment"
+_UNKNOWN_STATE = r"no row for state|the model has no state"
+_DECIMALS, _SAMPLE = r"\d\.\d*[1-9]|^-?\d+,\d*[1-9]\d*$", 1_000
 _MOST_STATUSES = 8
 _BY_CHANCE = 1e-2  # a value that falls on last rows less often than this is tied to them
 
@@ -82,6 +84,14 @@ class LogTable:
             return Demonstrations.from_steps(
                 state, action, lengths, terminated, strict=self._strict
             )
+
+    def measured(self) -> str | None:
+        """The header of a column of the state that has numbers with decimals."""
+        for part in self._table.parts("state"):
+            labels = as_labels(self._table, part.head(_SAMPLE)).cast(pl.String)
+            if labels.str.contains(_DECIMALS).any():
+                return part.name
+        return None
 
     def __len__(self) -> int:
         return len(self._episodes)
@@ -164,6 +174,21 @@ def joined_logs(tables: Sequence[LogTable], parts: Sequence[Demonstrations]) -> 
         bare = next(table for table in tables if table.action is None)
         raise InputError(f"{bare.name} has no actions, but other demonstrations have them")
     return parts[0].joined(*parts[1:])
+
+
+@contextmanager
+def suggesting_bins(tables: Sequence[LogTable]) -> Iterator[None]:
+    """Add to an error about an unknown state that measurements need bins, if the logs have any."""
+    try:
+        yield
+    except InputError as error:
+        is_unknown = re.search(_UNKNOWN_STATE, str(error))
+        if is_unknown and (header := next(filter(None, (t.measured() for t in tables)), None)):
+            raise InputError(
+                f"{str(error).rstrip('.')}{'.' * (str(error)[-1] != '?')} If column {header!r} "
+                "holds measurements, give `bins` to group its values into states"
+            ) from None
+        raise
 
 
 @contextmanager

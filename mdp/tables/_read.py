@@ -17,7 +17,7 @@ from mdp.tables._binning import Edges
 from mdp.tables._features import FEATURES, FeatureTable, joined
 from mdp.tables._frames import TableSource
 from mdp.tables._given_policy import POLICY, read_policy
-from mdp.tables._logs import DEMOS, LogTable, joined_logs, naming_rows
+from mdp.tables._logs import DEMOS, LogTable, joined_logs, naming_rows, suggesting_bins
 from mdp.tables._numbering import BLANK, LabelColumn, Numbering
 from mdp.tables._reading import Reading
 from mdp.tables._roles import Kind, Roles
@@ -34,6 +34,7 @@ class Tables:
     With no transitions, `model` has only the states and the available actions, and `has_model` is
     False. Inside `with naming_rows():`, an error about a logged step names its row.
     `policy_visits` has the column of visits in a saved policy, by row of the model.
+    `possible_costs` has a refusal for each feature that looks like a cost, and is not negated.
     """
 
     model: MDP
@@ -43,7 +44,8 @@ class Tables:
     expert_policy: Policy | None
     reading: Reading
     naming_rows: Callable[[], AbstractContextManager[None]]
-    policy_visits: Floats | None = None
+    policy_visits: Floats | None
+    possible_costs: dict[str, str]
 
 
 def read(
@@ -66,11 +68,11 @@ def read(
 
     `transitions` may also be a model that is already built, or None if there are `demos` to learn
     from. The start is the table `start`, the label `start_state`, or else that of the `demos`.
-    `terminal` lists labels. `columns` maps a role, "feature" or "ignore" to one or more headers;
-    a label in several columns is their tuple, and once any feature is listed, no other column is
-    one. `bins` maps headers in the `demos` to edges, as in `mdp.Bins`, and each value there becomes
-    its bin's number. `decimal` settles whether "1.234" or "1,234" has decimals. `strict` is that
-    of `Demonstrations`.
+    `terminal` lists labels. `columns` maps a role, "feature", "cost", "gain" or "ignore" to
+    headers; a label in several columns is their tuple, and once any feature is listed, no unnamed
+    column is one. `bins` maps headers in the `demos` to edges, as in `mdp.Bins`, and each value
+    there becomes its bin's number. `decimal` settles whether "1.234" or "1,234" has decimals.
+    `strict` is that of `Demonstrations`.
 
     Raises `InputError`, with the table, row and column, for what is wrong or could be misread.
     """
@@ -82,8 +84,6 @@ def read(
     logged = _several(demos)
     if bins and not logged:
         raise InputError("`bins` apply to logs: give `demos`")
-    if max_steps is not None and transitions is None:
-        raise InputError("`max_steps` needs `transitions`: a model learnt from logs has no limit")
     starts = (start is not None) + (start_state is not None)
     _check_choice(transitions, logged, expert_policy, discount, starts, ends)
 
@@ -113,7 +113,8 @@ def read(
         ends = [terminal]
     for log in log_tables:
         log.blank_missing([states.values], [actions.values])
-    episodes = [log.demonstrations(states, actions) for log in log_tables]
+    with suggesting_bins(log_tables):
+        episodes = [log.demonstrations(states, actions) for log in log_tables]
     logs = joined_logs(log_tables, episodes) if episodes else None
 
     if given:
@@ -130,8 +131,8 @@ def read(
         model = moves.model(first, discount, ends, max_steps)
     else:
         assert discount is not None and logs
-        with naming_rows(log_tables):
-            model = _states_and_actions(states, actions, listed, logs, discount, ends)
+        with suggesting_bins(log_tables), naming_rows(log_tables):
+            model = _states_and_actions(states, actions, listed, logs, discount, max_steps, ends)
 
     parts = [part.features(model, states, actions) for part in listed]
     if moves and (own := moves.features(model)):
@@ -150,6 +151,7 @@ def read(
         Reading([table.summary() for table in opened], *counts),
         partial(naming_rows, log_tables),
         visits,
+        {name: why for table in opened for name, why in table.possible_costs.items()},
     )
 
 
@@ -218,6 +220,7 @@ def _states_and_actions(
     listed: list[FeatureTable],
     logs: Demonstrations,
     discount: float,
+    max_steps: int | None,
     terminal: list[object],
 ) -> MDP:
     """The pairs that have features are available. States with none can only end an episode."""
@@ -244,6 +247,7 @@ def _states_and_actions(
         len(actions),
         discount,
         available,
+        max_steps=max_steps,
         terminal=ended if available is None else ended | ~available.any(axis=1),
         state_names=states.names(),
         action_names=actions.names(),

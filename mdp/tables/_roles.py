@@ -8,7 +8,8 @@ import polars as pl
 
 from mdp.errors import InputError, suggestion
 
-FEATURE, IGNORE = "feature", "ignore"
+FEATURE, COST, GAIN, IGNORE = "feature", "cost", "gain", "ignore"
+FEATURE_ROLES = (FEATURE, COST, GAIN)
 _HEADERS = {
     "state": ("state", "idstatefrom", "idstate"),
     "action": ("action", "idaction"),
@@ -19,6 +20,8 @@ _HEADERS = {
     "step": ("step",),
     "time": (),
     FEATURE: (),
+    COST: (),
+    GAIN: (),
     IGNORE: (),
 }
 LABEL_ROLES = ("state", "action", "next_state", "episode")
@@ -43,6 +46,10 @@ class Kind:
     name: str
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+
+
+class MissingColumn(InputError):
+    """A table has no column for a role that it needs."""
 
 
 def key(header: str) -> str:
@@ -82,7 +89,12 @@ class Roles:
         alike: dict[str, list[int]] = {}
         for position, header in enumerate(headers):
             alike.setdefault(key(header), []).append(position)
-        claimed = {key(name) for role, own in self._own.items() if role != FEATURE for name in own}
+        claimed = {
+            key(name)
+            for role, own in self._own.items()
+            if role not in FEATURE_ROLES
+            for name in own
+        }
 
         def matching(names: Iterable[str]) -> list[int]:
             positions = []
@@ -114,7 +126,7 @@ class Roles:
         found = self.find(kind, headers)
         if missing := [role for role in kind.required if role not in found]:
             shown = ", ".join(repr(header[:40]) for header in headers[:12]) or "none"
-            raise InputError(
+            raise MissingColumn(
                 f"{source} has no column {' or '.join(map(repr, missing))}, which a table of "
                 f"{kind.name} needs. Its columns are {shown}: rename them, or give "
                 f"{naming(missing[0], 'NAME')}"
@@ -125,12 +137,13 @@ class Roles:
             names = {headers[position] for position in positions}
             is_tuple = role in LABEL_ROLES and len(names) == len(positions) <= self._widest(role)
             is_tuple &= len(set(map(key, names))) == len(names) or names <= set(self._own[role])
-            if len(positions) > 1 and not is_tuple and role not in (FEATURE, IGNORE):
+            if len(positions) > 1 and not is_tuple and role not in (*FEATURE_ROLES, IGNORE):
                 first, second = (headers[position] for position in positions[:2])
                 raise InputError(f"{source} has two columns for {role}: {first!r} and {second!r}")
             for position in positions:
                 # A column with a role, such as `terminated`, may be listed as a feature too.
-                if role != FEATURE and position in taken:
+                clashes = (COST,) if role == GAIN else () if role in FEATURE_ROLES else _HEADERS
+                if taken.get(position) in clashes:
                     raise InputError(f"{source}: column {headers[position]!r} has two roles")
                 taken[position] = role
                 self._unused.pop(key(headers[position]), None)

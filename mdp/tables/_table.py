@@ -16,7 +16,18 @@ from mdp.tables._delimited import as_utf8, find_layout, read_rows, usual_mark
 from mdp.tables._formats import first_bytes, gunzipped, read_columnar, read_folder, read_workbook
 from mdp.tables._frames import TableSource, columns_of
 from mdp.tables._reading import TableRead
-from mdp.tables._roles import FEATURE, IGNORE, LABEL_ROLES, LOOKALIKES, Kind, Roles, key, naming
+from mdp.tables._roles import (
+    COST,
+    FEATURE_ROLES,
+    GAIN,
+    IGNORE,
+    LABEL_ROLES,
+    LOOKALIKES,
+    Kind,
+    Roles,
+    key,
+    naming,
+)
 
 MISSING = ["NA", "NaN", "nan", ".", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "\\N"]
 
@@ -24,7 +35,8 @@ MISSING = ["NA", "NaN", "nan", ".", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null"
 class Table:
     """The columns of one table, less its blank rows. `table[role]` is the column with that role.
 
-    `listed` has the columns that the user lists as features, or is None if there is no list.
+    `features` starts as the columns that the user names as such, and is whole if `has_list`.
+    `costs` and `gains` are the headers whose sign the user has settled.
     `others` has the columns with no role, and `leading` how many of them precede all that have one.
 
     Rows of text files and workbooks are numbered as in a spreadsheet, those of other files from 1
@@ -55,7 +67,9 @@ class Table:
         found = roles.assign(kind, [column.name for column in series], self.name)
         series = self._without_blank_rows(series)
         taken = {position for positions in found.values() for position in positions}
-        listed, ignored = ([series[p] for p in found.pop(role, ())] for role in (FEATURE, IGNORE))
+        self.costs, self.gains = ({series[p].name for p in found.get(r, ())} for r in (COST, GAIN))
+        named = sorted({position for role in FEATURE_ROLES for position in found.pop(role, ())})
+        ignored = [series[position] for position in found.pop(IGNORE, ())]
         self._roles: dict[str, pl.Series] = {}
         for role, positions in found.items():
             self.assign(role, [series[position] for position in positions])
@@ -63,8 +77,8 @@ class Table:
             self._roles["terminated"] = roles.as_endings(self["terminated"])
         self.others = [column for position, column in enumerate(series) if position not in taken]
         self.leading = len(set(range(min(min(found.values())))) - taken)
-        self.listed = listed if roles.lists_features else None
-        self.features: list[pl.Series] = []
+        self.has_list, self.features = roles.lists_features, [series[p] for p in named]
+        self.possible_costs: dict[str, str] = {}  # a refusal for each such feature
         self._spare, self.n_rows = [*self.others, *ignored], len(series[0])
         if not self.n_rows:
             raise InputError(f"{self.name} has no rows")
@@ -75,6 +89,11 @@ class Table:
 
     def __contains__(self, role: str) -> bool:
         return role in self._roles
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The features' headers. A cost is negated, and gains a minus sign."""
+        return ["-" * (column.name in self.costs) + column.name for column in self.features]
 
     def assign(self, role: str, parts: list[pl.Series]) -> None:
         """Give a role its column. Several become one of structs."""
@@ -100,9 +119,9 @@ class Table:
         used = set(map(id, self.features))
         unused = (column for column in self._spare if id(column) not in used)
         ignored = [column.name for column in unused if column.name or not is_blank(column).all()]
-        features = [column.name for column in self.features]
+        features = self.feature_names
         is_unsorted = "episode" in self and "step" not in self and "time" not in self
-        parts = [part.name for part in self.parts("state")] if "episode" in self else []
+        parts = [part.name for part in self.parts("state")] if "state" in self else []
         headers = parts if len(parts) > 1 else []
         return TableRead(self.name, self.n_rows, features, ignored, is_unsorted, headers, self.bins)
 

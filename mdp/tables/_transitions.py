@@ -7,17 +7,17 @@ import numpy as np
 from mdp.basics import SUM_TOLERANCE, Bools, Floats
 from mdp.errors import InputError
 from mdp.model import MDP, Features
-from mdp.tables._feature_choice import choose_features
+from mdp.tables._feature_choice import choose_features, feature_values
 from mdp.tables._numbering import LabelColumn, Numbering, label_columns
-from mdp.tables._quantities import flags, numbers, probabilities
-from mdp.tables._roles import FEATURE, Kind
+from mdp.tables._quantities import flags, probabilities
+from mdp.tables._roles import FEATURE_ROLES, Kind
 from mdp.tables._table import Table
 
 TRANSITIONS = Kind(
     "transitions",
     "transitions",
     ("state", "action", "next_state", "probability"),
-    ("terminated", FEATURE),
+    ("terminated", *FEATURE_ROLES),
 )
 START = Kind("start", "start states", ("state", "probability"))
 
@@ -74,10 +74,10 @@ class Transitions:
         totals = np.bincount(rows, self._chance, model.n_rows)
         totals[model.state_ptr[:-1][model.terminal]] = np.inf  # no action is taken there
         means = [
-            np.bincount(rows, self._chance * numbers(table, column), model.n_rows) / totals
+            np.bincount(rows, self._chance * feature_values(table, column), model.n_rows) / totals
             for column in columns
         ]
-        return Features.from_rows(model, np.stack(means, axis=1), [c.name for c in columns])
+        return Features.from_rows(model, np.stack(means, axis=1), table.feature_names)
 
     def _refuse_dead_ends(self, ended: Bools) -> None:
         """A state with no actions is more often a typing slip than an end."""

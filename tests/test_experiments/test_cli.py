@@ -172,3 +172,14 @@ def test_a_run_that_compiles_says_so(tmp_path):
         first_line = process.stderr.readline()
         process.kill()
     assert first_line.startswith("Compiling")
+
+
+def test_max_steps_may_be_the_environments_own():
+    pytest.importorskip("gymnasium")
+    own, counted = (
+        json.loads(run(f"solve gym:FrozenLake-v1 --discount 1 --json --max-steps {steps}").stdout)
+        for steps in ("env", 100)
+    )
+    assert own["lower"] == counted["lower"] == pytest.approx(0.7442, abs=1e-4)
+    assert "goes with gym:ID" in run("solve driving --max-steps env").stderr
+    assert "whole number or env" in run("solve gym:FrozenLake-v1 --max-steps many").stderr

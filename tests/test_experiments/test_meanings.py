@@ -1,10 +1,12 @@
 """Wherever a feature's name could mislead, the output says what more of it means."""
 
+import json
+
 import pytest
 
 import gamesolvers as gs
 from experiments.environments import driving
-from experiments.report import write_report
+from experiments.report import Summary, write_report
 from experiments.sweeps import run as run_sweep
 from tests.small_games import three_ways
 from tests.test_experiments.test_cli import run
@@ -42,3 +44,10 @@ def test_bad_meanings_are_refused(meanings, message):
     game = three_ways()
     with pytest.raises(gs.InputError, match=message):
         gs.Game(game.model, game.features, meanings=meanings)
+
+
+def test_json_and_a_sweeps_summary_say_so(tmp_path):
+    figures = json.loads(run("solve driving --solver cloning --json").stdout)
+    assert figures["meanings"]["collision"] == "fewer collisions"
+    results = run_sweep({"problems": ["driving"], "solvers": ["cloning"]}, tmp_path, report=False)
+    assert LEGEND in Summary(results).to_markdown()

@@ -101,7 +101,7 @@ def test_the_true_features_are_at_least_the_models_less_its_error(
         (Demonstrations([[0, 1]]), {}, "with actions"),
         (Demonstrations([[0]], [[0]]), {}, "no move"),
         (Demonstrations([[0, 2]], [[0]]), {}, "episode 0, step 1: there is no state 2"),
-        (LOGS, {"discount": 1}, "must be below 1"),
+        (LOGS, {"discount": 1, "method": "section6"}, "must be below 1"),
         (LOGS, {"min_visits": 0}, "min_visits"),
         (LOGS, {"available": [[1, 1], [1, 0]]}, "episode 1, step 0: .* is unavailable"),
     ],

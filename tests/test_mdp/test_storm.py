@@ -54,7 +54,7 @@ def test_built_models_and_jani_agree_with_the_file(walk, tmp_path, kind):
     program = stormpy.instantiate_constants(stormpy.parse_prism_program(walk), "p=0.25")[0]
     stormpy.io.export_jani_to_file(jani := tmp_path / "walk.jani", program.to_jani([])[0], [])
     for source in (stormpy.build_model[kind](program), jani):
-        model, rewards = mdp.from_storm(source, discount=0.9, goal=["home"])
+        model, rewards = mdp.from_storm(source, discount=0.9, features="time", goal=["home"])
         assert mdp.plan(model, -rewards["time"]).value == pytest.approx(-1 / (1 - 0.9 * 0.75))
 
 
@@ -65,6 +65,7 @@ def test_built_models_and_jani_agree_with_the_file(walk, tmp_path, kind):
         (WALK, {"constants": {"p": 0.5, "q": 1}}, "no constant 'q'"),
         (WALK, {"constants": {"p": "high"}}, "Storm cannot build"),
         (WALK, {"features": "-tim"}, "did you mean 'time'"),
+        (WALK, {"features": None}, r"=.-time,home.*are: 'time'. The labels are: 'home'$"),
         (WALK, {"goal": "hom"}, "did you mean 'home'"),
         (WALK.replace("mdp", "dtmc"), {}, "of type DTMC"),
         (WALK.replace("x < 2", "x < 3"), {}, "out of its range"),
@@ -74,7 +75,7 @@ def test_built_models_and_jani_agree_with_the_file(walk, tmp_path, kind):
 def test_refusals(walk, text, options, message, capfd):
     walk.write_text(text)
     with pytest.raises(mdp.InputError, match=message):
-        mdp.from_storm(walk, discount=0.9, **{"constants": {"p": 0.5}} | options)
+        mdp.from_storm(walk, discount=0.9, **{"constants": {"p": 0.5}, "features": []} | options)
     assert not capfd.readouterr().out
 
 
@@ -99,6 +100,11 @@ def test_the_command_line(walk):
     settings = ["--set", "p=0.5", "--set", "features=-time", "--set", "goal=home"]
     result = CliRunner().invoke(app, ["solve", f"prism:{walk}", *settings, "--json"])
     assert json.loads(result.stdout)["lower"] == pytest.approx(-1 / (1 - 0.99 * 0.5))
+    assert "The discount is 0.99, by default" in result.stderr
+    result = CliRunner().invoke(app, ["solve", f"prism:{walk}", *settings, "--discount", "1"])
+    assert "by default" not in result.stderr
+    result = CliRunner().invoke(app, ["solve", f"prism:{walk}", "--set", "p=0.5"])
+    assert result.exit_code == 2 and "--set features=-time,home" in result.stderr
 
 
 def test_a_published_model():

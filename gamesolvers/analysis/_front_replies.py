@@ -68,8 +68,14 @@ class FlooredReplies:
                 policy, upper = solution.policy, solution.upper
                 rows = policy.row_probabilities(game.model)
                 totals = self._settled(*bound_expectations(game.features, rows, None, 0.0)[:2])
-                most = free.most if upper == np.inf else lambda _: upper
-                self._last = Reply(weights, upper, most, totals, lambda: policy)
+                # A solve that was cut short may have the weaker of the two bounds.
+                self._last = Reply(
+                    weights,
+                    upper,
+                    lambda slack: min(upper, free.most(slack)),
+                    totals,
+                    lambda: policy,
+                )
                 return self._last
             if self._last is None:
                 raise InputError(_no_front(solution, self._names))
@@ -77,14 +83,14 @@ class FlooredReplies:
         return free._replace(expectations=self._last.expectations, policy=self._last.policy)
 
     def _solve(self, weights: Floats, error: float) -> Solution:
-        solution = solve(
-            self._game.with_rules(Box(weights, weights)),
-            Auto(pareto=False),
-            tol=error or None,
-            time_limit=None if self._last is None else self._probe.time_left,
-            progress=False,
-        )
-        self._probe.calls += solution.oracle_calls
+        """Past the time limit, this goes on only to find the first policy that meets the floors."""
+        game, probe = self._game.with_rules(Box(weights, weights)), self._probe
+        run = partial(solve, game, Auto(pareto=False), tol=error or None, progress=False)
+        solution = run(time_limit=probe.time_left)
+        if self._last is None and solution.lower == -np.inf and solution.status == "time_limit":
+            probe.calls += solution.oracle_calls
+            solution = run(callback=lambda progress: progress.lower > -np.inf)
+        probe.calls += solution.oracle_calls
         return solution
 
     def _settled(self, point: Floats, doubt: Floats) -> Callable[[float], tuple[Floats, Floats]]:

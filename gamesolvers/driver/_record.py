@@ -20,7 +20,7 @@ _THINNING = 1.01  # after that, one for each percent more rounds
 # step and the certificate's own solves have ended, and the rest is for its fixed passes.
 _OVERRUN, _OVERRUN_SHARE = 1.0, 0.2
 _LAST_STEP, _WRAP_UP = 0.1, 0.5
-_SECONDS_PER_ENTRY = 2e-8  # of those passes, for each transition and row
+_SECONDS_PER_ENTRY = 1.5e-8  # of those passes, for each transition and row
 
 
 class Record:

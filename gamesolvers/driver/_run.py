@@ -68,8 +68,11 @@ class Run:
             raise InputError(f"the solver {solver.name!r} must yield its candidates")
         try:
             for candidate in self._within_time(iter(candidates)):
-                with record.certifying():
+                with record.solving():
                     closed = candidate is not None and self._take(candidate)
+                if closed:
+                    with record.certifying():
+                        closed = self.outcome(Status.CONVERGED).is_closed
                 stop = record.tell_watchers()
                 if closed:
                     return Status.CONVERGED
@@ -119,7 +122,7 @@ class Run:
         return own if own.is_closed >= outcome.is_closed else outcome
 
     def _take(self, candidate: Candidate) -> bool:
-        """Record a candidate, and say whether it is proven to close the gap."""
+        """Record a candidate, and say whether its own figures close the gap."""
         if not isinstance(candidate, Candidate):
             raise InputError(
                 f"a solver must yield Candidate or None, not {type(candidate).__name__}"
@@ -153,7 +156,7 @@ class Run:
         if not (candidate.settled and gap <= ledger.tolerance and max(gap, 0) < self._failed_gap):
             return False
         self._failed_gap = max(gap, 0) / 2
-        return self.outcome(Status.CONVERGED).is_closed
+        return True
 
     def _try_weights(
         self, candidate: Candidate, blend: Blend | None = None, lower: float = 0.0

@@ -6,6 +6,7 @@ few times a step, and leaves the rest to one dense matrix product.
     maximise cost·x    subject to    A·x = b,    Σ x_j = 1 over each group,    x ≥ 0 unless free
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ import scipy.sparse as sp
 from gamesolvers.programs._highs import Solved
 from gamesolvers.programs._max_min import MaxMinBlock
 from mdp.basics import Floats, Ints
-from mdp.linalg import DenseLU, effort, kernel
+from mdp.linalg import DenseLU, effort, interruptibly, kernel
 
 _MOST_STEPS = 60
 _TO_BOUNDARY = 0.99
@@ -55,6 +56,7 @@ class DenseChoices:
             0 * self._starts[1:],
         )
         self._cost, self._edges = np.concatenate(costs), np.cumsum(list(map(len, costs)))[:-1]
+        self._step_work = (len(moves) + len(own)) * len(own) ** 2 / _FLOPS + 4 * moves.size
         self._free_cost = arrays.cost[is_free]
         self._scaled = np.empty((len(group) + (np.diff(self._starts) > 1).sum(), moves.shape[1]))
 
@@ -71,7 +73,7 @@ class DenseChoices:
                 if left <= gap and unmet <= max(_FEASIBLE, gap / len(point.primal)):
                     break
                 try:
-                    point = self._step(point, residuals)
+                    point = interruptibly(partial(self._step, point, residuals), self._step_work)
                 except np.linalg.LinAlgError:
                     return None
             else:
@@ -114,6 +116,7 @@ class DenseChoices:
             self._free_cost - point.rows @ self._free,
         )
 
+    @np.errstate(all="ignore")
     def _step(self, point: _Point, residuals: tuple[Floats, Floats, Floats, Floats]) -> _Point:
         """Mehrotra's predictor and corrector."""
         primal, dual, rows = point.primal, point.dual, len(self._limits)
@@ -165,7 +168,6 @@ class DenseChoices:
         matrix[:k, :k] += scaled.T @ scaled
         matrix[self._slack_rows, self._slack_rows] += of_slacks
         matrix[:rows, rows:], matrix[rows:, :rows] = -free, -free.T
-        effort.add((count + rows) * k * k / _FLOPS + 4 * self._entries.size)
         return matrix
 
 

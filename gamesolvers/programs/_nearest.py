@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 
 from mdp.basics import Floats
+from mdp.linalg import interruptibly
+
+_MANY_COORDINATES = 200
 
 
 def nearest_shares(points: Floats) -> Floats | None:
     """The shares of the rows whose mixture is shortest, by a QP. None if that fails."""
     import cvxpy as cp  # takes most of a second
 
+    points = _in_own_span(points)
     lengths = np.maximum(np.linalg.norm(points, axis=1), 1e-300)
     # In these variables every point has length 1, so near ones are resolved as well as far ones.
     scaled = cp.Variable(len(points), nonneg=True)
@@ -35,6 +39,7 @@ def least_squares_shares(points: Floats) -> Floats | None:
     """
     from scipy.optimize import nnls
 
+    points = _in_own_span(points)
     lengths = np.linalg.norm(points, axis=1)
     if not lengths.all():
         return None
@@ -45,3 +50,12 @@ def least_squares_shares(points: Floats) -> Floats | None:
         return None
     shares: Floats = scaled / lengths
     return shares / float(shares.sum())
+
+
+def _in_own_span(points: Floats) -> Floats:
+    """The same lengths and angles in fewer coordinates, if there are far more than points."""
+    count, size = points.shape
+    if size < max(2 * count, _MANY_COORDINATES):
+        return points
+    triangle = interruptibly(lambda: np.linalg.qr(points.T, mode="r"), size * count**2 / 4)
+    return triangle.T

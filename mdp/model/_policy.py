@@ -58,6 +58,18 @@ def _normalise(first_row: Ints, weights: Floats, totals: Floats) -> None:
 
 
 @kernel
+def _list_taken(first_row: Ints, chances: Floats, ptr: Ints, rows: Ints) -> None:
+    """List the rows with a chance, and move their chances to the front."""
+    ptr[0] = count = 0
+    for state in range(len(ptr) - 1):
+        for row in range(first_row[state], first_row[state + 1]):
+            if chances[row] != 0:
+                rows[count], chances[count] = row, chances[row]
+                count += 1
+        ptr[state + 1] = count
+
+
+@kernel
 def _lay_on_rows(
     ptr: Ints,
     actions: Ints,
@@ -187,10 +199,9 @@ class Policy(Frozen):
         if weights.shape != (model.n_rows,) or first_improper(weights) is not None:
             raise InputError(f"row weights must be {model.n_rows} finite, non-negative numbers")
         chances = normalised(model, weights)[0]
-        rows = np.flatnonzero(is_taken := chances > 0)
-        ptr = np.zeros(model.n_states + 1, np.int32)
-        ptr[1:] = np.cumsum(is_taken, dtype=np.int32)[model.state_ptr[1:] - 1]
-        parts = ptr, model.actions_of(rows), chances[rows]
+        ptr, rows = np.empty(model.n_states + 1, np.int32), np.empty(np.count_nonzero(chances), np.int32)
+        _list_taken(model.first_row, chances, ptr, rows)
+        parts = ptr, model.actions_of(rows), chances[: len(rows)].copy()
         return cls.__new__(cls)._build(*parts, model.n_actions, model.n_steps)
 
     @property

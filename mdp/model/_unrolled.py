@@ -126,10 +126,6 @@ class Unrolled(MDP):
         )
         return actions
 
-    def sum_by_state(self, by_row: Floats) -> Floats:
-        by_step = np.asarray(by_row, np.float64).reshape(self.n_steps, -1)
-        return np.add.reduceat(by_step, self.source.state_ptr[:-1], axis=1).ravel()
-
     def adopt(self, probabilities: Floats) -> Floats:
         is_stationary = len(probabilities) < self.n_rows
         return np.tile(probabilities, self.n_steps) if is_stationary else probabilities

@@ -10,6 +10,7 @@ from gamesolvers.solvers.exact._interior_point import (
     normal_equations,
     step_work,
 )
+from gamesolvers.solvers.exact._newton import fits_newton
 from gamesolvers.solvers.exact._normal_equations import NormalEquations
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp import MDP
@@ -83,6 +84,7 @@ def suits_newton(response: Response) -> bool:
     return (
         game.k >= _NEWTON_FEATURES
         and game.model.n_states >= enough
+        and fits_newton(game)
         and (is_acyclic(game.model) or _mixes_fast(game.model))
         and _perplexity(response.store.solved(response.key)[1]) >= enough
     )

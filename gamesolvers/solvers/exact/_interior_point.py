@@ -116,7 +116,7 @@ def normal_equations(restricted: RestrictedGame, most: float) -> NormalEquations
     if form is None or not (is_plain or game.k <= limits.MAX_WEIGHTED_FEATURES):
         return None
     analyse = partial(NormalEquations, game.features, AdversaryRows.of(form), most)
-    equations = interruptibly(analyse, _ANALYSIS * (game.model.n_transitions + game.model.n_rows))
+    equations = interruptibly(analyse, _ANALYSIS * (game.model.transitions.nnz + game.model.n_rows))
     return equations if equations.cost <= most else None
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from gamesolvers.solvers.exact._occupancy_lp import OccupancyLP
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp import InputError
 from mdp.basics import Floats, as_choice, as_flag
+from mdp.linalg import interruptibly
 
 _METHODS = {"highs": ("simplex", "ipm", "pdlp"), "clarabel": ("ipm",), "piqp": ("ipm",)}
 
@@ -35,6 +37,7 @@ _SIMPLEX_SUCCESSORS = 20
 # Below both, HiGHS heeds an interrupt in about the time that a process would take to start.
 _LARGE_STATES = 1000
 _LARGE_NONZEROS = 300_000
+_BUILDING = 100  # work, for each entry
 _PDLP_STEPS = 1_000_000  # by default it has no limit, and may never reach its tolerance
 
 
@@ -105,7 +108,8 @@ class LP(ExactSolver):
         # Centring saves digits at a vertex. It loosens a relative gap, and can make PDLP diverge.
         centred = self.repair and self._is_highs and self.method != "pdlp"
         adversary = restricted.cautious() if restricted else oracle.adversary
-        lp = OccupancyLP(game, adversary, centred=centred)
+        size = game.model.transitions.nnz + game.model.n_actions * game.features.n_entries
+        lp = interruptibly(partial(OccupancyLP, game, adversary, centred=centred), _BUILDING * size)
         with ExitStack() as stack:
             highs = stack.enter_context(closing(self._highs(lp))) if self._is_highs else None
             answer = yield from self._solve(lp, highs)

@@ -18,13 +18,14 @@ from gamesolvers.programs import Refused
 from gamesolvers.solvers.exact._column_generation import ColumnGeneration
 from gamesolvers.solvers.exact._exact import ExactSolver
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
-from gamesolvers.solvers.exact._sampler import Sampler
+from gamesolvers.solvers.exact._sampler import Sampler, sample_size
 from gamesolvers.solvers.exact._switching import Switches
 from mdp.basics import Floats, freeze_matrix
 from mdp.dynamics import BlockValues
 from mdp.linalg import Stall
 
 _MOST_STEPS = 30
+_MOST_ENTRIES = 300_000_000
 # A setback fails to cut the predicted fall to _STEP_PROGRESS. With many features more are borne,
 # since column generation would be slow.
 _FEATURES_A_SETBACK = 16
@@ -63,12 +64,20 @@ class Newton(ExactSolver):
     summary = "the worst margin, exactly, by Newton steps on the weights over the oracle"
 
     def improve(self, restricted: RestrictedGame) -> Iterator[Candidate | None]:
+        if not fits_newton(restricted.game):
+            yield from self.conclude(restricted.using(ColumnGeneration.name))
+            return
         method = NewtonSteps(restricted.using(self.name).game)
         yield from method(restricted)
         if restricted.is_closed:
             yield from self.conclude(restricted, method)
         else:
             yield from self.conclude(restricted.using(ColumnGeneration.name))
+
+
+def fits_newton(game: Game) -> bool:
+    """Whether there is room for each feature's values, and for a few copies of the sample."""
+    return (game.model.n_states + 4 * sample_size(game)) * game.k <= _MOST_ENTRIES
 
 
 class NewtonSteps:

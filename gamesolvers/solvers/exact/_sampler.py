@@ -14,14 +14,18 @@ MANY_FEATURES = 24  # from which the program is too dense for a simplex method
 _REACH = 1.5  # times the last step's typical effect on a loss, past which rows are rarely drawn
 
 
+def sample_size(game: Game) -> int:
+    """Enough switches to balance every feature, and to stand for the rest."""
+    return min(300 + 20 * game.k + game.model.n_states // 100, game.model.n_rows)
+
+
 class Sampler:
     """Picks the switches of each step, in the light of the steps before."""
 
     def __init__(self, game: Game) -> None:
         self._game = game
         self._draws = 1 / (1 - np.random.default_rng(0).random(game.model.n_rows))
-        # Enough to balance every feature, and to stand for the rest.
-        self._size = 300 + 20 * game.k + game.model.n_states // 100
+        self._size = sample_size(game)
         self._last: tuple[Floats, Floats] | None = None  # the weights, and the gains' mean squares
         self.visits: Floats | None = None  # of the last policy whose margins were balanced
 

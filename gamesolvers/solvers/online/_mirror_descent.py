@@ -70,10 +70,10 @@ class MirrorDescent(Solver):
             mixture = mixture.toward(latest, share) if mixture else latest
             mean_weights = mean_weights + share * (w - mean_weights)
             oracle.offer(w, q.max(axis=1))
-            apprentice.earn(t * q)
             w = adversary.send(t * latest.margins)
             best = max(mixture, latest, key=lambda blend: game.weights.payoff(blend.margins))
             yield Candidate(best, weights=mean_weights, total_rounds=self.rounds)
+            apprentice.earn(t * q)
 
 
 class _Hedge:

@@ -45,7 +45,9 @@ def build(case: Case) -> Run:
 
 def convert(case: Case) -> Run:
     built = _built_once(case)
-    return lambda: Answer(mdp.from_storm(built, discount=0.99)[0].n_transitions)
+    return lambda: Answer(
+        mdp.from_storm(built, discount=0.99, features="-time,-risk")[0].n_transitions
+    )
 
 
 def _built(case: Case) -> Any:

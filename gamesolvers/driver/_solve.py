@@ -12,7 +12,7 @@ from gamesolvers.driver._registry import get_solver
 from gamesolvers.driver._run import Run
 from gamesolvers.driver._solution import Interrupted, Solution, Status, Trace
 from gamesolvers.driver._solver import Declined, Solver
-from gamesolvers.game import NO_HORIZON, Game
+from gamesolvers.game import NO_HORIZON, Game, caveat_of
 from gamesolvers.oracle import OracleChoice, get_oracle
 from mdp import InputError
 from mdp.basics import as_number, as_positive, as_vector, frozen
@@ -160,4 +160,5 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         reward=reward,
         prices=verdict.prices,
         shortfall=verdict.shortfall,
+        caveat=caveat_of(game),
     )

@@ -73,12 +73,12 @@ def from_storm(
         >>> round(mdp.plan(model, rewards["-time"]).value, 3)
         -2.0
     """
-    if is_file := isinstance(source, str | os.PathLike):
+    if isinstance(source, str | os.PathLike):
         source = build(source, constants or {})
     elif constants:
         raise InputError("constants go with a file: this model is already built")
     export = _Export(source)
-    if features is None and is_file:
+    if features is None:
         raise _no_features(export)
     terminal = np.zeros(export.n_states, bool)
     goals = [] if goal is None else _names(goal)
@@ -98,7 +98,7 @@ def from_storm(
         state_names=export.state_names(),
         action_names=action_names,
     )
-    wanted = list(export.rewards) if features is None else _names(features)
+    wanted = _names(features)
     if goals and model.loops and all(name.lstrip("+-") in export.rewards for name in wanted):
         model = sure_to_end(model)
     rewards: dict[str, Floats | Sparse] = {}

@@ -1,13 +1,10 @@
 """Inputs that are easy to get wrong, and output that is easy to misread."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import gamesolvers as gs
 import mdp
-from gamesolvers.game import caveat_of
 from tests.small_games import three_ways
 
 ROUTES = {"state": [0, 0], "action": ["bus", "taxi"], "next_state": [0, 0], "probability": [1, 1]}
@@ -87,7 +84,7 @@ def test_it_is_the_distance_of_an_imitator_that_converges():
 def test_a_solution_in_a_learnt_model_says_so(tmp_path):
     seen = mdp.Demonstrations([[0, 0, 0]], [[0, 1]])
     game = gs.game_from_logs(seen, [[[0.0], [1.0]]], discount=0.5)
-    replace(gs.solve(game), caveat=caveat_of(game)).save(tmp_path / "solution.npz")
+    gs.solve(game).save(tmp_path / "solution.npz")
     assert "no guarantee" in repr(gs.Solution.load(tmp_path / "solution.npz"))
     assert "no guarantee" not in repr(gs.solve(three_ways()))
 

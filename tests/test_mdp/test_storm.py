@@ -56,6 +56,8 @@ def test_built_models_and_jani_agree_with_the_file(walk, tmp_path, kind):
     for source in (stormpy.build_model[kind](program), jani):
         model, rewards = mdp.from_storm(source, discount=0.9, features="time", goal=["home"])
         assert mdp.plan(model, -rewards["time"]).value == pytest.approx(-1 / (1 - 0.9 * 0.75))
+        with pytest.raises(mdp.InputError, match="choose the features"):
+            mdp.from_storm(source, discount=0.9)
 
 
 @pytest.mark.parametrize(

@@ -228,6 +228,8 @@ class Comparison(Tabular, Sequence[Solution]):
     def notes(self) -> list[str]:
         """The summary, the units if they are not the user's, and why any solver declined."""
         notes = [self.summary()]
+        doubts = zip(self.labels, (solution.doubt() for solution in self.solutions), strict=True)
+        notes += [f"{label}: {doubt}" for label, doubt in doubts if doubt]
         if self.game.has_floors and self._best:
             notes += floor_remarks(self.game, self._best)
         if self.solutions:

@@ -30,8 +30,9 @@ _SCALARS = {
     int: ("oracle_calls", "rounds"),
     float: ("lower", "upper", "gap", "tolerance", "distance", "distance_lower", "seconds"),
 }
+_SHOWN_DIGITS = 1e-4  # of a margin
 _VECTORS = ("feature_expectations", "margins", "weights")
-_OPTIONAL_VECTORS = ("possible_gain", "reward", "prices")
+_OPTIONAL_VECTORS = ("possible_gain", "reward", "prices", "margin_error")
 
 
 class Status(StrEnum):
@@ -190,6 +191,8 @@ class Solution:
         names: The features' names.
         feature_expectations: The policy's expected discounted sum of each feature.
         margins: Those sums, less the expert's.
+        margin_error: A proven bound on the error of each margin. It is well within the tolerance,
+            unless time ran out while the policy was evaluated. Older files have None.
         weights: The adversary's weights, which prove `upper`.
         distance: The Euclidean distance from the policy's feature expectations to the expert's.
         distance_lower: A proven bound: no policy is nearer to the expert than this.
@@ -254,6 +257,7 @@ class Solution:
     prices: Floats | None = None
     shortfall: float | None = None
     caveat: str = ""
+    margin_error: Floats | None = None
 
     @property
     def converged(self) -> bool:
@@ -397,6 +401,17 @@ class Solution:
         table = feature_table(self.names, columns, self._worst_features())
         return as_html([table], [self._headline()])
 
+    def doubt(self) -> str:
+        """A sentence that says how far off the margins may be, if time ran out to evaluate them."""
+        if self.margin_error is None or self.status not in (Status.TIME_LIMIT, Status.INTERRUPTED):
+            return ""
+        if (self.margin_error <= _SHOWN_DIGITS * np.abs(self.margins) + self.tolerance).all():
+            return ""
+        return (
+            "The policy was not fully evaluated in time, so its margins may be off by "
+            f"{at_most(self.margin_error.max(), 2)}."
+        )
+
     def final_weights(self) -> dict[str, Floats]:
         """The weights to show, by title. Those that bound the game mean nothing to imitation."""
         bound_it = self.objective == "margin" and self.shortfall is None
@@ -408,7 +423,7 @@ class Solution:
         return sorted(np.argsort(self.margins, kind="stable")[:MOST_FEATURES_SHOWN].tolist())
 
     def _headline(self) -> str:
-        advice = "" if self.converged else f" {self.status.advice}"
+        advice = "" if self.converged else f" {self.status.advice} {self.doubt()}".rstrip()
         bounds = f"[{at_least(self.lower, 9)}, {at_most(self.upper, 9)}]"
         found = f"value in {bounds}"
         if self.shortfall is not None:

@@ -160,5 +160,6 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         reward=reward,
         prices=verdict.prices,
         shortfall=verdict.shortfall,
+        margin_error=proof.error,
         caveat=caveat_of(game),
     )

@@ -137,7 +137,7 @@ class Judge:
             else game.expert
         )
         policy = Policy.from_rows(game.model, policy.row_probabilities(game.model))
-        own = proof.for_policy(game, policy)
+        own = proof.for_policy(game, policy, game.expert_visits())
         upper = self._objective.choose(own.upper, verdict.upper)
         gap, gain = upper - self._objective.lower(own), self._gain(own, verdict.tangent)
         return verdict._replace(
@@ -153,7 +153,8 @@ class Judge:
         ceilings = model.horizon * ledger.game.extent.high - ledger.game.expert_expectations
         lower = self._weights.payoff(blend.margins)
         is_at_top = self._weights.payoff(ceilings) < min(ledger.upper, lower + ledger.tolerance)
-        if self._weights.is_monotone and is_at_top:  # the features that count can be no higher
+        is_at_top &= self._weights.is_monotone and not self._is_well_within(ledger.upper - lower)
+        if is_at_top:  # the features that count can be no higher
             self.plan_for(Dual(self._weights.worst_weights(ceilings)))
         gap, dual = ledger.upper - lower, ledger.bound.dual
         is_enough = dual.values is not None and self._is_well_within(gap)

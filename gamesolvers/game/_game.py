@@ -116,6 +116,7 @@ class Game(Frozen):
     """
 
     reading: "Reading | None" = None  # what was read, if the game came from tables
+    _expert_visits: Floats | None = None
 
     def __init__(
         self,
@@ -136,7 +137,12 @@ class Game(Frozen):
             raise InputError(f'tail must be "complete" or "drop", not {tail!r}')
         table = as_features(model, features, names)
         expert = logs_if_trajectories(expert)
-        expectations = _expert_expectations(table, expert, tail)
+        if isinstance(expert, Policy) and model.is_standard and not (model.loops or model.n_steps):
+            occupancy = mdp.row_occupancy(model, expert)
+            self._expert_visits = frozen(model.sum_by_state(occupancy))
+            expectations = table.expectations(occupancy)
+        else:
+            expectations = _expert_expectations(table, expert, tail)
         units = np.ones(table.k)
         if standardize:
             met = measure_extent(standard(table), None if expert is None else expectations)
@@ -254,6 +260,10 @@ class Game(Frozen):
         if at_least is not None:
             vars(game)["floors"] = frozen(_floors(at_least, self.names, self.units))
         return game
+
+    def expert_visits(self) -> Floats | None:
+        """Each state's visits under the expert's policy, if they were found with the game."""
+        return self._expert_visits
 
     def adversary(self) -> Adversary:
         """The set and the floors on the margins, for one solve."""

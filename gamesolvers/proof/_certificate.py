@@ -59,9 +59,11 @@ class Certificate:
     usage: Floats
     weights: Floats
 
-    def for_policy(self, game: Game, policy: Policy) -> "Certificate":
+    def for_policy(self, game: Game, policy: Policy, visits: Floats | None) -> "Certificate":
         """The same upper bound, with the lower bound of another policy."""
-        return _evaluated(game.standard, policy, None, 0.0, self.upper, self.weights, game.weights)
+        return _evaluated(
+            game.standard, policy, visits, 0.0, self.upper, self.weights, game.weights
+        )
 
 
 def certify(

@@ -12,6 +12,8 @@ from mdp.errors import InputError, suggestion
 
 def as_number(value: Any, what: str) -> float:
     """One real number."""
+    if type(value) is float and value == value:
+        return value
     array = as_floats(value, what)
     if array.ndim or np.isnan(array):
         raise InputError(f"{what} must be one number, not {value!r}")

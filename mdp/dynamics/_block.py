@@ -6,9 +6,11 @@ from mdp.basics import Floats, Ints, Rows
 from mdp.dynamics._chain import Chain
 from mdp.dynamics._components import is_acyclic, model_stages
 from mdp.dynamics._dynamics import Dynamics
-from mdp.linalg import ONE, effort, inline, kernel
+from mdp.linalg import ONE, effort, inline, kernel, prefetch
 
 _MOST_SWEEPS = 20  # a chain that needs more mixes too slowly for rough values to be of use
+_AHEAD, _LINE = 12, 8  # states, and the numbers in a cache line
+_ENOUGH = 0.02  # of the very first sweep's change, over k
 _ROUGH_STEPS = 1e-3  # of the horizon
 
 
@@ -24,6 +26,7 @@ class BlockValues:
         self._order = (
             stages[0].parts.order if stages else np.arange(model.n_states, dtype=np.uint32)
         )
+        self._enough = 0.0
         self._is_acyclic = is_acyclic(model)
 
     def follow(self, rows: Ints, totals: Floats, reduction: float) -> None:
@@ -44,7 +47,8 @@ class BlockValues:
             change = _sweep(self._order, rows, *self._graph, *self._pay, shift, values)
             effort.add(values.size * (model.transitions.nnz / model.n_rows + 2) / 2)
             first = first or change
-            if change <= reduction * first or effort.is_spent:
+            self._enough = self._enough or _ENOUGH * change / len(totals)
+            if change <= max(reduction * first, self._enough) or effort.is_spent:
                 break
 
     def advantages(self, rows: Ints, instead_of: Ints) -> Floats:
@@ -92,7 +96,15 @@ def _sweep(
 ) -> float:
     """One Gauss-Seidel sweep, with `total` as workspace. Returns the sum of the changes."""
     k, change = len(total), 0.0
-    for state in order:
+    for place in range(len(order)):
+        # In a large model, waiting for the successors' values would take most of the time.
+        coming = rows[order[min(place + _AHEAD, len(order) - 1)]]
+        for j in range(ptr[coming], ptr[coming + ONE]):
+            prefetch(values, np.int64(column[j]) * k)
+            prefetch(values, np.int64(column[j]) * k + min(k - 1, _LINE))
+        prefetch(pay_value, np.int64(pay_ptr[group[coming]]))
+        prefetch(pay_value, np.int64(pay_ptr[group[coming]]) + _LINE)
+        state = order[place]
         row, stay = rows[state], 0.0
         for i in range(k):
             total[i] = 0.0

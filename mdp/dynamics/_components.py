@@ -16,6 +16,7 @@ from mdp.linalg import ONE, effort, kernel
 LARGEST = 48  # states in a small component; past this, sweeps cost less than elimination
 _FEWEST_STATES = 2_000  # in a smaller model, the saving does not repay compiling the kernels
 _GIANT = 0.6  # of the states; with so many in one component, little is left to gain
+_LONG_SEARCH = 50_000  # states; a search that has met so many in one component gives up sooner
 _MOST_CORES = 32  # about; each costs calls from Python, so neighbours are merged
 
 
@@ -74,7 +75,11 @@ def _stages(source: Rows, first_row: Ints, end_row: Ints) -> list[Stage]:
     order, place = np.empty(size, np.uint32), np.empty(size, np.uint32)
     starts, work = np.zeros(size + 1, np.uint32), np.zeros((4, size), np.uint32)
     graph = first_row, end_row, source.ptr, source.column
-    if not (count := _search(*graph, int(_GIANT * size), work, order, place, starts)):
+    if not (
+        count := _search(
+            *graph, int(min(_GIANT * size, max(size / 8, _LONG_SEARCH))), work, order, place, starts
+        )
+    ):
         return []
     starts = starts[: count + 1]
     enough = max(_FEWEST_STATES, size // _MOST_CORES)

@@ -15,6 +15,7 @@ from mdp.linalg._threads import (
     threads_for,
     together,
 )
+from mdp.linalg._tiles import prefetch
 
 __all__ = [
     "ONE",
@@ -34,6 +35,7 @@ __all__ = [
     "kernel",
     "on_a_thread",
     "on_compile",
+    "prefetch",
     "pull",
     "push",
     "set_threads",

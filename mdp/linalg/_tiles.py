@@ -72,5 +72,20 @@ def _subtract_row(_: Any, target: Any, to: Any, factor: Any, source: Any, at: An
     return types.void(target, types.intp, types.float64, source, types.intp, types.intp), generate
 
 
+def _prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start to load entry `at` of a contiguous array, in flat order. Any place is harmless."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        whole = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, whole, whole, whole])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, whole(0), whole(3), whole(1)])  # read, keep, data
+
+    return types.void(array, types.intp), generate
+
+
+prefetch: Any = intrinsic(_prefetch)
 subtract_tile: Any = intrinsic(_subtract_tile)
 subtract_row: Any = intrinsic(_subtract_row)

@@ -199,7 +199,10 @@ class Policy(Frozen):
         if weights.shape != (model.n_rows,) or first_improper(weights) is not None:
             raise InputError(f"row weights must be {model.n_rows} finite, non-negative numbers")
         chances = normalised(model, weights)[0]
-        ptr, rows = np.empty(model.n_states + 1, np.int32), np.empty(np.count_nonzero(chances), np.int32)
+        ptr, rows = (
+            np.empty(model.n_states + 1, np.int32),
+            np.empty(np.count_nonzero(chances), np.int32),
+        )
         _list_taken(model.first_row, chances, ptr, rows)
         parts = ptr, model.actions_of(rows), chances[: len(rows)].copy()
         return cls.__new__(cls)._build(*parts, model.n_actions, model.n_steps)

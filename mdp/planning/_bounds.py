@@ -75,7 +75,9 @@ def bound_value(features: Features, weights: Floats, values: Floats | None, slac
         second = residual_range(model, advantage, planner.values, reached)[1]
         excess = min(excess, _from_start(model, planner.values) + _accumulated(model, second))
     bound = _from_start(model, values) + excess
-    if effort.is_spent and values.any():  # those of a plan that was cut short may be worse than none
+    if (
+        effort.is_spent and values.any()
+    ):  # those of a plan that was cut short may be worse than none
         return min(bound, bound_value(features, weights, 0 * values, np.inf))
     return bound
 
@@ -119,7 +121,10 @@ def bound_expectations(
     occupancy = visits[model.row_state] * row_probabilities
     usage = features.expectations(occupancy, absolute=True)
     error += summation_error(features) * usage
-    expectations, most = features.expectations(occupancy), _ROUNDED_UP * horizon * features.magnitudes
+    expectations, most = (
+        features.expectations(occupancy),
+        _ROUNDED_UP * horizon * features.magnitudes,
+    )
     is_lost = ~(error <= most)  # the solve was cut short, and says less than the features' sizes
     return Expectations(np.where(is_lost, 0.0, expectations), np.where(is_lost, most, error), usage)
 

@@ -115,7 +115,7 @@ def test_the_values_of_many_rewards_at_once(width):
     features, rows = mdp.Features.from_rows(model, table), np.array(model.first_row[:-1])
     block = BlockValues(model, freeze_matrix(features.matrix()), np.arange(model.n_rows), 3)
     policy = mdp.Policy(np.zeros(SIZE, int), 2)
-    for _ in range(3):
+    for _ in range(60):
         block.follow(rows, mdp.feature_expectations(model, policy, features), 1e-9)
     q = mdp.q_values(model, policy, table[:, 1].reshape(SIZE, 2))
     assert block.advantages(rows + 1, rows)[:, 1] == pytest.approx(q[:, 1] - q[:, 0], abs=1e-4)

@@ -20,6 +20,7 @@ from gamesolvers.solvers.exact._newton import Newton, NewtonSteps
 from gamesolvers.solvers.exact._normal_equations import NormalEquations
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp import Policy, row_occupancy
+from mdp.basics import Floats
 
 _NEARLY_CLOSED = 100  # tolerances, within which another method would meet the same rounding
 
@@ -78,9 +79,13 @@ def _try_the_expert(restricted: RestrictedGame) -> None:
     game = restricted.game
     if not isinstance(policy := game.expert, Policy) or restricted.is_closed:
         return
-    own = Blend(
-        game, game.expert_expectations, 0.0, lambda: row_occupancy(game.model, policy), None
-    )
+
+    def occupancy() -> Floats:
+        if (visits := game.expert_visits()) is None:
+            return row_occupancy(game.model, policy)
+        return visits[game.model.row_state] * policy.row_probabilities(game.model)
+
+    own = Blend(game, game.expert_expectations, 0.0, occupancy, None)
     if restricted.closes(own):
         restricted.columns.append(own)
         restricted.using("the expert").consider(own)

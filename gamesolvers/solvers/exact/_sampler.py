@@ -10,7 +10,7 @@ from gamesolvers.game import Game
 from mdp.basics import Floats, Ints
 from mdp.linalg import kernel
 
-MANY_FEATURES = 24  # from which the program is too dense for a simplex method
+_MANY_FEATURES = 24
 _REACH = 1.5  # times the last step's typical effect on a loss, past which rows are rarely drawn
 
 
@@ -45,7 +45,7 @@ class Sampler:
         _prioritise(model.first_row, chosen, visits, self._draws, least, reach, advantage, priority)
         left_out = max(model.n_rows - self._size, 1)
         threshold = max(np.partition(priority, left_out - 1)[left_out - 1], 1e-300)
-        if self._game.k >= MANY_FEATURES:  # each row is dear, so no more are taken than can matter
+        if self._game.k >= _MANY_FEATURES:  # each row is dear, so no more are taken than can matter
             enough = np.partition(priority, rank := max(model.n_rows - 4 * self._game.k, 0))[rank]
             threshold = max(threshold, min(float(visits.mean()) / reach, enough))
         rows = np.flatnonzero(priority > threshold)

@@ -10,12 +10,13 @@ import scipy.sparse as sp
 
 from gamesolvers.oracle import Blend, Response
 from gamesolvers.programs import QUICK, DenseChoices, LinearProgram, MaxMinBlock
-from gamesolvers.solvers.exact._sampler import MANY_FEATURES, Sampler
+from gamesolvers.solvers.exact._sampler import Sampler
 from gamesolvers.weights import Adversary
 from mdp.basics import Floats, Ints
 from mdp.dynamics import BlockValues, row_advantages
 from mdp.linalg import effort
 
+_DENSE_FROM = 18_000  # entries; with fewer, HiGHS's simplex method is the faster
 _SIMPLEX_WORK = 500  # for each entry
 _SPARE = 2  # times the switches that were taken, which are kept for balancing
 _MEMORY = 4  # evaluations
@@ -57,7 +58,7 @@ class Switches:
         unit = float(np.abs(moves).sum() / max(moves.size, 1)) or 1.0
         block = adversary.block(self._margins, np.full(k, unit))
         group = np.cumsum(np.diff(self._states, prepend=self._states[:1]) > 0, dtype=np.intp)
-        if k >= MANY_FEATURES and len(moves) and not block.takes_cuts:
+        if moves.size >= _DENSE_FROM and not block.takes_cuts:
             gap = self._looseness * accuracy / block.in_game_units(np.ones(1))[0]
             solved, first_own = DenseChoices(block, self._margins, moves, group).solve(gap), k
         else:

@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from gamesolvers.programs._highs import Solved
 from gamesolvers.programs._max_min import MaxMinBlock
 from mdp.basics import Floats, Ints
-from mdp.linalg import DenseLU, effort, interruptibly, kernel
+from mdp.linalg import effort, interruptibly, kernel
 
 _MOST_STEPS = 60
 _TO_BOUNDARY = 0.99
@@ -123,7 +123,8 @@ class DenseChoices:
         ratio = primal / dual
         _, _, of_choices, of_spare = np.split(ratio, self._edges)
         totals = of_spare + np.add.reduceat(of_choices, self._starts[:-1])
-        factors = DenseLU(self._normal_matrix(ratio))
+        # SciPy could keep the factors, but its BLAS threads and NumPy's would fight for the cores.
+        matrix = self._normal_matrix(ratio)
 
         def less_groups(vector: Floats, given: Floats | float) -> Floats:
             """The groups' duals that make the groups' sums of `vector − ratio·duals` as given."""
@@ -138,7 +139,7 @@ class DenseChoices:
             groups = less_groups(guess, residuals[1])
             guess -= ratio * spread(groups)
             given = np.append(self._times(guess)[0] - residuals[0], -residuals[3])
-            found = factors.solve(given)
+            found = np.linalg.solve(matrix, given)
             change = self._transposed(found[:rows], 0 * groups)
             more = less_groups(-ratio * change, 0.0)
             change += spread(more)

@@ -57,5 +57,5 @@ def _in_own_span(points: Floats) -> Floats:
     count, size = points.shape
     if size < max(2 * count, _MANY_COORDINATES):
         return points
-    triangle = interruptibly(lambda: np.linalg.qr(points.T, mode="r"), size * count**2 / 4)
-    return triangle.T
+    triangle: Any = interruptibly(lambda: np.linalg.qr(points.T, mode="r"), size * count**2 / 4)
+    return np.asarray(triangle.T, np.float64)

@@ -1,7 +1,6 @@
 """Kernels, threads, sweeps and factorisations. Nothing here knows an MDP or a game."""
 
 from mdp.linalg._cholesky import TILE_SPEEDUP, Cholesky, Structure
-from mdp.linalg._dense import DenseLU
 from mdp.linalg._effort import Abandoned, effort, interruptibly, on_a_thread
 from mdp.linalg._kernel import compiler, inline, kernel, on_compile, working_clock
 from mdp.linalg._products import ONE, pull, push
@@ -22,7 +21,6 @@ __all__ = [
     "TILE_SPEEDUP",
     "Abandoned",
     "Cholesky",
-    "DenseLU",
     "Stall",
     "Structure",
     "Sweeper",

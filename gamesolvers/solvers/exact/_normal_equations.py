@@ -19,7 +19,7 @@ from gamesolvers.programs import MaxMin
 from mdp import Features
 from mdp.basics import Floats, Ints
 from mdp.dynamics import flow_matrix
-from mdp.linalg import TILE_SPEEDUP, Cholesky, DenseLU, Structure
+from mdp.linalg import TILE_SPEEDUP, Cholesky, Structure
 
 _DENSE = 0.2  # the share of non-zeros from which a feature joins the tail
 _NOISE = 1e-15  # of the features' own block, added to its diagonal
@@ -145,7 +145,7 @@ class NormalEquations:
             corner[-1, :-1] += level[self._is_dense]
             corner[:-1, -1] += level[self._is_dense]
             corner[-1, -1] += not level.any()
-            self._corner = DenseLU(corner)
+            self._corner = corner
         else:
             self._lifted = _LiftedTail(self.rows, corner[:-1, :-1], own, on_uses)
 
@@ -156,7 +156,7 @@ class NormalEquations:
         x[self._place[: len(given)]] = given
         self._factor.substitute(x, backward=False)
         if self._is_direct:
-            x[tail] = self._corner.solve(x[tail])
+            x[tail] = np.linalg.solve(self._corner, x[tail])
         else:
             duals, b = self._lifted.solve(rows + self.rows.lifted(x[tail][:-1]), total)
             x[tail] = np.append(self.rows.weights(duals), 0.0)
@@ -196,13 +196,13 @@ class _LiftedTail:
         system[:n, :n] = block
         system[n, n] += not level.any()
         self._scales = 1 / np.abs(system).max(axis=1)
-        self._system = DenseLU(system * self._scales[:, None])
+        self._system = system * self._scales[:, None]
 
     def solve(self, rows: Floats, total: float) -> tuple[Floats, float]:
         n, duals = len(self._near), np.empty(len(rows))
         passed = (rows[self._far] / self._own) @ self._far_rows
         given = np.concatenate([rows[self._near], [total - passed[0]], -self._gram @ passed[1:]])
-        found = self._system.solve(given[: len(self._scales)] * self._scales)
+        found = np.linalg.solve(self._system, given[: len(self._scales)] * self._scales)
         duals[self._near] = found[:n]
         if len(self._far):
             duals[self._far] = (rows[self._far] - self._far_rows @ found[n:]) / self._own

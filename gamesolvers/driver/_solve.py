@@ -126,6 +126,9 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         distance,
         record.samples,
     )
+    trace = Trace(*map(np.array, zip(*earlier, final, strict=True)))
+    if game.has_floors:  # as in the certificate: a floor's leeway may be worth a little
+        np.maximum(trace.upper, proof.lower, out=trace.upper)
     reward = None
     if candidate.reward is not None:
         reward = frozen(
@@ -153,7 +156,7 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         seconds=seconds,
         oracle_calls=record.calls,
         rounds=record.rounds,
-        trace=Trace(*map(np.array, zip(*earlier, final, strict=True))),
+        trace=trace,
         history=run.last[0].history if run.last else None,
         samples=record.samples,
         uses_oracle=record.solver.uses_oracle and record.calls > 0,

@@ -139,7 +139,7 @@ class DenseChoices:
             groups = less_groups(guess, residuals[1])
             guess -= ratio * spread(groups)
             given = np.append(self._times(guess)[0] - residuals[0], -residuals[3])
-            found = np.linalg.solve(matrix, given)
+            found = np.asarray(np.linalg.solve(matrix, given), np.float64)
             change = self._transposed(found[:rows], 0 * groups)
             more = less_groups(-ratio * change, 0.0)
             change += spread(more)

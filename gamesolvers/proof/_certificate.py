@@ -24,6 +24,7 @@ from mdp.planning import bound_expectations, bound_value
 
 _FLOOR_ROUNDING = 4  # times the rounding of one evaluation
 _MOST_FLOOR_ROUNDING = 1e-10  # of a feature's usage, in long episodes
+_UNDERFLOW = 1e-260  # of a feature's largest value: more than a bound allows for dropped flows
 _FLOOR_OF_SPAN = 32 * EPS  # so that a floor of 0 can be proven too
 
 
@@ -137,6 +138,7 @@ def as_member(weights_set: WeightSet, weights: ArrayLike, k: int) -> Floats:
 def floor_leeway(game: Game, expectations: Floats) -> Floats:
     """How far below its floor an expectation may be by rounding alone."""
     of_span = _FLOOR_OF_SPAN * game.horizon * game.extent.spread
+    of_span += _UNDERFLOW * game.features.magnitudes
     return _FLOOR_ROUNDING * game.extent.rounding(expectations) + of_span
 
 

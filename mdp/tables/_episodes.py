@@ -76,11 +76,17 @@ class Episodes:
         return self._table.error(row, self._table[role] if role else None, f"{place}: {reason}")
 
     def _refuse_lost_labels(self) -> None:
-        """Among numbered episodes, NA would gather rows from several into one of its own."""
+        """NA would gather rows from several episodes into one of its own.
+
+        Among names it may be a name, but what a program writes for an error never is.
+        """
         labels = self._labels.values
         if labels.dtype == pl.String and "step" not in self._table:
-            lost = is_missing(labels) | labels.str.contains(r"^#.*[!?]$")
-            if 0 < lost.sum() == labels.cast(pl.Int64, strict=False).null_count() < len(labels):
+            lost = labels.str.contains(r"^(#.*[!?]|#N/A|NaN|nan)$")
+            missing = lost | is_missing(labels)
+            if missing.sum() == labels.cast(pl.Int64, strict=False).null_count():
+                lost = missing
+            if 0 < lost.sum() < len(labels):
                 row = int(lost.to_numpy()[self._episode].argmax())
                 raise self._table.error(row, self._table["episode"], "the episode is missing")
 

@@ -114,3 +114,25 @@ def test_a_long_call_is_abandoned_at_the_deadline():
         interruptibly(release.wait, 1e10)
     release.set()
     assert interruptibly(lambda: 3, 1e10) == 3
+
+
+def test_margins_that_were_not_fully_evaluated_say_so(tmp_path):
+    whole = load_problem("smooth-grid:suboptimal")
+    game = gs.Game(whole.model, whole.features, whole.expert_expectations)
+    with effort.limited(seconds=0):
+        cut = gs.solve(game, time_limit=0)
+    attained = mdp.feature_expectations(game.model, cut.policy, game.features)
+    assert (np.abs(attained - cut.feature_expectations) <= cut.margin_error).all()
+    cut.save(tmp_path / "cut.npz")
+    for shown in (cut, gs.Solution.load(tmp_path / "cut.npz"), gs.Comparison(game, [cut])):
+        assert "not fully evaluated" in " ".join(str(shown).split())
+    assert gs.solve(game, "mwal", time_limit=0).doubt() == ""
+
+
+def test_a_floor_of_nothing_on_a_feature_out_of_reach():
+    model = mdp.MDP.from_arrays(
+        [[[1, 0]], [[0, 1]]], layout="san", start=0, discount=1, max_steps=3
+    )
+    game = gs.Game(model, {"near": [1, 0], "far": [0, 1]}, [0, -1], at_least={"far": 0})
+    solution = gs.solve(game)
+    assert (solution.converged, solution.lower) == (True, pytest.approx(1))

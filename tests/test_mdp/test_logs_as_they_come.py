@@ -75,6 +75,7 @@ def test_with_no_steps_the_rows_keep_their_order():
     [
         ({"episode": [*"bbaabb"]}, {}, "row 4, .*not together"),
         ({"episode": ["NA", *"11122"]}, {}, "row 0, .*the episode is missing"),
+        ({"episode": ["#N/A", *"bbbaa"]}, {}, "row 0, .*the episode is missing"),
         ({"time": [4, 3, 2, 1, 2, 1]}, {}, "do not follow column 'time'"),
         ({"period": [0, 1, 2, 4, 0, 1]}, {}, "do not follow column 'period'"),
         ({"Zug": [0, 2, 1, 3, 0, 1]}, {}, "do not follow column 'Zug'"),

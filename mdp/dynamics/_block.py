@@ -10,7 +10,7 @@ from mdp.linalg import ONE, effort, inline, kernel, prefetch
 
 _MOST_SWEEPS = 20  # a chain that needs more mixes too slowly for rough values to be of use
 _AHEAD, _LINE = 12, 8  # states, and the numbers in a cache line
-_ENOUGH = 0.02  # of the very first sweep's change, over k
+_ENOUGH = 0.004  # of the very first sweep's change, over k
 _ROUGH_STEPS = 1e-3  # of the horizon
 
 

@@ -21,6 +21,7 @@ from mdp.linalg import effort
 
 # While the gap is wide, the last digits of its upper end are of no use.
 _DIGITS_OF_GAP = 1e-4
+_DEAR_PLAN = 100_000  # transitions, from which digits beyond the tolerance are not worth a plan
 
 
 class Verdict(NamedTuple):
@@ -153,8 +154,9 @@ class Judge:
         ceilings = model.horizon * ledger.game.extent.high - ledger.game.expert_expectations
         lower = self._weights.payoff(blend.margins)
         is_at_top = self._weights.payoff(ceilings) < min(ledger.upper, lower + ledger.tolerance)
-        is_at_top &= self._weights.is_monotone and not self._is_well_within(ledger.upper - lower)
-        if is_at_top:  # the features that count can be no higher
+        is_dear = model.n_transitions > _DEAR_PLAN and self._is_well_within(ledger.upper - lower)
+        # The features that count can be no higher, which makes for an exact bound.
+        if self._weights.is_monotone and is_at_top and not is_dear:
             self.plan_for(Dual(self._weights.worst_weights(ceilings)))
         gap, dual = ledger.upper - lower, ledger.bound.dual
         is_enough = dual.values is not None and self._is_well_within(gap)

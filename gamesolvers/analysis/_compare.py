@@ -215,11 +215,11 @@ class Comparison(Tabular, Sequence[Solution]):
                 )
             ]
         if len(self) == 1:
-            own = {"policy's total": self[0].feature_expectations} | self[0].final_weights()
+            own = _totals("policy's total", self[0]) | self[0].final_weights()
             return [self.table(), feature_table(game.names, expert | own, shown), *floors]
         groups = {"total": {"(expert)": game.expert_expectations} if expert else {}}
         for label, solution in zip(self.labels, self, strict=True):
-            own = {"total": solution.feature_expectations} | solution.final_weights()
+            own = _totals("total", solution) | solution.final_weights()
             for title, column in own.items():
                 groups.setdefault(title, {})[label] = column
         others = (feature_table(game.names, group, shown, title) for title, group in groups.items())
@@ -253,12 +253,16 @@ class Comparison(Tabular, Sequence[Solution]):
         yield "upper bound", self._at_most(solution.upper)
         if self.upper > -np.inf:
             yield "below the value by at most", self._at_most(self.shortfall(solution))
-        noise = self._rounding(solution)
+        noise, is_unsure = self._rounding(solution), bool(solution.doubt())
         for i in self._shown():
             margin = solution.margins[i]
             yield (
                 f"margin: {game.names[i]}",
-                "0" if abs(margin) <= noise[i] else f"{margin:.{DIGITS}g}",
+                "unknown"
+                if is_unsure
+                else "0"
+                if abs(margin) <= noise[i]
+                else f"{margin:.{DIGITS}g}",
             )
         if game.k > MOST_FEATURES_SHOWN:
             yield f"({game.k - MOST_FEATURES_SHOWN:,} better margins)", "..."
@@ -266,7 +270,8 @@ class Comparison(Tabular, Sequence[Solution]):
             gain = solution.possible_gain
             yield f"possible gain: {name}", "" if gain is None else at_most(gain[i], _NOISE_DIGITS)
         if game.has_expert:
-            yield "distance to expert", f"{solution.distance:.{self._digits(solution.distance)}g}"
+            distance = f"{solution.distance:.{self._digits(solution.distance)}g}"
+            yield "distance to expert", "unknown" if is_unsure else distance
         yield "oracle calls", f"{solution.oracle_calls:,}" if solution.uses_oracle else "n/a"
         if any(other.samples for other in self):
             yield "samples", f"{solution.samples:,}"
@@ -310,3 +315,8 @@ class Comparison(Tabular, Sequence[Solution]):
 
     def _at_most(self, bound: float) -> str:
         return at_most(bound, self._digits(bound))
+
+
+def _totals(title: str, solution: Solution) -> dict[str, Floats]:
+    """A column of the policy's totals, unless time ran out to evaluate them."""
+    return {} if solution.doubt() else {title: solution.feature_expectations}

@@ -90,6 +90,9 @@ class FlooredReplies:
         if self._last is None and solution.lower == -np.inf and solution.status == "time_limit":
             probe.calls += solution.oracle_calls
             solution = run(callback=lambda progress: progress.lower > -np.inf)
+            if solution.lower == -np.inf and solution.status == "stopped":  # it only seemed to
+                probe.calls += solution.oracle_calls
+                solution = run()
         probe.calls += solution.oracle_calls
         return solution
 

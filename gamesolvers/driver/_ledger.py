@@ -1,6 +1,7 @@
 """The ledger: the driver's record of the oracle's calls, and of the bounds that they imply."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from gamesolvers.oracle import Answers, Batch, Blend, Responder, Response, Respo
 from gamesolvers.weights import UNIT_BALL, Adversary
 from mdp import InputError
 from mdp.basics import Floats, as_count, as_vector, frozen
+from mdp.linalg import effort
 from mdp.planning import bound_value
 
 DISTANCE = Adversary(UNIT_BALL)
@@ -126,6 +128,7 @@ class Ledger:
         self.bound, self.distance_bound = Bound(self.adversary, game.k), Bound(DISTANCE, game.k)
         self.tolerance = scales.aim(game.expert_expectations, self.weights)
         self._cache: ResponseCache | None = None
+        self._is_plain = cache_of(oracle) is not None
 
     @property
     def upper(self) -> float:
@@ -178,9 +181,10 @@ class Ledger:
             [1]
         """
         w = frozen(as_vector(weights, "the weights", self.game.k, finite=False).copy())
-        response = self._oracle.best_response(
-            w, *self._errors(w, planning_error, evaluation_error, gap)
-        )
+        errors = self._errors(w, planning_error, evaluation_error, gap)
+        # Only the exact oracle knows how to answer when it is cut short.
+        with nullcontext() if self._is_plain else effort.unlimited():
+            response = self._oracle.best_response(w, *errors)
         if not isinstance(response, Response) or response.store.game is not self.game:
             raise InputError("the oracle must return a Response for the game that is being solved")
         self.calls += 1

@@ -21,6 +21,7 @@ _THINNING = 1.01  # after that, one for each percent more rounds
 _OVERRUN, _OVERRUN_SHARE = 1.0, 0.2
 _LAST_STEP, _WRAP_UP = 0.1, 0.5
 _SECONDS_PER_ENTRY = 1.5e-8  # of those passes, for each transition and row
+_SECONDS_WITH_LOOPS = 1e-6  # of the whole certificate, for each
 
 
 class Record:
@@ -30,10 +31,11 @@ class Record:
         self, solver: Solver, watchers: list[Callback], time_limit: float, model: MDP
     ) -> None:
         overrun = max(_OVERRUN, _OVERRUN_SHARE * time_limit)
-        passes = _SECONDS_PER_ENTRY * (model.n_transitions + model.n_rows)
-        # On a huge model the certificate's fixed passes need more than the overrun.
-        self._stop_at = time_limit - max(passes - (1 - _WRAP_UP) * overrun, 0.0)
-        self._overrun = overrun
+        per_entry = _SECONDS_WITH_LOOPS if model.loops else _SECONDS_PER_ENTRY
+        passes = per_entry * (model.n_transitions + model.n_rows)
+        # On a large model the certificate needs more than the overrun, so the solver stops sooner.
+        sooner = min(max(passes - _WRAP_UP * overrun, 0.0), time_limit / 2)
+        self._limit, self._stop_at, self._overrun = time_limit, time_limit - sooner, overrun
         self.solver, self._watchers, self._began = solver, watchers, working_clock()
         self.ledgers: list[Ledger] = []
         self.rounds, self._lower, self._distance = 0, -np.inf, np.inf
@@ -51,7 +53,8 @@ class Record:
 
     def interrupt(self) -> None:
         """Leave only the time that it takes to certify."""
-        self._stop_at, self._overrun = self.seconds, _OVERRUN
+        self._limit = self._stop_at = self.seconds
+        self._overrun = _OVERRUN
 
     def solving(self) -> AbstractContextManager[None]:
         """Cut plans and evaluations short once a step of the solver has outlasted the limit."""
@@ -59,7 +62,7 @@ class Record:
 
     def certifying(self) -> AbstractContextManager[None]:
         """The same for the certificate, whose bounds are then wider and still true."""
-        left = max(self._stop_at + _LAST_STEP * self._overrun - self.seconds, 0.0)
+        left = max(self._limit + _LAST_STEP * self._overrun - self.seconds, 0.0)
         return effort.limited(seconds=left + (_WRAP_UP - _LAST_STEP) * self._overrun)
 
     @property

@@ -104,7 +104,7 @@ class Run:
     def outcome(self, status: Status) -> Outcome:
         """The certified answer."""
         if self._best is None:
-            with effort.limited(seconds=effort.seconds_left / 3):
+            with effort.sparing():
                 response = self.ledger.best_response(self.ledger.weights)
             self._take(Candidate(response, settled=False))
         assert self._best is not None

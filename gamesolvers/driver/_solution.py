@@ -393,10 +393,13 @@ class Solution:
     def __repr__(self) -> str:
         _, *rows = feature_table(self.names, {"margin": self.margins}, self._worst_features())
         margins = ", ".join(" ".join(map(printable, row)) for row in rows)
-        return f"<{printable(self._headline())}\n margins: {margins}>"
+        return (
+            f"<{printable(self._headline())}\n margins: {'unknown' if self.doubt() else margins}>"
+        )
 
     def _repr_html_(self) -> str:
         columns = {"total": self.feature_expectations, "margin": self.margins}
+        columns = {} if self.doubt() else columns
         columns |= self.final_weights() | ({} if self.prices is None else {"price": self.prices})
         table = feature_table(self.names, columns, self._worst_features())
         return as_html([table], [self._headline()])

@@ -114,6 +114,10 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
     candidate, verdict, tolerance, method = outcome
     if outcome.is_closed and (candidate.settled or status not in _CUT_SHORT):
         status = Status.CONVERGED if verdict.shortfall is None else Status.INFEASIBLE
+    if (
+        status is Status.STALLED and record.is_out_of_time
+    ):  # the certificate may have been cut short
+        status = Status.TIME_LIMIT
     proof, seconds = verdict.certificate, record.seconds
     distance = float(np.linalg.norm(proof.margins))
     earlier = [entry for entry in record.trace if entry[0] < record.rounds]

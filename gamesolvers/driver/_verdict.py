@@ -1,5 +1,6 @@
 """Turn a candidate into a stationary policy of the user's game, and its certificate."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -127,18 +128,18 @@ class Judge:
         if not isinstance(game.expert, Policy | MixedPolicy) or verdict.shortfall is not None:
             return None
         is_as_good = proof.lower > -np.inf and self._weights.payoff(proof.margins + rounding) >= 0
+        is_as_good &= proof.lower >= 0 or not effort.is_spent  # else the margins may be far off
         if is_as_good or (game.expert_expectations + rounding < game.floors).any():
             return None
         sizes = self._scales.units(proof.feature_expectations)
         if is_closed and (proof.margins > budget.NEGLIGIBLE * budget.FREE_GAIN * sizes).any():
             return None
-        policy = (
-            game.expert.stationary(game.model)
-            if isinstance(game.expert, MixedPolicy)
-            else game.expert
-        )
-        policy = Policy.from_rows(game.model, policy.row_probabilities(game.model))
-        own = proof.for_policy(game, policy, game.expert_visits())
+        policy, visits = game.expert, game.expert_visits()
+        with nullcontext() if visits is not None else effort.unlimited():  # it is the last resort
+            if isinstance(policy, MixedPolicy):
+                policy = policy.stationary(game.model)
+            policy = Policy.from_rows(game.model, policy.row_probabilities(game.model))
+            own = proof.for_policy(game, policy, visits)
         upper = self._objective.choose(own.upper, verdict.upper)
         gap, gain = upper - self._objective.lower(own), self._gain(own, verdict.tangent)
         return verdict._replace(
@@ -160,10 +161,10 @@ class Judge:
             self.plan_for(Dual(self._weights.worst_weights(ceilings)))
         gap, dual = ledger.upper - lower, ledger.bound.dual
         is_enough = dual.values is not None and self._is_well_within(gap)
-        with effort.limited(seconds=effort.seconds_left / 3):  # the policy's side matters more
+        with effort.sparing():  # the policy's side matters more
             dual = dual if is_enough else self.plan_for(dual, gap)
         # Rough visits would give a stationary policy that only resembles the mixture.
-        with effort.limited(seconds=effort.seconds_left / 2):
+        with effort.sparing():
             blend = blend.refined(ledger.tolerance)
         visits = model.sum_by_state(policy := blend.occupancy.copy())
         if isinstance(given, Policy):

@@ -11,6 +11,7 @@ from gamesolvers.oracle._policy_store import PolicyStore, Response
 from mdp import InputError, MixedPolicy
 from mdp.basics import Floats, as_distribution, as_floats, as_number, as_vector
 from mdp.dynamics import Chain, inflow
+from mdp.linalg import effort
 from mdp.model import normalised
 
 _MOST_KEPT = 20_000_000  # rows; a larger occupancy is put together afresh each time
@@ -187,6 +188,8 @@ class Blend:
             store.refine(key, error)
             occupancy += shares[key] * store.occupancy(key)
         expectations = self.game.features.expectations(occupancy)
+        if effort.is_spent:
+            error = max(error, float(shares @ np.where(shares, store.errors[: len(shares)], 0)))
         return Blend(self.game, expectations, error, lambda: occupancy, self._shares)
 
     def checked(self) -> "Blend":

@@ -116,7 +116,7 @@ def certify(
     elif not isinstance(policy, Policy):
         policy = Policy(policy)
     guess = None if visits is None else as_vector(visits, "the visits", game.model.n_states)
-    with effort.limited(seconds=effort.seconds_left / 3):  # the policy's side matters more
+    with effort.sparing():  # the policy's side matters more
         upper = _priced_payoff(game, w, _as_prices(game, prices), values, slack)
     if within.rounding:
         reach = game.horizon * np.maximum(game.extent.high, -game.extent.low)

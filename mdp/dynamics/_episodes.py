@@ -9,11 +9,13 @@ from mdp.dynamics._loop_planner import LoopChain
 from mdp.dynamics._loops import likeliest_way_out, stuck
 from mdp.dynamics._planner import Planner
 from mdp.errors import InputError
+from mdp.linalg import effort
 
 _LONGEST = 1e12
 _SHORT = 1e5  # steps; a bound up to here serves whatever the policies that matter take
 _DAWDLING = 1e3  # times a direct policy's steps: a bound beyond it is too coarse to work with
-_EARLY_LOOKS = 8  # iterations after each of which the search for a bound may be given up
+_MOST_SWEEPS, _LEAST_WORK = 5_000, 5e9  # of the search, which then gives up
+_EARLY_LOOKS = 24  # iterations after each of which the search for a bound may be given up
 
 
 def longest_episode(model: Dynamics) -> float:
@@ -25,14 +27,15 @@ def longest_episode(model: Dynamics) -> float:
         return np.inf
     # With a reward of 1 a step and every residual at most ρ < 1, V / (1 − ρ) bounds the steps.
     planner, most = Planner(model, horizon=1.0), _SHORT
-    with np.errstate(all="ignore"):
+    work = max(_MOST_SWEEPS * (model.transitions.nnz + model.n_rows), _LEAST_WORK)
+    with np.errstate(all="ignore"), effort.limited(work=work):
         for iterations in [1] * _EARLY_LOOKS + [10_000]:
             is_done = planner.run(np.ones(model.n_rows), 1e-9, "policy", iterations)
             longest = float(np.abs(planner.values).max())
             if most == _SHORT < longest:
                 direct = _steps(model, likeliest_way_out(model, np.ones(model.n_rows, bool)))
                 most = min(max(_DAWDLING * direct, _SHORT + 1), _LONGEST)
-            if is_done or not longest < most:
+            if is_done or not longest < most or effort.is_spent:
                 break
     excess = planner.high + planner.rounding
     return longest / (1 - excess) if excess < 0.5 and longest < most else np.inf

@@ -9,7 +9,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 from mdp.linalg._kernel import working_clock
@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 
 _BRIEF = 1e8  # work that nobody would want to interrupt
 _SECONDS_BETWEEN_LOOKS = 0.02
+_SPARED_SHARE, _SPARED_SECONDS = 0.6, 0.3
 
 
 class Effort(threading.local):
@@ -35,17 +36,30 @@ class Effort(threading.local):
         """Whether long work should end now."""
         return self.work > self.most_work or working_clock() > self.deadline
 
-    @property
-    def seconds_left(self) -> float:
-        """Until the deadline."""
-        return self.deadline - working_clock()
+    def check(self) -> None:
+        """Raise `Abandoned` in place of a result that may be cut short and shows no error."""
+        if self.is_spent:
+            raise Abandoned
+
+    def limited(
+        self, *, work: float = math.inf, seconds: float = math.inf
+    ) -> AbstractContextManager[None]:
+        """Allow at most this much more, and no more than any limit outside."""
+        most_work = min(self.most_work, self.work + work)
+        return self._within(most_work, min(self.deadline, working_clock() + seconds))
+
+    def sparing(self) -> AbstractContextManager[None]:
+        """End a little before the deadline, since something that matters more comes next."""
+        left = self.deadline - working_clock()
+        return self.limited(seconds=left - min(_SPARED_SHARE * left, _SPARED_SECONDS))
+
+    def unlimited(self) -> AbstractContextManager[None]:
+        """For work that is of no use unless it is finished."""
+        return self._within(math.inf, math.inf)
 
     @contextmanager
-    def limited(self, *, work: float = math.inf, seconds: float = math.inf) -> Iterator[None]:
-        """Allow at most this much more, and no more than any limit outside."""
-        before = self.most_work, self.deadline
-        self.most_work = min(self.most_work, self.work + work)
-        self.deadline = min(self.deadline, working_clock() + seconds)
+    def _within(self, most_work: float, deadline: float) -> Iterator[None]:
+        before, self.most_work, self.deadline = (self.most_work, self.deadline), most_work, deadline
         try:
             yield
         finally:

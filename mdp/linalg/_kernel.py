@@ -93,4 +93,4 @@ def on_compile(notify: Callable[[], None]) -> None:
 
 def working_clock() -> float:
     """Seconds, not counting those spent compiling kernels or loading them from the cache."""
-    return perf_counter() - compiler.seconds
+    return (compiler.busy_since or perf_counter()) - compiler.seconds

@@ -22,6 +22,7 @@ _PER_STATE = 4  # work in a sweep, beside the entries
 _ALWAYS_FACTORABLE = 3_000  # states; even a full factor is then small
 _LU_PER_CHOLESKY, _LU_PER_STATE = 4.5, 3_200  # SuperLU's work, fitted on lattices of 2 to 4 axes
 _MOST_LU_WORK = 2e10  # a costlier factor may not fit in memory
+_MOST_IN_A_ROW = 4
 _STALE_ORDER = 0.05  # the share of states whose row may change before they are reordered
 _BEST_REDUCTION = 1e-12  # of one correction; the next starts from a true residual
 
@@ -36,19 +37,20 @@ class Sweeper:
         self._stay, self._work = np.empty(size), np.empty((7, size))
         self._changes = float(size)
         self._lu_work = float(_LU_PER_STATE * size)  # of the last P that was analysed
-        self._is_done_sweeping = False
+        self._worth = 0.0  # the most that a factorisation may cost
+        self._spent = 0.0  # on the latest corrections that fell short, whichever P they were for
 
     def hold(self, source: Rows, rows: Ints, changes: float) -> None:
         """Take the next P. `changes` counts the states whose row differs from before."""
         self._source, self._rows = source, rows
         self._changes += changes
-        self._is_packed, self._spent = False, 0.0
+        self._is_packed = False
         self._factors: tuple[Any, Ints] | None = None
 
     def correct(self, solution: Floats, residual: Floats, reduction: float, forward: bool) -> None:
         """Add to `solution` a correction that shrinks its residual by about `reduction`."""
-        if self._is_done_sweeping and self._factors is None:
-            self._factorise(np.inf)
+        if self._factors is None and self._is_lu_due():
+            self._factorise(np.inf if self._size <= _ALWAYS_FACTORABLE else self._worth)
         if self._factors is not None:
             factors, order = self._factors
             solution[order] += factors.solve(residual[order], "N" if forward else "T")
@@ -67,16 +69,19 @@ class Sweeper:
         )
         effort.add(count * per_sweep)
         if reached <= max(reduction, min(1e-6, 0.01 / self._horizon)):
+            self._spent = 0.0
             return
         if not reached < 1:
             solution += residual  # a plain step always contracts
         self._spent += count * per_sweep
         is_stuck = not reached < 0.5 and self._spent > 2 * _SLOW_SWEEPS * per_sweep
-        worth = _MOST_LU_WORK if is_stuck else min(2 * self._spent, _MOST_LU_WORK)
+        self._worth = _MOST_LU_WORK if is_stuck else min(2 * self._spent, _MOST_LU_WORK)
+
+    def _is_lu_due(self) -> bool:
+        """Sweeps that have fallen short buy a few factorisations, and are then tried again."""
         if self._size <= _ALWAYS_FACTORABLE:
-            self._is_done_sweeping = True
-        elif self._lu_work <= worth and not effort.is_spent:
-            self._factorise(worth)
+            return self._worth > 0
+        return self._lu_work <= self._worth and not effort.is_spent
 
     def _pack(self) -> None:
         source, rows, size = self._source, self._rows, self._size
@@ -107,6 +112,7 @@ class Sweeper:
             self._lu_work = work = _LU_PER_CHOLESKY * structure.cost + _LU_PER_STATE * self._size
             if work > most:
                 return
+            self._worth = min(self._worth - work / 2, _MOST_IN_A_ROW * work / 2)
             order = np.argsort(structure.position)
             system = system[order][:, order]
             options = {"permc_spec": "NATURAL", "options": {"SymmetricMode": True}}

@@ -29,6 +29,7 @@ from mdp.dynamics import (
     way_out,
 )
 from mdp.errors import InputError
+from mdp.linalg import effort
 from mdp.model._features import Features
 from mdp.model._model import MDP
 
@@ -211,9 +212,11 @@ def loop_potentials(features: Features) -> dict[int, Floats]:
     """
     if "_potentials" not in vars(features):
         inside, groups = all_loops(features.model)
-        found = {
-            i: _potential(features.model, inside, groups, r) for i, r in _gaining(features, inside)
-        }
+        with effort.unlimited():  # they are kept for later solves
+            found = {
+                i: _potential(features.model, inside, groups, r)
+                for i, r in _gaining(features, inside)
+            }
         vars(features)["_potentials"] = {i: f[0] for i, f in found.items() if not f[1].any()}
     return vars(features)["_potentials"]  # type: ignore[no-any-return]
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from mdp.basics import Bools, Floats, Frozen, Matrix, as_distribution
 from mdp.dynamics import Chain, LoopChain, check_length, reachable
+from mdp.linalg import effort
 from mdp.model._ending import followed, spent_states
 from mdp.model._model import MDP, check_model
 from mdp.model._policy import Policy
@@ -117,8 +118,13 @@ def occupancy_by_step(
     total = np.zeros((model.max_steps or 1, model.n_rows))
     for weight, probabilities, chain, _ in components(unrolled(model), policy, paying):
         visits = chain.visits().reshape(len(total), -1)
-        if isinstance(chain, LoopChain):
-            check_length(chain.longest(reachable(model, probabilities > 0)))
+        longest = (
+            chain.longest(reachable(model, probabilities > 0))
+            if isinstance(chain, LoopChain)
+            else 0
+        )
+        effort.check()
+        check_length(longest)
         by_row = visits[:, model.row_state]
         by_row *= probabilities.reshape(total.shape)
         by_row *= weight

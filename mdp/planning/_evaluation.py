@@ -6,6 +6,7 @@ import numpy as np
 
 from mdp.basics import EPS, Floats, frozen
 from mdp.dynamics import Chain, LoopChain, check_length, row_advantages
+from mdp.linalg import effort
 from mdp.model import (
     MDP,
     Features,
@@ -70,6 +71,7 @@ def evaluate(model: MDP, policy: Policy | MixedPolicy, reward: Reward) -> Evalua
     for weight, probabilities, chain, ends in components(steps, policy, rewards != 0):
         paid = (probabilities.reshape(-1, model.n_rows) * rewards).ravel()
         values = chain.values(steps.sum_by_state(paid), values)
+        effort.check()
         total += weight * (values if ends is None else np.where(ends, values, np.nan))
         if model.max_steps:
             terms = np.diff(model.transitions.indptr[model.state_ptr]).max() + model.n_actions + 3

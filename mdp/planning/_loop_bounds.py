@@ -23,6 +23,7 @@ from mdp.dynamics import (
     leaving,
     most_gain,
 )
+from mdp.linalg import effort
 from mdp.model import MDP, Features, loop_potentials
 
 # Shares of a state's value, up to which a row's cost or a difference in value is taken for 0.
@@ -41,9 +42,13 @@ def highest_values(
     """
     model = features.model
     reward, potential, doubt = _shaped(features, weights)
+    # Where nothing pays, nothing can be earned. That much needs no search.
+    best = np.full(model.n_states, np.inf if potential.any() or reward[rows].max() > 0 else 0.0)
+    if effort.is_spent:
+        return best
     states = model.sum_by_state(rows.astype(np.float64)) > 0
     guess = (values - potential) * states
-    best, sizes = np.full(model.n_states, np.inf), np.abs(guess) + _LEAST_SIZE * np.abs(guess).max()
+    sizes = np.abs(guess) + _LEAST_SIZE * np.abs(guess).max()
     scale = sizes[model.row_state]
     for groups in _groupings(model, reward, guess, rows, scale):
         level = np.full(model.n_states, -np.inf)
@@ -58,9 +63,13 @@ def highest_values(
         if (_excess(model, excess, extra)[rows] <= 0).all():
             rounding = 2 * EPS * (np.abs(level) + extra + np.abs(potential)) + doubt
             best = np.minimum(best, level + extra + potential + rounding)
-        if (best - values <= np.maximum(slack, _CLOSE * np.median(sizes[states]) + _CLOSE * sizes))[
-            states
-        ].all():
+        if (
+            effort.is_spent
+            or (
+                best - values
+                <= np.maximum(slack, _CLOSE * np.median(sizes[states]) + _CLOSE * sizes)
+            )[states].all()
+        ):
             break
     return best
 

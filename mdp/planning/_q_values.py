@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 
 from mdp.basics import Floats
 from mdp.errors import InputError
+from mdp.linalg import effort
 from mdp.model import MDP, Features, Policy, Reward, row_reward
 from mdp.planning._evaluation import evaluate
 from mdp.planning._plan import plan
@@ -34,6 +35,7 @@ def q_values(model: MDP, policy: Policy | None, reward: Reward) -> Floats:
     if not isinstance(policy, Policy | None):
         raise InputError(f"Q-values need a Policy or None, not {type(policy).__name__}")
     values = (plan(model, reward) if policy is None else evaluate(model, policy, reward)).values
+    effort.check()
     table = np.full((*values.shape, model.n_actions), -np.inf)
     if model.max_steps:
         values = np.vstack([values[1:], np.zeros(model.n_states)])

@@ -136,3 +136,43 @@ def test_a_floor_of_nothing_on_a_feature_out_of_reach():
     game = gs.Game(model, {"near": [1, 0], "far": [0, 1]}, [0, -1], at_least={"far": 0})
     solution = gs.solve(game)
     assert (solution.converged, solution.lower) == (True, pytest.approx(1))
+
+
+def test_a_solve_that_is_cut_short_does_not_spoil_the_game():
+    """Going right earns what going left costs, so the certificate needs a potential."""
+    states, actions = np.divmod(np.arange(150), 3)
+    steps = np.clip(states + np.array([1, -1, 0])[actions], 0, 49)
+    model = mdp.MDP.from_transitions(
+        states, actions, steps, np.ones(150), ends=actions == 2, start=0, discount=1
+    )
+    game = gs.Game(model, mdp.Features.from_rows(model, (steps - states)[:, None]))
+    with effort.limited(seconds=0):
+        gs.solve(game, time_limit=0)
+    solution = gs.solve(game)
+    assert (solution.converged, solution.lower) == (True, pytest.approx(49))
+
+
+def test_a_mixed_expert_stands_in_when_time_runs_out():
+    whole = load_problem("smooth-grid")
+    parts = [mdp.Policy(np.full(whole.model.n_states, action), 4) for action in (0, 1)]
+    game = gs.Game(whole.model, whole.features, mdp.MixedPolicy(parts, [0.5, 0.5]))
+    with effort.limited(seconds=0):
+        assert gs.solve(game, time_limit=0).lower == pytest.approx(0, abs=1e-9)
+
+
+def test_figures_with_no_error_are_never_returned_half_done():
+    game = load_problem("smooth-grid")
+    policy = mdp.Policy.from_rows(game.model, np.ones(game.model.n_rows))
+    with effort.limited(seconds=0):
+        with pytest.raises(Abandoned):
+            mdp.feature_expectations(game.model, policy, game.features)
+        for solver in ("mirror-descent", "max-entropy", "cloning"):
+            assert gs.solve(game, solver, time_limit=0).status == "time_limit"
+
+
+def test_a_front_with_floors_survives_its_time_limit():
+    game = load_problem("random:suboptimal", states=3000, features=3)
+    best = gs.solve(game).feature_expectations
+    floors = dict(zip(game.names[1:], best[1:], strict=True))
+    front = gs.pareto_front(game.with_rules(at_least=floors), time_limit=0)
+    assert (front.points[:, 1:] >= best[1:] - 1e-6).all()

@@ -21,6 +21,7 @@ from gamesolvers.solvers.exact._normal_equations import NormalEquations
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp import Policy, row_occupancy
 from mdp.basics import Floats
+from mdp.linalg import effort
 
 _NEARLY_CLOSED = 100  # tolerances, within which another method would meet the same rounding
 
@@ -82,7 +83,8 @@ def _try_the_expert(restricted: RestrictedGame) -> None:
 
     def occupancy() -> Floats:
         if (visits := game.expert_visits()) is None:
-            return row_occupancy(game.model, policy)
+            with effort.unlimited():
+                return row_occupancy(game.model, policy)
         return visits[game.model.row_state] * policy.row_probabilities(game.model)
 
     own = Blend(game, game.expert_expectations, 0.0, occupancy, None)

@@ -100,7 +100,7 @@ values = st.recursive(
 
 
 @given(st.dictionaries(keys, values, max_size=2))
-@settings(max_examples=200)
+@settings(max_examples=max(200, settings().max_examples))
 def test_any_values_give_jobs_or_our_own_error(change):
     try:
         jobs = read_spec(SMALLEST | change).jobs()

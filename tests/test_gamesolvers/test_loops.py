@@ -145,7 +145,7 @@ def test_mwal_plays_where_the_loops_do_not_matter():
     assert 0.5 - gs.solve(game, "mwal:rounds=100").lower <= gs.theory.mwal_bound(game, 100) < 1
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 2)
 @given(games(loops=True, experts=("none", "policy", "mixture", "vector")), st.sampled_from(EXACT))
 def test_exact_solvers_against_the_reference(game, solver):
     truth, solution = Reference.of(game), gs.solve(game, solver)
@@ -155,7 +155,7 @@ def test_exact_solvers_against_the_reference(game, solver):
     assert not truth.is_dominated(solution.feature_expectations, by=1e-3, losing=1e-12)
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 2)
 @given(games(loops=True, experts=("none",)), st.data())
 def test_no_guess_gives_a_false_bound(game, data):
     truth, S = Reference.of(game), game.model.n_states

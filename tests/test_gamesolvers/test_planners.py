@@ -37,7 +37,7 @@ class Liar(gs.Oracle):
         return replace(found, feature_expectations=found.feature_expectations + 5, bound=-99.0)
 
 
-@settings(max_examples=40)
+@settings(max_examples=settings().max_examples * 4 // 5)
 @given(
     strategies.games(),
     st.sampled_from(["mwal:rounds=5", "adaptive-mwal:rounds=5", "column-generation", "auto"]),

@@ -53,7 +53,7 @@ def test_a_policy_must_fit_the_limit():
             harvest(steps)
 
 
-@settings(max_examples=15)
+@settings(max_examples=settings().max_examples * 3 // 10)
 @given(SMALL, st.data())
 def test_planning_and_evaluation_against_the_reference(game, data):
     model, truth, weights = game.model, Reference.of(game), np.ones(game.k)
@@ -68,7 +68,7 @@ def test_planning_and_evaluation_against_the_reference(game, data):
         assert abs(errors).max() <= evaluation.error + 1e-15
 
 
-@settings(max_examples=25)
+@settings(max_examples=settings().max_examples // 2)
 @given(SMALL, st.sampled_from(gs.solver_names()))
 def test_every_solver_against_the_reference(game, name):
     truth, solver = Reference.of(game), gs.get_solver(name)

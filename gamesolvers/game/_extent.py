@@ -95,12 +95,13 @@ def _safe_rows(features: Features, least: Floats, low: Floats) -> Bools | None:
     return safe if model.sum_by_state(safe.astype(np.float64))[model.start > 0].all() else None
 
 
-def weighted_extent(features: Features, expert: Floats | None, weights: WeightSet) -> Extent:
-    """The same where weights may be negative, so that a large value may be the penalty."""
+def weighted_extent(
+    found: Extent, features: Features, expert: Floats | None, weights: WeightSet
+) -> Extent:
+    """The extent that was `found`, unless a negative weight makes large values the penalties."""
     if weights.is_monotone:
-        return measure_extent(features, expert)
+        return found
     least, most = weights.ranges(features.k)
-    found = measure_extent(features, expert)
     is_cost = (least < 0) & ((most <= 0) | ((found.high > -found.low) & ~found.penalised))
     if not is_cost.any():
         return found

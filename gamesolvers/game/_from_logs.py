@@ -173,10 +173,8 @@ def estimated_game(
         raise InputError("section 6 fits its model to every episode: leave `held_out` out")
     else:
         game = EstimatedGame(Evidence(demos, given, min_visits), plain.tail, scale)
-    game.under_rules_of(plain)
-    if weights is not None:
-        game = game.with_rules(weights)
-    return game._standardized_by(plain.units if plain.standardized else None)
+    game.under_rules_of(plain)._amend(standardized=plain.standardized, units=plain.units)
+    return game if weights is None else game.with_rules(weights)
 
 
 def _split(episodes: int, held_out: float | None, seed: int) -> Bools:

@@ -55,6 +55,8 @@ Selection: TypeAlias = bool | Iterable[str | int]
 
 
 _KINDS: dict[str, type["Game"]] = {}
+# These caches are dear, and do not depend on the rules. A change drops every other one.
+_LASTING = ("_unsigned_extent", "is_replayed", "_choices")
 
 
 class Game(Frozen):
@@ -203,11 +205,13 @@ class Game(Frozen):
     @cached_property
     def extent(self) -> Extent:
         """The rows that a good policy can take, and the features' ranges there."""
-        return weighted_extent(
-            self.standard.features,
-            self.expert_expectations if self.has_expert else None,
-            self.weights,
-        )
+        expert = self.expert_expectations if self.has_expert else None
+        return weighted_extent(self._unsigned_extent, self.standard.features, expert, self.weights)
+
+    @cached_property
+    def _unsigned_extent(self) -> Extent:
+        expert = self.expert_expectations if self.has_expert else None
+        return measure_extent(self.standard.features, expert)
 
     @cached_property
     def is_replayed(self) -> bool:
@@ -253,13 +257,20 @@ class Game(Frozen):
             array([0.5, 1.5])
         """
         game = copy(self)
-        vars(game).pop("played", None)  # it carries the old rules
         if weights is not None:
             features = self.played.features  # relative gains count only the choices that are left
-            vars(game)["weights"] = _fitted(weights, features, self.expert_expectations)
+            game._amend(weights=_fitted(weights, features, self.expert_expectations))
         if at_least is not None:
-            vars(game)["floors"] = frozen(_floors(at_least, self.names, self.units))
+            game._amend(floors=frozen(_floors(at_least, self.names, self.units)))
         return game
+
+    def _amend(self, **changes: object) -> Self:
+        """Change a new game or a copy. Its model, features and expert's figures must stay."""
+        for name in vars(self).keys() - _LASTING:
+            if isinstance(getattr(type(self), name, None), cached_property):
+                del vars(self)[name]
+        vars(self).update(changes)
+        return self
 
     def expert_visits(self) -> Floats | None:
         """Each state's visits under the expert's policy, if they were found with the game."""
@@ -286,16 +297,7 @@ class Game(Frozen):
     def under_rules_of(self, other: "Game", shift: Floats | float = 0.0) -> Self:
         """Take, while it is built, another's weights, meanings, and floors moved by `shift`."""
         floors = frozen(other.floors + shift)
-        vars(self).update(weights=other.weights, meanings=other.meanings, floors=floors)
-        vars(self).pop("_standard", None)
-        return self
-
-    def _standardized_by(self, units: Floats | None) -> Self:
-        """Record, while the game is built, that its features came divided by `units` already."""
-        if units is not None:
-            vars(self).update(standardized=True, units=frozen(units))
-            vars(self).pop("_standard", None)
-        return self
+        return self._amend(weights=other.weights, meanings=other.meanings, floors=floors)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the game to one `.npz` file, which is never left half written.
@@ -350,20 +352,19 @@ class Game(Frozen):
             game = kind._read_from(
                 archive, archive.value("tail", str), archive.value("scale", float)
             )
-            vars(game)["weights"] = read_weights(archive).fitted(
-                game.features, game.expert_expectations
+            game._amend(
+                weights=read_weights(archive).fitted(game.features, game.expert_expectations),
+                meanings=_meanings(archive.header.get("meanings"), game.names),
             )
             if "floors" in archive:
-                vars(game)["floors"] = by_feature(
-                    archive.array("floors", "f", game.k), "a floor", game.names, -np.inf
-                )
-            vars(game)["meanings"] = _meanings(archive.header.get("meanings"), game.names)
+                floors = archive.array("floors", "f", game.k)
+                game._amend(floors=by_feature(floors, "a floor", game.names, -np.inf))
             if "units" not in archive.header:
                 return game
             units = as_vector(archive.value("units", list), "the units", game.k)
             if not (units > 0).all():
                 raise ValueError("a unit is not above 0")
-            return game._standardized_by(units)
+            return game._amend(standardized=True, units=frozen(units))
 
     def __init_subclass__(cls, mark: str | None = None) -> None:
         """A kind of game that saves itself in its own way names the header entry that marks it."""
@@ -387,9 +388,8 @@ class Game(Frozen):
         expert = archive.array("expert", "f", features.k) if "expert" in archive else None
         game = Game(features.model, features, expert, scale=scale, tail=tail)
         # The stored expectations stand, so that the game is the same to the last digit.
-        vars(game)["expert"] = read_logs(archive) or read_policy(archive) or read_mixture(archive)
-        vars(game).pop("_standard", None)
-        return game
+        behaviour = read_logs(archive) or read_policy(archive) or read_mixture(archive)
+        return game._amend(expert=behaviour)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_standard"}

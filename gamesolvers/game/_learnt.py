@@ -86,8 +86,7 @@ class LearntGame(Game, mark="is_threshold_validated"):
         if tail == "drop":
             given = Evidence(logs.select(~held_out), features, 1).expert(tail).estimate().total
         super().__init__(learnt.model, learnt.features, given, scale=scale, tail=tail)
-        vars(self)["expert"] = expert
-        vars(self).pop("_standard", None)
+        self._amend(expert=expert)
 
     def _standard_features(self) -> Features:
         """Thin pairs may form loops that earn, but no solver can keep to them."""
@@ -104,7 +103,7 @@ class LearntGame(Game, mark="is_threshold_validated"):
         """The game with a row for each free pair, mixed with the expert's thin ones."""
         choices = self._choices
         game = Game(choices.model, choices.features, self.expert_expectations, scale=self.scale)
-        vars(game)["expert"] = Policy.from_rows(choices.model, choices.behaviour)
+        game._amend(expert=Policy.from_rows(choices.model, choices.behaviour))
         return game.under_rules_of(self).standard
 
     def lift(self, policy: Policy) -> Policy:
@@ -143,8 +142,7 @@ class LearntGame(Game, mark="is_threshold_validated"):
             raise ValueError("it has no logs")
         split = archive.array("held_out", "b", logs.n_episodes), archive.value("threshold", int)
         game = cls(logs, read_features(archive), *split, tail=tail, scale=scale)
-        vars(game)["is_validated"] = archive.value("is_threshold_validated", bool)
-        return game
+        return game._amend(is_validated=archive.value("is_threshold_validated", bool))
 
 
 def _lifted(choices: Following, game: Game, policy: Policy) -> Policy:

@@ -90,3 +90,22 @@ def test_the_arguments_in_the_wrong_order_are_refused():
         gs.Game([[1]], one_state())
     with pytest.raises(gs.InputError, match="must be a Game"):
         gs.solve(one_state())
+
+
+@pytest.mark.parametrize("max_steps", [None, 2])
+def test_new_weights_forget_what_a_solve_found_of_the_old(max_steps):
+    model = mdp.MDP.from_arrays(
+        [[[1], [1], [1]]], layout="san", start=0, discount=0.5, max_steps=max_steps
+    )
+    features, box = {"gain": [[1, 2, 0]], "cost": [[0, 1, 1e12]]}, gs.Box([1, -2], [1, -1.5])
+    used = gs.Game(model, features)
+    gs.solve(used)
+    changed = used.with_rules(box)
+    assert changed.extent.rows.tolist() == [True, True, False]  # the cost is now a penalty
+    found, fresh = gs.solve(changed), gs.solve(gs.Game(model, features, weights=box))
+    assert found.converged and found.lower == pytest.approx(1.5 if max_steps else 2, abs=1e-5)
+    assert (found.lower, found.upper, found.tolerance) == (
+        fresh.lower,
+        fresh.upper,
+        fresh.tolerance,
+    )

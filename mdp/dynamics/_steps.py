@@ -17,6 +17,8 @@ from mdp.linalg import ONE, kernel, pull, push, split, threads_for
 
 _BATCH = 1 << 24  # multiply-adds between returns to Python, which alone sees Ctrl-C
 _NEGLIGIBLE = 1e-290  # smaller flows are dropped, which spares denormal arithmetic
+_TRUSTED, _DRIFT_ROUNDING = 0.999, 8 * EPS  # a lead and a drift both allow for their rounding
+_WORTH_TESTING, _BETWEEN_TRIALS = 0.25, 32  # the share of states skipped, and steps
 _NO_ROWS, _NO_CHANCES = np.empty(0, np.uint32), np.empty(0)
 
 
@@ -100,13 +102,15 @@ class StepPlanner(Planner):
     def run(
         self, reward: Floats, tol: float, method: Method = "auto", most_iterations: int = 100_000
     ) -> bool:
-        step, largest = self._steps.source, 0.0
+        step, trend = self._steps.source, (0.0,) * 5
         work = step.transitions.nnz + step.n_rows
-        graph = step.first_row, *step.successors, step.discount
-        arrays = reward, np.zeros(step.n_states), self.values, self.rows
+        graph = step.first_row, *step.successors, step.discount, step.may_end, self._terms
+        arrays = reward, np.zeros(step.n_states), np.zeros(step.n_states), self.values, self.rows
         # Threads share one step at a time.
         for span in reversed(list(spans(self._steps, 0 if threads_for(work) > 1 else _BATCH))):
-            largest = max(largest, *split(_induce, step.n_states, work, *span, *graph, *arrays))
+            parts = split(_induce, step.n_states, work, *span, *graph, *trend, *arrays)
+            trend = tuple(map(max, zip(*parts, strict=True)))
+        largest = trend[0]
         self.low = self.high = 0.0
         self.rounding = self._terms * EPS * 2 * largest * self.horizon
         self.iterations += 1
@@ -124,26 +128,60 @@ def _induce(
     column: Ints,
     value: Floats,
     discount: float,
+    may_end: bool,
+    terms: int,
+    largest: float,
+    rise: float,
+    fall: float,
+    drift: float,
+    skipped: float,
     reward: Floats,
     nothing: Floats,
+    safe_until: Floats,
     values: Floats,
     rows: Ints,
-) -> float:
-    """The best row and value of some states, from step `last − 1` down. Returns the largest."""
-    S, R, largest = len(nothing), len(ptr) - 1, 0.0
+) -> tuple[float, float, float, float, float]:
+    """The best row and value of some states, from step `last − 1` down.
+
+    From one step to the next, a row gains on another by at most the span of the values' change,
+    which is their greatest `rise` plus their greatest `fall`. `drift` adds those spans up, and a
+    state's other rows are skipped until it has used up the best one's lead (Hastings's test).
+    Returns those three, the `largest` value and the share of states `skipped`, for the next call.
+    """
+    S, R = len(nothing), len(ptr) - 1
+    may_skip = len(reward) == R and len(value) >= 2 * R  # short rows cost less than the test
     for t in range(last - 1, first - 1, -1):
         ahead = values[(t + 1) * S :] if (t + 1) * S < len(values) else nothing
         paid = reward[t * R :] if len(reward) > R else reward
         now, chosen = values[t * S :], rows[t * S :]
+        drift += discount * (rise + fall) + _DRIFT_ROUNDING * (terms * largest + drift)
+        is_testing = may_skip and (skipped > _WORTH_TESTING or t % _BETWEEN_TRIALS < 2)
+        rise = fall = 0.0 if may_end else -np.inf
+        skipped = 0.0
         for state in range(np.uint64(begin), np.uint64(end)):
-            best_row, best = np.uint64(first_row[state]), -np.inf
-            for row in range(np.uint64(first_row[state]), np.uint64(first_row[state + ONE])):
-                total = paid[row] + discount * pull(column, value, ptr[row], ptr[row + ONE], ahead)
-                best_row = np.uint64(row) if total > best else best_row
-                best = max(total, best)
+            if is_testing and drift < safe_until[state]:
+                best_row = np.uint64(chosen[state + np.uint64(S)]) - np.uint64((t + 1) * R)
+                best = pull(column, value, ptr[best_row], ptr[best_row + ONE], ahead)
+                best, skipped = paid[best_row] + discount * best, skipped + 1
+            else:
+                best_row, best, second = np.uint64(first_row[state]), -np.inf, -np.inf
+                for row in range(np.uint64(first_row[state]), np.uint64(first_row[state + ONE])):
+                    total = pull(column, value, ptr[row], ptr[row + ONE], ahead)
+                    total = paid[row] + discount * total
+                    if is_testing:
+                        second = max(min(total, best), second)
+                    best_row = np.uint64(row) if total > best else best_row
+                    best = max(total, best)
+                if is_testing:
+                    safe_until[state] = drift + _TRUSTED * (best - second)
             now[state], chosen[state] = best, best_row + np.uint64(t * R)
             largest = max(largest, abs(best))
-    return largest
+            if is_testing:
+                rise, fall = max(rise, best - ahead[state]), max(fall, ahead[state] - best)
+        if not is_testing:
+            rise = fall = 2 * largest
+        skipped /= end - begin
+    return largest, rise, fall, drift, skipped
 
 
 @kernel

@@ -184,3 +184,32 @@ def test_logs_are_read_step_by_step():
     assert gs.explain(game, best).states().is_empty()
     short = gs.Game(model, {"crop": reward}, mdp.sample(model, best, 200, 2, seed=0))
     assert "never logged at that step" in gs.confidence(short, gs.solve(short)).reason
+
+
+@pytest.mark.parametrize("discount", [1.0, 0.97])
+@pytest.mark.parametrize("terminal", [None, [0]])
+@pytest.mark.parametrize("stickiness", [0.0, 0.95])
+def test_skipping_beaten_actions_changes_no_step_of_a_long_plan(discount, terminal, stickiness):
+    rng, size, steps = np.random.default_rng(0), 60, 300
+    P = rng.dirichlet(np.full(size, 0.05), (size, 3)) * (1 - stickiness)
+    P += stickiness * np.eye(size)[:, None]
+    reward = rng.normal(size=(size, 3))
+    model = mdp.MDP.from_arrays(
+        P, layout="san", start=1, discount=discount, terminal=terminal, max_steps=steps
+    )
+    values = np.zeros((steps + 1, size))
+    for t in reversed(range(steps)):
+        values[t] = (reward + discount * P @ values[t + 1]).max(axis=1)
+        values[t, terminal or []] = 0
+    assert mdp.plan(model, reward).values == pytest.approx(values[:-1], abs=1e-10)
+
+
+def test_a_lead_that_shrinks_as_fast_as_it_can_ends_at_the_right_step():
+    # Take 50.5 now and nothing after, in states 1 and 2, or 1 for each step left, in 3 and 4.
+    poor, rich = [0, 0.5, 0.5, 0, 0], [0, 0, 0, 0.5, 0.5]
+    P = [[poor, rich], *[[poor, poor]] * 2, *[[rich, rich]] * 2]
+    reward = [[50.5, 0], *[[0, -100]] * 2, *[[1, -100]] * 2]
+    model = mdp.MDP.from_arrays(P, layout="san", start=0, discount=1, max_steps=128)
+    assert mdp.plan(model, reward).values[:, 0].tolist() == [
+        max(50.5, left) for left in range(127, -1, -1)
+    ]

@@ -5,7 +5,15 @@ from gamesolvers.weights._cvar import CVaR
 from gamesolvers.weights._mixture_program import MixtureProgram
 from gamesolvers.weights._polytope import Polytope
 from gamesolvers.weights._preferences import Preferences
-from gamesolvers.weights._sets import SIMPLEX, ByFeature, Objective, Simplex, WeightSet, by_feature
+from gamesolvers.weights._sets import (
+    SIMPLEX,
+    ByFeature,
+    Learner,
+    Objective,
+    Simplex,
+    WeightSet,
+    by_feature,
+)
 from gamesolvers.weights._shapes import UNIT_BALL, Ball, Box
 from gamesolvers.weights._stored import add_weights, read_weights
 
@@ -17,6 +25,7 @@ __all__ = [
     "Box",
     "ByFeature",
     "CVaR",
+    "Learner",
     "MixtureProgram",
     "Objective",
     "Polytope",

@@ -11,14 +11,14 @@ Its regret is at most 2Δ, so after t rounds the uniform mixture is within 2Δ/t
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from gamesolvers.driver import Candidate, Dual, Ledger, Solver, affordable_rounds, budget
+from gamesolvers.driver import Candidate, Ledger, Solver, affordable_rounds, budget
 from gamesolvers.game import Game
-from gamesolvers.oracle import Blend, Response, as_blend
-from gamesolvers.weights import MixtureProgram
+from gamesolvers.oracle import Blend, Response
+from gamesolvers.solvers.online._play import play
+from gamesolvers.weights import Learner, MixtureProgram
 from mdp.basics import Floats, as_count, as_flag, check_settings
 
 _SECONDS, _MOST_ROUNDS = 2.0, 5_000  # when `rounds` is not given
@@ -59,28 +59,16 @@ class AdaptiveMWAL(Solver):
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
         most = self.rounds or affordable_rounds(game, _SECONDS, _MOST_ROUNDS)
-        total, delta, w_total = np.zeros(game.k), 0.0, np.zeros(game.k)
         responses: dict[int, Response] = {}
         program = MixtureProgram(oracle.adversary, oracle.scales.units(game.expert_expectations))
-        own_steps = None if game.weights.is_simplex else oracle.adversary.weights.learner(game.k)
-        margins: Any = None
+        weights = oracle.adversary.weights
+        learner = _adahedge(game.k) if weights.is_simplex else weights.learner(game.k)
 
         def lower(blend: Blend) -> float:
             return oracle.adversary.payoff(blend.margins, blend.doubt)
 
-        uniform, best, next_lp = None, None, 2
-        for t in range(1, most + 1):
-            temperature = delta / math.log(max(game.k, 2))  # 1 / η
-            w, before = _soft_minimum(total, temperature)
-            w = w if own_steps is None else own_steps.send(margins)
-            response = oracle.best_response(w)
-            oracle.note(Dual(w, response.planned_values), response.bound, oracle.bound)
-            margins = response.margins
-            total, w_total = total + response.margins, w_total + w
-            _, after = _soft_minimum(total, temperature)
-            delta += max(float(w @ response.margins) - (after - before), 0.0)
-
-            uniform = as_blend(response) if uniform is None else uniform.toward(response, 1 / t)
+        best, next_lp = None, 2
+        for t, (_, response, uniform, mean_w) in enumerate(play(learner, oracle, most), 1):
             if best is None or not self.reweight or lower(uniform) > lower(best):
                 best = uniform
             if self.reweight and response.key not in responses:
@@ -93,7 +81,18 @@ class AdaptiveMWAL(Solver):
                 ) is not None:
                     mixed = Blend.of(list(responses.values()), solved[0])
                     best = max(best, mixed, key=lower)
-            yield Candidate(best, w_total / t if t == most else None, total_rounds=most)
+            yield Candidate(best, mean_w if t == most else None, total_rounds=most)
+
+
+def _adahedge(k: int) -> Learner:
+    total, delta = np.zeros(k), 0.0
+    while True:
+        temperature = delta / math.log(max(k, 2))  # 1 / η
+        w, before = _soft_minimum(total, temperature)
+        margins = yield w
+        total = total + margins
+        _, after = _soft_minimum(total, temperature)
+        delta += max(float(w @ margins) - (after - before), 0.0)
 
 
 def _soft_minimum(totals: Floats, temperature: float) -> tuple[Floats, float]:

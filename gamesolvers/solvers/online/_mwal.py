@@ -7,9 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from gamesolvers.driver import Candidate, Dual, History, Ledger, Solver, affordable_rounds
+from gamesolvers.driver import Candidate, History, Ledger, Solver, affordable_rounds
 from gamesolvers.game import Game
 from gamesolvers.oracle import Answers, as_blend, best_response
+from gamesolvers.solvers.online._play import play
 from mdp.basics import Floats, as_amount, as_count, as_flag, check_settings
 from mdp.linalg import inline, kernel
 
@@ -96,11 +97,8 @@ class MWAL(Solver):
         return 1 / (1 + math.sqrt(2 * math.log(k) / rounds))
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:
-        T = self.rounds or (
-            1
-            if game.k == 1 and game.weights.is_simplex
-            else affordable_rounds(game, _SECONDS, _MOST_ROUNDS)
-        )
+        is_trivial = game.k == 1 and game.weights.is_simplex
+        T = self.rounds or (1 if is_trivial else affordable_rounds(game, _SECONDS, _MOST_ROUNDS))
         if not game.weights.is_simplex:
             yield from self._with_own_steps(game, oracle, T)
             return
@@ -126,22 +124,19 @@ class MWAL(Solver):
 
     def _with_own_steps(self, game: Game, oracle: Ledger, T: int) -> Iterator[Candidate]:
         """Another set has a step of its own in place of line 9, so this is not Algorithm 1."""
-        steps, sum_of_w, mixture = oracle.adversary.weights.learner(game.k), np.zeros(game.k), None
-        log, w = np.empty((2, T if self.record else 0, game.k)), next(steps)
-        for t in range(1, T + 1):
-            response = oracle.best_response(w, self.planning_error, self.evaluation_error)
-            oracle.note(Dual(w, response.planned_values), response.bound, oracle.bound)
-            mixture = mixture.toward(response, 1 / t) if mixture else as_blend(response)
-            log[:, t - 1 : t], sum_of_w = [[w], [response.feature_expectations]], sum_of_w + w
+        learner = oracle.adversary.weights.learner(game.k)
+        errors = self.planning_error, self.evaluation_error
+        log = np.empty((2, T if self.record else 0, game.k))
+        for t, (w, response, mixture, mean_w) in enumerate(play(learner, oracle, T, *errors), 1):
+            log[:, t - 1 : t] = [[w], [response.feature_expectations]]
             yield Candidate(
                 mixture,
-                sum_of_w / t if t == T else None,
+                mean_w if t == T else None,
                 settled=self.rounds is None or t == T,
                 total_rounds=T,
                 method="online steps in the set",
                 history=History(*log[:, :t]) if self.record else None,
             )
-            w = steps.send(response.margins)
 
 
 @inline

@@ -94,6 +94,13 @@ def test_what_is_never_imported(where, forbidden):
     assert not found
 
 
+def test_the_solvers_name_no_flag_of_the_command_line():
+    sources = [path for name, path in FILES.items() if name.startswith("gamesolvers")]
+    assert not [
+        path for path in sources if re.search(r"(?<![-\w])--[a-z]", path.read_text("utf-8"))
+    ]
+
+
 def test_mdp_knows_neither_the_adversary_nor_the_command_line():
     sources = {
         name: path.read_text("utf-8") for name, path in FILES.items() if name.startswith("mdp")

@@ -129,7 +129,7 @@ def print_comparison(comparison: "gs.Comparison", labels: Sequence[str] | None =
     for table in others:
         say("")
         print_table(table)
-    say("\n".join(["", *comparison.notes(), *advice]))
+    say("\n".join(["", *comparison.notes(), *advice]).replace("`min_visits`", "--min-visits"))
 
 
 def exit_if_floors_unmet(comparison: "gs.Comparison") -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gamesolvers.driver import Solution
-from gamesolvers.game import EstimatedGame, Game, wording
+from gamesolvers.game import FittedGame, Game, wording
 from gamesolvers.text import (
     DIGITS,
     MOST_FEATURES_SHOWN,
@@ -60,12 +60,11 @@ def unmet_floors(game: Game, solution: Solution, upper: float) -> str:
 
 
 def _thin_pairs(game: Game) -> str:
-    learnt = game.evidence if isinstance(game, EstimatedGame) else game
-    if (least := getattr(learnt, "min_visits", 1)) <= 1:
+    if not isinstance(game, FittedGame) or game.min_visits <= 1:
         return ""
     return (
-        f" Only pairs logged at least {least:,} times may be chosen freely: a lower "
-        "`min_visits` (--min-visits) may bring the floors within reach, on less evidence."
+        f" Only pairs logged at least {game.min_visits:,} times may be chosen freely: a lower "
+        "`min_visits` may bring the floors within reach, on less evidence."
     )
 
 

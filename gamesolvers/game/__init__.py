@@ -1,5 +1,6 @@
 """The game, its sets of weights, and games from logs and tables."""
 
+from gamesolvers.game._fitted import FittedGame
 from gamesolvers.game._from_logs import game_from_logs
 from gamesolvers.game._from_tables import game_from_tables
 from gamesolvers.game._game import Game
@@ -36,6 +37,7 @@ __all__ = [
     "Basis",
     "Columns",
     "EstimatedGame",
+    "FittedGame",
     "Game",
     "LearntGame",
     "RelativeGain",

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 import mdp
+from gamesolvers.game._fitted import FittedGame
 from gamesolvers.game._game import Game
-from gamesolvers.storage import Archive, Draft, add_features, add_logs, read_features, read_logs
+from gamesolvers.storage import Archive, Draft, read_features, read_logs
 from mdp import Demonstrations, Features, InputError, MixedPolicy, Policy
 from mdp.basics import Bools, Floats, as_count, frozen
 from mdp.dynamics import name_states, reachable, stuck
@@ -27,7 +28,7 @@ from mdp.model import Unrolled, ending_features, unrolled, up_to_the_end
 _SAME = 1e-6  # of a feature's absolute sum: expectations this close are those of one policy
 
 
-class LearntGame(Game, mark="is_threshold_validated"):
+class LearntGame(FittedGame, mark="is_threshold_validated"):
     """A `Game` on a model that was learnt from logs, as `game_from_logs` builds it by default.
 
     It has your own states and actions. Solvers may move probability only among the pairs that were
@@ -61,7 +62,7 @@ class LearntGame(Game, mark="is_threshold_validated"):
         scale: float | None = None,
         seed: int = 0,
     ) -> None:
-        self.logs, self.moves = logs, Moves(logs, features.model)
+        self.logs, self.given, self.moves = logs, features, Moves(logs, features.model)
         if not self.moves.tally(~held_out).visits.any():
             held_out = np.zeros_like(held_out)
         self.held_out: Bools = frozen(held_out)
@@ -130,11 +131,9 @@ class LearntGame(Game, mark="is_threshold_validated"):
         return any(len(one) == self.k and (np.abs(one - own) <= slack).all() for one in known)
 
     def _add_to(self, draft: Draft) -> None:
-        """The model follows from the logs, so only they, their split and the features are kept."""
         draft.header |= {"is_threshold_validated": self.is_validated, "threshold": self.min_visits}
         draft.arrays["held_out"] = self.held_out
-        add_features(draft, self.learnt.given)
-        add_logs(draft, self.logs)
+        super()._add_to(draft)
 
     @classmethod
     def _read_from(cls, archive: Archive, tail: Tail, scale: float) -> Game:

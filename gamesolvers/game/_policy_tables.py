@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from gamesolvers.game._fitted import FittedGame
 from gamesolvers.game._game import Game
 from gamesolvers.game._noise import without_noise
 from gamesolvers.game._section6 import EstimatedGame
-from gamesolvers.game._visitation import caveat_of, visitation
+from gamesolvers.game._visitation import visitation
 from mdp import InputError, Policy
 from mdp.basics import FilePath, Floats, check_polars_can_run
 from mdp.dynamics import reachable
@@ -59,11 +60,11 @@ def policy_table(game: Game, policy: Policy) -> "pl.DataFrame":
     whole = model if policy.steps is None else unrolled(model)
     reached = reachable(whole, policy.row_probabilities(whole) > 0)
     columns: dict[str, NDArray[np.generic]] = {}
-    if caveat_of(game) and (seen := visitation(game)):
+    mark, own_states = "reached", None
+    if isinstance(game, FittedGame) and (seen := visitation(game)):
         columns = {"visits": seen.rows, "basis": seen.row_basis}
-    mark = "reached_in_learnt_model" if caveat_of(game) else "reached"
+        mark, own_states = "reached_in_learnt_model", game.n_states
     columns[mark] = reached[whole.row_state]
-    own_states = game.n_states if isinstance(game, EstimatedGame) else None
     return tables.policy_frame(model, policy, columns, own_states)
 
 

@@ -5,8 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 import mdp
+from gamesolvers.game._fitted import FittedGame
 from gamesolvers.game._game import Game
-from gamesolvers.storage import Archive, Draft, add_features, add_logs, read_features, read_logs
+from gamesolvers.storage import Archive, Draft, read_features, read_logs
 from gamesolvers.weights import ByFeature, WeightSet
 from mdp import MDP, InputError, MixedPolicy, Policy
 from mdp.basics import Floats
@@ -25,7 +26,7 @@ class Support(NamedTuple):
     unobserved: float
 
 
-class EstimatedGame(Game, mark="min_visits"):
+class EstimatedGame(FittedGame, mark="min_visits"):
     """A `Game` on the pessimistic model of the paper's section 6.
 
     `game_from_logs` builds it under `method="section6"`. Pairs that were logged too seldom lead to
@@ -48,6 +49,8 @@ class EstimatedGame(Game, mark="min_visits"):
         self, evidence: Evidence, tail: Tail = "complete", scale: float | None = None
     ) -> None:
         self.evidence, self.n_states = evidence, evidence.placeholder.n_states
+        self.logs, self.given = evidence.logs, evidence.features
+        self.min_visits = evidence.min_visits
         self.estimate = evidence.expert(tail).estimate()
         features = evidence.induced()
         super().__init__(features.model, features, self.estimate.total, scale=scale, tail=tail)
@@ -87,10 +90,8 @@ class EstimatedGame(Game, mark="min_visits"):
         return support_of(self.evidence, self.model, mdp.row_occupancy(self.model, policy))
 
     def _add_to(self, draft: Draft) -> None:
-        """The model follows from the logs, so only they and the features are kept."""
-        draft.header["min_visits"] = self.evidence.min_visits
-        add_features(draft, self.evidence.features)
-        add_logs(draft, self.evidence.logs)
+        draft.header["min_visits"] = self.min_visits
+        super()._add_to(draft)
 
     @classmethod
     def _read_from(cls, archive: Archive, tail: Tail, scale: float) -> Game:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gamesolvers.game._fitted import FittedGame
 from gamesolvers.game._game import Game
 from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._section6 import EstimatedGame
@@ -40,10 +41,8 @@ class Wording(NamedTuple):
 
 def logs_of(game: Game) -> Demonstrations | None:
     """All the logs behind a game, if it has any."""
-    if isinstance(game, LearntGame):
+    if isinstance(game, FittedGame):
         return game.logs
-    if isinstance(game, EstimatedGame):
-        return game.evidence.logs
     return game.expert if isinstance(game.expert, Demonstrations) else None
 
 
@@ -103,7 +102,7 @@ def standard_visitation(game: Game) -> Visitation | None:
 
 def caveat_of(game: Game) -> str:
     """What to say first if a solution's bounds are only of a fitted model. It costs nothing."""
-    return isinstance(game, EstimatedGame | LearntGame) * (
+    return isinstance(game, FittedGame) * (
         "The solver's figures hold only in the model that was fitted to the logs, which "
         "flatters the policy: they are no guarantee."
     )

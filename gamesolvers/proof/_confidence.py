@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from gamesolvers.game import EstimatedGame, Game, LearntGame
+from gamesolvers.game import FittedGame, Game, LearntGame, logs_of
 from gamesolvers.proof._certificate import floor_leeway
 from gamesolvers.proof._no_model import held_out_statement, pessimistic_statement, support_in
 from gamesolvers.proof._statement import Confidence
@@ -43,7 +43,7 @@ class HasPolicy(Protocol):
 
 def has_logs(game: Game) -> bool:
     """Whether the game's expert is a sample, so that `confidence` applies."""
-    return isinstance(game, EstimatedGame | LearntGame) or isinstance(game.expert, Demonstrations)
+    return logs_of(game) is not None
 
 
 def confidence(
@@ -84,9 +84,6 @@ def confidence(
     """
     delta, policy = as_chance(delta, "delta"), _policy_of(solution)
     resamples = None if resamples is None else as_count(resamples, "resamples", 0)
-    if isinstance(game, EstimatedGame):
-        said = _without_model(game, policy, game.evidence.logs, delta)
-        return replace(said, reason=_ALL_FITTED)
     if isinstance(game, LearntGame):
         said = replace(_without_model(game, policy, game.logs, delta), fitting=_fitting(game))
         if not game.held_out.any():
@@ -94,6 +91,8 @@ def confidence(
         if not game.produced(policy, getattr(solution, "feature_expectations", None)):
             return replace(said, reason=_FOREIGN)
         return held_out_statement(said, game, policy, game.moves, game.held_out, game.learnt)
+    if isinstance(game, FittedGame):
+        return replace(_without_model(game, policy, game.logs, delta), reason=_ALL_FITTED)
     if not isinstance(game.expert, Demonstrations):
         raise InputError("a statement of confidence needs a game whose expert is demonstrations")
     return _with_model(game, policy, game.expert, delta, resamples, as_count(seed, "seed", 0))
@@ -120,16 +119,16 @@ def judge(
             "the logs must be mdp.Demonstrations or trajectories. For a table of them, give "
             "gs.score the game that game_from_tables makes of it"
         )
-    if not isinstance(game, EstimatedGame | LearntGame):
+    if not isinstance(game, FittedGame):
         return _with_model(game, policy, fresh, delta, None, 0)
-    fitted, moves = None, Moves(fresh, _given(game).model)
-    if isinstance(game, EstimatedGame):
-        is_own = getattr(policy, "n_states", None) != game.n_states  # it has the dead state
-        is_reused = shares_episodes(game.evidence.logs, fresh)
-    else:
+    fitted, moves = None, Moves(fresh, game.given.model)
+    if isinstance(game, LearntGame):
         is_own = game.produced(policy, getattr(solution, "feature_expectations", None))
         is_reused = shares_episodes(game.logs.select(~game.held_out), fresh)
         fitted = None if is_reused else game.learnt
+    else:
+        is_own = getattr(policy, "n_states", None) != game.n_states  # it has the dead state
+        is_reused = shares_episodes(game.logs, fresh)
     if is_own and is_reused:
         raise InputError(
             "the policy was fitted to these episodes, so they cannot judge it: give fresh ones, "
@@ -137,8 +136,7 @@ def judge(
         )
     said = replace(_without_model(game, policy, fresh, delta), is_assumed_unseen=not is_own)
     if not is_reused:
-        earlier = game.logs if isinstance(game, LearntGame) else game.evidence.logs
-        said = replace(said, support=support_in(game, policy, earlier.joined(fresh), _given(game)))
+        said = replace(said, support=support_in(game, policy, game.logs.joined(fresh), game.given))
     visits = moves.visits.astype(np.float64)
     is_alike = fitted is None or act_alike(fitted.model, fitted.tally.visits, visits)
     if not is_alike:
@@ -154,10 +152,6 @@ def _policy_of(solution: Any) -> Policy | MixedPolicy:
     return policy
 
 
-def _given(game: EstimatedGame | LearntGame) -> Features:
-    return game.evidence.features if isinstance(game, EstimatedGame) else game.learnt.given
-
-
 def _with_model(
     game: Game,
     policy: Policy | MixedPolicy,
@@ -171,13 +165,13 @@ def _with_model(
 
 
 def _without_model(
-    game: EstimatedGame | LearntGame,
+    game: FittedGame,
     policy: Policy | MixedPolicy,
     logs: Demonstrations,
     delta: float,
 ) -> Confidence:
     state = partial(pessimistic_statement, game, policy, logs)
-    return _both_ways(game, _given(game), state, delta)
+    return _both_ways(game, game.given, state, delta)
 
 
 def _both_ways(

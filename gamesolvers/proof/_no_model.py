@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 import mdp
-from gamesolvers.game import EstimatedGame, LearntGame, Support, support_of
+from gamesolvers.game import EstimatedGame, FittedGame, LearntGame, Support, support_of
 from gamesolvers.proof._statement import Confidence, Totals
 from gamesolvers.proof._with_model import statement, student
 from gamesolvers.text import discounted
@@ -40,7 +40,7 @@ _DRIFTING = (
 
 
 def pessimistic_statement(
-    game: EstimatedGame | LearntGame,
+    game: FittedGame,
     policy: Policy | MixedPolicy,
     logs: Demonstrations,
     features: Features,
@@ -83,7 +83,7 @@ def _is_terminal(model: MDP) -> Bools:
 
 
 def support_in(
-    game: EstimatedGame | LearntGame,
+    game: FittedGame,
     policy: Policy | MixedPolicy,
     logs: Demonstrations,
     features: Features,
@@ -94,7 +94,7 @@ def support_in(
 
 
 def _run_pessimistically(
-    game: EstimatedGame | LearntGame,
+    game: FittedGame,
     policy: Policy | MixedPolicy,
     logs: Demonstrations,
     features: Features,
@@ -103,7 +103,7 @@ def _run_pessimistically(
 
     With a discount of 1 and no limit there is no such model, and the game's own stands in.
     """
-    least = game.evidence.min_visits if isinstance(game, EstimatedGame) else 1
+    least = game.min_visits if isinstance(game, EstimatedGame) else 1
     evidence = Evidence(logs, features, least)
     if features.model.loops and isinstance(game, LearntGame):
         learnt = Learnt(features, game.learnt.tally)
@@ -118,7 +118,7 @@ def _run_pessimistically(
 
 def held_out_statement(
     said: Confidence,
-    game: EstimatedGame | LearntGame,
+    game: FittedGame,
     policy: Policy | MixedPolicy,
     moves: Moves,
     episodes: Bools,
@@ -132,10 +132,8 @@ def held_out_statement(
         return replace(said, reason=f"it takes at least {_FEWEST_EPISODES} held-out episodes")
     if repeats < _FEWEST_REPEATS:
         return replace(said, reason="the held-out episodes hardly ever meet a state twice")
-    if isinstance(game, LearntGame):
-        given, thin = game.learnt.given, ~game.free
-    else:
-        given, thin = game.evidence.features, np.zeros(base.n_rows, bool)
+    given = game.given
+    thin = ~game.free if isinstance(game, LearntGame) else np.zeros(base.n_rows, bool)
     rows, width = _own_rows(game, policy, base), student(count, said.delta, game.k)
     if base.max_steps:
         if game.k > _MOST_FEATURES:
@@ -211,7 +209,7 @@ def _error_of_replay(
     return np.asarray(np.abs(estimator.estimate().total - replayed) + width * np.sqrt(variance))
 
 
-def _own_rows(game: EstimatedGame | LearntGame, policy: Policy | MixedPolicy, base: MDP) -> Floats:
+def _own_rows(game: FittedGame, policy: Policy | MixedPolicy, base: MDP) -> Floats:
     """The policy's probabilities on the user's own rows. A mixture is made stationary."""
     first = policy.policies[0] if isinstance(policy, MixedPolicy) else policy
     if isinstance(game, EstimatedGame) and first is policy and first.n_states == base.n_states:

@@ -41,7 +41,7 @@ def compare(
     """
     import gamesolvers as gs
     from gamesolvers.analysis import numbered
-    from gamesolvers.game import caveat_of, payoff_name
+    from gamesolvers.game import caveat_of
     from gamesolvers.proof import has_logs
     from gamesolvers.text import at_least
     from mdp.basics import as_chance
@@ -94,8 +94,8 @@ def compare(
             say("\n".join(["\nThe logs contradict the model, so nothing is claimed.", *misfit]))
         elif proven:
             say(
-                f"\nWith probability {100 * (1 - delta):.10g}%, the {payoff_name(game)} over the "
-                f"true expert is at least {', '.join(proven)}."
+                f"\nWith probability {100 * (1 - delta):.10g}%, the {game.weights.payoff_name} "
+                f"over the true expert is at least {', '.join(proven)}."
             )
     failures.report()
     exit_if_floors_unmet(comparison)

@@ -12,7 +12,6 @@ from gamesolvers.game import (
     Game,
     for_which_weights,
     legend,
-    payoff_name,
     standardized_figures,
     wording,
 )
@@ -177,7 +176,7 @@ class Comparison(Tabular, Sequence[Solution]):
             return f"{caveat} {unmet_floors(self.game, best, self.upper)}".lstrip()
         meets = "meets the floors and " * self.game.has_floors
         if caveat:
-            payoff = payoff_name(self.game)
+            payoff = self.game.weights.payoff_name
             return f"{caveat} There, the policy from {label} {meets}has a {payoff} of {lower}."
         if not self.game.has_expert:
             meaning = f"earns at least {lower}"

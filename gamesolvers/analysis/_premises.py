@@ -5,7 +5,6 @@ import numpy as np
 from gamesolvers.analysis._section import count, figure, label
 from gamesolvers.driver import Solution
 from gamesolvers.game import Game, caveat_of, for_which_weights, logs_of, standardized_figures
-from gamesolvers.weights import Polytope
 from mdp import MixedPolicy
 from mdp.dynamics import reachable
 
@@ -38,10 +37,9 @@ def premises(game: Game, solution: Solution | None) -> list[str]:
 def _of_the_rules(game: Game) -> list[str]:
     found, weights = [], game.weights
     if not weights.is_simplex:
-        stated = list(dict.fromkeys(weights.labels)) if isinstance(weights, Polytope) else []
         found.append(
             f"A policy is measured by its margin {for_which_weights(game)}: "
-            f"{_first_of([label(text) for text in stated] or [repr(weights)])}. "
+            f"{_first_of([label(text) for text in weights.statements] or [repr(weights)])}. "
             "Nothing is claimed for other weights."
         )
     if floors := [f"{label(name)} ≥ {floor:.10g}" for name, floor in game.at_least.items()]:

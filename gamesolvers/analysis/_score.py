@@ -302,13 +302,14 @@ class Score(Tabular):
             meaning = f"beats the expert by at least {at_least(lower, 4)}"
         elif weights.payoff(self.in_model * (np.abs(self.in_model) > self.noise)) >= 0:
             meaning = "does at least as well as the expert, to within rounding"
-        else:
+        elif weights.is_simplex:
             meaning = f"trails the expert by {figure(-self.margin)}"
-            if not weights.is_simplex:
-                meaning = f"trails the expert by at most {at_most(-lower, 4)}"
-        who = "Under the weights that suit it least, the" if game.k > 1 else "The"
-        notes = [f"{who} policy {meaning}."]
-        if not weights.is_simplex:
+        else:
+            meaning = f"trails the expert by at most {at_most(-lower, 4)}"
+        if weights.is_simplex:
+            who = "Under the weights that suit it least, the" if game.k > 1 else "The"
+            notes = [f"{who} policy {meaning}."]
+        else:
             notes = [f"The policy {meaning}, {for_which_weights(game)}."]
         if (solution := self.solution) is not None and np.isfinite(solution.upper):
             room = at_most(max(solution.upper - lower, 0), 2)

@@ -19,7 +19,6 @@ from gamesolvers.game._rules_in_words import (
     check_simplex,
     for_which_weights,
     legend,
-    payoff_name,
     standardized_figures,
 )
 from gamesolvers.game._section6 import EstimatedGame, Support, support_of
@@ -49,7 +48,6 @@ __all__ = [
     "game_from_tables",
     "legend",
     "logs_of",
-    "payoff_name",
     "policy_table",
     "read_policy",
     "read_policy_and_visits",

@@ -13,11 +13,6 @@ def check_simplex(game: Game, error: type[Exception] = InputError) -> None:
         raise error(f"the theory is about the simplex with no floors, and this game has {other}")
 
 
-def payoff_name(game: Game) -> str:
-    """Only on the simplex is the payoff the least of the margins."""
-    return "worst margin" if game.weights.is_simplex else "payoff"
-
-
 def for_which_weights(game: Game) -> str:
     """The words that end "the policy beats the expert by this much, ..."."""
     words = game.weights.describe()

@@ -214,7 +214,7 @@ class Confidence:
 
     @property
     def _payoff(self) -> str:
-        return "worst margin" if self.weights.is_simplex else "payoff"
+        return self.weights.payoff_name
 
     def _of_the_floors(self) -> list[str]:
         if self.floors is None:

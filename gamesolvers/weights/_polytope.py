@@ -54,6 +54,7 @@ class Polytope(WeightSet):
         )
         if len(self.labels) != len(self.A):
             raise InputError(f"the polytope has {len(self.A)} rows but {len(self.labels)} labels")
+        self.statements = tuple(dict.fromkeys(self.labels))
         # The weights sum to 1, so the statements are also `rows @ w ≤ 0`.
         rows = self.A - self.b[:, None]
         self._check_ratios(rows)

@@ -52,6 +52,7 @@ class WeightSet(ABC):
     is_monotone = False  # more of every feature is better
     is_simplex = False  # it is the paper's set
     is_polyhedral = False  # `whole_form` describes it exactly
+    statements: tuple[str, ...] = ()  # that define it, in the user's words
     ceiling = np.inf  # on every payoff; it is 0 if the set holds the zero weights
     rounding = 256 * EPS  # of a member's weights, by which they may lie outside
     _members: list[Floats] | None = None  # found so far, in a copy that serves one solve
@@ -120,6 +121,11 @@ class WeightSet(ABC):
     def describe(self) -> str:
         """The words that end "the policy beats the expert by this much, ..."."""
         return f"for all weights in {type(self).__name__}"
+
+    @property
+    def payoff_name(self) -> str:
+        """Only on the simplex is the payoff the least of the margins."""
+        return "worst margin" if self.is_simplex else "payoff"
 
     def fitted(self, features: Features, expert: Floats) -> "WeightSet":
         """The set for these features, once it is known to fit them."""

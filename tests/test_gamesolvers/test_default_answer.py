@@ -65,6 +65,14 @@ def test_exact_solvers_are_exact_and_undominated_on_the_paths_of_large_models(ga
     )
 
 
+@pytest.mark.parametrize("solver", EXACT)
+def test_constant_features_of_which_one_is_zero_are_solved_on_the_paths_of_large_models(solver):
+    with paths(as_if_large=True):
+        solution = gs.solve(gs.Game(one_state(1, 0.5), [[0, 0.25, 0.5]]), solver)
+    assert solution.converged
+    assert solution.lower <= 0 <= solution.upper <= 1e-12
+
+
 def with_more(game, moves, states, actions, features, n_new=0):
     """The game with further rows, and `n_new` further states, for the same expert."""
     model = game.model

@@ -13,7 +13,7 @@ import numpy as np
 from gamesolvers.driver import Bound, Candidate, Dual, budget
 from gamesolvers.oracle import Blend, Response, as_blend
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
-from mdp.basics import Floats
+from mdp.basics import EPS, Floats
 
 _CURVATURE = 10  # a tilt ε on n features costs the worst margin about this times n·ε² sizes
 _MOST_TILTS = 3
@@ -47,7 +47,8 @@ class ParetoStage:
         at_stake = float(weights @ sizes) or restricted.adversary.weights.unit(sizes)
         self._tilt = _VERTEX_TILT * at_stake / float(sizes.min())
         if not self._is_small:
-            allowed = budget.PARETO_LOSS * restricted.tolerance * at_stake
+            # Where every feature is constant, the tolerance can be next to nothing.
+            allowed = budget.PARETO_LOSS * max(restricted.tolerance, EPS**2 * at_stake) * at_stake
             slack = int((weights * sizes < _VERTEX_TILT * at_stake).sum()) or 1
             self._tilt = float(np.sqrt(allowed / (_CURVATURE * slack)) / sizes.min())
         # The second proves it at once if the features add up to a constant.

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from gamesolvers.analysis._probe import Probe
 from gamesolvers.driver import Solution, solve
 from gamesolvers.game import Game
-from gamesolvers.proof import floor_leeway
+from gamesolvers.proof import meets_floors
 from gamesolvers.solvers.exact import Auto
 from gamesolvers.text import at_least
 from gamesolvers.weights import Box
@@ -59,7 +59,7 @@ class FlooredReplies:
         game, padded = self._game, np.pad(weights, (0, self._game.k - self._k))
         free = free_reply(self._probe, padded, error)._replace(weights=weights)
         point, doubt = free.expectations(0.0)
-        if (point - doubt + floor_leeway(game, point) >= game.floors).all():
+        if meets_floors(game, point - doubt, point).all():
             self._last = free._replace(expectations=self._settled(point, doubt))
             return self._last
         if self._last is None or not self._probe.is_late:

@@ -7,7 +7,7 @@ from gamesolvers.analysis._membership import nearby_member
 from gamesolvers.analysis._section import Section
 from gamesolvers.driver import Solution, Tolerance
 from gamesolvers.game import Game, wording
-from gamesolvers.proof import floor_leeway, proven_shortfall, proven_upper
+from gamesolvers.proof import meets_floors, proven_shortfall, proven_upper
 from mdp.basics import Floats
 
 _SAME = 1e-9  # relative
@@ -19,7 +19,7 @@ class FloorCheck:
 
     def __init__(self, game: Game, totals: Floats, noise: Floats, solution: Solution | None):
         self._game, self._totals, self._solution = game, totals, solution
-        self.missed = np.flatnonzero(totals + noise + floor_leeway(game, totals) < game.floors)
+        self.missed = np.flatnonzero(~meets_floors(game, totals + noise, totals))
 
     def verdict(self) -> str:
         """Whether the policy meets the floors, in a sentence or two."""
@@ -63,5 +63,5 @@ def holds_for(game: Game, solution: Solution) -> bool:
         return True
     upper = proven_upper(game.played, weights, prices)
     totals = solution.feature_expectations
-    is_short = (totals + _SAME * np.abs(totals) + floor_leeway(game, totals) < game.floors).any()
+    is_short = not meets_floors(game, totals + _SAME * np.abs(totals), totals).all()
     return upper <= solution.upper + slack and not (is_short and solution.meets_floors)

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from gamesolvers.game import Game
 from gamesolvers.weights import UNIT_BALL, WeightSet
 from mdp import InputError, MixedPolicy, Policy
-from mdp.basics import EPS, Floats, as_distribution, as_vector, frozen
+from mdp.basics import EPS, Bools, Floats, as_distribution, as_vector, frozen
 from mdp.linalg import effort
 from mdp.planning import bound_expectations, bound_value
 
@@ -142,6 +142,11 @@ def floor_leeway(game: Game, expectations: Floats) -> Floats:
     return _FLOOR_ROUNDING * game.extent.rounding(expectations) + of_span
 
 
+def meets_floors(game: Game, totals: Floats, sizes: Floats) -> Bools:
+    """Which totals reach their floors, with the leeway that expectations of these `sizes` have."""
+    return totals + floor_leeway(game, sizes) >= game.floors
+
+
 def proven_upper(game: Game, member: Floats, prices: ArrayLike | None) -> float:
     """The bound on the game's value from a member of its set, and prices on its floors."""
     return _priced_payoff(game, member, _as_prices(game, prices), None, 0.0)
@@ -186,7 +191,7 @@ def _evaluated(
     least = expectations - error
     if game.model.loops:  # the leeway is for a direct policy, and a longer one has more rounding
         least += np.minimum(2 * error, _MOST_FLOOR_ROUNDING * usage)
-    is_short = game.has_floors and (least + floor_leeway(game, usage) < game.floors).any()
+    is_short = game.has_floors and not meets_floors(game, least, usage).all()
     margins = expectations - game.expert_expectations
     error += EPS * np.abs(margins)
     lower = -np.inf if is_short else within.payoff(margins, error)

@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gamesolvers.game import FittedGame, Game, LearntGame, logs_of
-from gamesolvers.proof._certificate import floor_leeway
+from gamesolvers.proof._certificate import meets_floors
 from gamesolvers.proof._no_model import held_out_statement, pessimistic_statement, support_in
 from gamesolvers.proof._statement import Confidence
 from gamesolvers.proof._with_model import add_interval, model_statement
@@ -184,10 +184,8 @@ def _both_ways(
         ceilings = -state(features.transformed(-sp.eye_array(game.k)), delta / 2).margins
     if game.has_floors:
         totals = said.policy.value
-        least = totals - said.model + floor_leeway(game, totals) + _ROUNDING * np.abs(totals)
-        short = np.flatnonzero(
-            (least < game.floors) | (bool(said.misfit) & (game.floors > -np.inf))
-        )
+        is_met = meets_floors(game, totals - said.model + _ROUNDING * np.abs(totals), totals)
+        short = np.flatnonzero(game.floors > -np.inf if said.misfit else ~is_met)
         said = replace(
             said, floors=game.floors, unproven_floors=tuple(game.names[i] for i in short)
         )

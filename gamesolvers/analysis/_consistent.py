@@ -8,9 +8,9 @@ import numpy as np
 from gamesolvers.analysis._affine import tied_features
 from gamesolvers.analysis._consistent_search import RESOLUTION, ConsistentSearch, Stop
 from gamesolvers.analysis._membership import nearby_member
-from gamesolvers.analysis._probe import Probe, check_game
+from gamesolvers.analysis._probe import Probe
 from gamesolvers.driver import Solution, Tolerance, solve
-from gamesolvers.game import Game, wording
+from gamesolvers.game import Game, check_game, wording
 from gamesolvers.proof import confidence, has_logs
 from gamesolvers.text import Tabular, at_least, at_most
 from mdp import InputError, limits

@@ -13,6 +13,7 @@ from gamesolvers.analysis._probe import Probe
 from gamesolvers.analysis._weight_cuts import WeightCuts
 from gamesolvers.game import Game
 from mdp.basics import EPS, Floats
+from mdp.linalg import Stall
 
 RESOLUTION = 1e-3  # of a weight's scale: how far an end may lie outside the true one
 _ERRORS = 0.1  # of the tolerance, for planning and for evaluating
@@ -49,7 +50,7 @@ class ConsistentSearch:
         # A feature in large units has a small weight, which must be resolved on its own scale.
         self._units = np.minimum(widths, _scales(centre, sizes, widths))
         self._cuts = WeightCuts(-self.ends[0], self.ends[1], self._units)
-        self._doubts, self._idle = np.full((2, game.k), np.inf), np.zeros((2, game.k), int)
+        self._stalls = [[Stall(_PROGRESS) for _ in range(game.k)] for _ in range(2)]
         # A simplex lies in the plane across one of these, whatever its scales.
         for direction in (np.ones(game.k), 1 / widths):
             self._cut_to_set(direction)
@@ -115,10 +116,7 @@ class ConsistentSearch:
 
     def _is_stuck(self, side: int, index: int, doubt: float) -> bool:
         """Whether cuts have long been too fine for the linear program to see."""
-        self._idle[side, index] += 1
-        if doubt < _PROGRESS * self._doubts[side, index]:
-            self._doubts[side, index], self._idle[side, index] = doubt, 0
-        return bool(self._idle[side, index] > _PATIENCE * len(self._centre))
+        return self._stalls[side][index].after(doubt) > _PATIENCE * len(self._centre)
 
     def _is_cut_off(self, weights: Floats) -> bool:
         response = self._probe.respond(weights, _ERRORS * self._tolerance)

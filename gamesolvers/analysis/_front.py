@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from gamesolvers.analysis._front_replies import Ask, FlooredReplies, free_reply
 from gamesolvers.analysis._front_search import FrontSearch
-from gamesolvers.analysis._probe import Probe, check_game
-from gamesolvers.game import Game, legend, wording
+from gamesolvers.analysis._probe import Probe
+from gamesolvers.game import Game, check_game, legend, wording
 from gamesolvers.text import Tabular, at_most
 from mdp import InputError, Policy, suggestion
 from mdp.basics import EPS, Floats, as_floats, as_positive, as_vector, frozen

@@ -7,8 +7,8 @@ import numpy as np
 
 from gamesolvers.game import Game
 from gamesolvers.oracle import Oracle, Response
-from mdp import InputError, Policy
-from mdp.basics import Floats, as_number
+from mdp import Policy
+from mdp.basics import Floats, as_time_limit
 from mdp.dynamics import reachable
 from mdp.linalg import working_clock
 from mdp.model import Restriction
@@ -17,19 +17,11 @@ from mdp.planning import bound_expectations, bound_value
 _UNEVALUATED = 1e100  # an error so large that the oracle leaves the evaluating to the proof
 
 
-def check_game(game: object) -> None:
-    """Refuse anything that is not a game."""
-    if not isinstance(game, Game):
-        raise InputError(f"the game must be a Game, not {type(game).__name__}")
-
-
 class Probe:
     """Asks one game about many weights. It counts the `calls`, and keeps the time."""
 
     def __init__(self, game: Game, time_limit: float | None) -> None:
-        self._limit = np.inf if time_limit is None else as_number(time_limit, "time_limit")
-        if self._limit < 0:
-            raise InputError(f"time_limit must be 0 or more, not {time_limit}")
+        self._limit = as_time_limit(time_limit)
         self._began, self.calls = working_clock(), 0
         game, self._part = game.standard, None
         # What is out of reach costs time, and digits if it is large.

@@ -8,7 +8,7 @@ import numpy as np
 
 from gamesolvers.analysis._replay import MeasuredOracle, departure
 from gamesolvers.driver import Solution, Solver, affordable_rounds, get_solver, solve
-from gamesolvers.game import NO_HORIZON, Game, check_simplex
+from gamesolvers.game import NO_HORIZON, Game, check_game, check_simplex
 from gamesolvers.oracle import Exact, Oracle, OracleChoice, OracleRecipe, build_oracle, get_oracle
 from gamesolvers.solvers.online import MWAL
 from gamesolvers.text import Tabular, at_least, at_most
@@ -173,8 +173,7 @@ def verify(
         >>> gs.verify(game, [10, 100]).passed
         True
     """
-    if not isinstance(game, Game):
-        raise InputError(f"the game must be a Game, not {type(game).__name__}")
+    check_game(game)
     mwal, reference = get_solver(solver), get_solver(exact)
     if not isinstance(mwal, MWAL):
         raise InputError(f"the theorem is about MWAL, not {mwal.name!r}")

@@ -12,10 +12,10 @@ from gamesolvers.driver._registry import get_solver
 from gamesolvers.driver._run import Run
 from gamesolvers.driver._solution import Interrupted, Solution, Status, Trace
 from gamesolvers.driver._solver import Declined, Solver
-from gamesolvers.game import NO_HORIZON, Game, caveat_of
+from gamesolvers.game import NO_HORIZON, Game, caveat_of, check_game
 from gamesolvers.oracle import OracleChoice, get_oracle
 from mdp import InputError
-from mdp.basics import as_number, as_positive, as_vector, frozen
+from mdp.basics import as_positive, as_time_limit, as_vector, frozen
 
 _CUT_SHORT = (Status.TIME_LIMIT, Status.STOPPED, Status.INTERRUPTED)
 
@@ -64,13 +64,10 @@ def solve(
         >>> print(f"{solution.status}: the value is {solution.lower:.2f}")
         converged: the value is 0.79
     """
-    if not isinstance(game, Game):
-        raise InputError(f"the game must be a Game, not {type(game).__name__}")
+    check_game(game)
     if not (callback is None or callable(callback)):
         raise InputError(f"the callback must be a function, not {callback!r}")
-    limit = np.inf if time_limit is None else as_number(time_limit, "time_limit")
-    if limit < 0:
-        raise InputError(f"time_limit must be 0 or more, not {time_limit}")
+    limit = as_time_limit(time_limit)
     chosen, tol = get_solver(solver), None if tol is None else as_positive(tol, "tol")
     recipe, whole, game = get_oracle(oracle), game, game.played
     if not (game.weights.is_simplex or chosen.takes_any_weights):

@@ -3,7 +3,7 @@
 from gamesolvers.game._fitted import FittedGame
 from gamesolvers.game._from_logs import game_from_logs
 from gamesolvers.game._from_tables import game_from_tables
-from gamesolvers.game._game import Game
+from gamesolvers.game._game import Game, check_game
 from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._loops import NO_HORIZON
 from gamesolvers.game._noise import without_noise
@@ -42,6 +42,7 @@ __all__ = [
     "RelativeGain",
     "Support",
     "caveat_of",
+    "check_game",
     "check_simplex",
     "for_which_weights",
     "game_from_logs",

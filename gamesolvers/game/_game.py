@@ -415,6 +415,12 @@ class Game(Frozen):
         return f"Game({self.model!r}, {self.k:,} features, {expert}{weights}{floors})"
 
 
+def check_game(game: object) -> None:
+    """Refuse anything that is not a game."""
+    if not isinstance(game, Game):
+        raise InputError(f"the game must be a Game, not {type(game).__name__}")
+
+
 def _fitted(weights: object, features: Features, expert: Floats) -> WeightSet:
     weights = SIMPLEX if weights is None else weights
     if not isinstance(weights, WeightSet):

@@ -34,6 +34,7 @@ from mdp.basics._settings import (
     as_flag,
     as_number,
     as_positive,
+    as_time_limit,
     check_settings,
 )
 from mdp.basics._types import EPS, Bools, Floats, Ints, Matrix, Names, Seed, Sparse, Start, States
@@ -67,6 +68,7 @@ __all__ = [
     "as_names",
     "as_number",
     "as_positive",
+    "as_time_limit",
     "as_vector",
     "atomic_write",
     "check_polars_can_run",

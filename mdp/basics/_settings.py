@@ -35,6 +35,14 @@ def as_amount(value: object, what: str) -> float:
     return float(value)
 
 
+def as_time_limit(value: object) -> float:
+    """Seconds from 0 up, or None for no limit."""
+    limit = np.inf if value is None else as_number(value, "time_limit")
+    if limit < 0:
+        raise InputError(f"time_limit must be 0 or more, not {value}")
+    return limit
+
+
 def as_chance(value: object, what: str) -> float:
     """A probability of failure."""
     chance = as_number(value, what)

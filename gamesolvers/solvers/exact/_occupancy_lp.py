@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gamesolvers.driver import Dual
-from gamesolvers.game import Game
+from gamesolvers.game import Game, check_game
 from gamesolvers.programs import GeneralProgram, MaxMinBlock, Refused, as_mps
 from gamesolvers.weights import Adversary
 from mdp import InputError, atomic_write
@@ -106,8 +106,7 @@ def save_lp(game: Game, path: FilePath) -> None:
         >>> "x_0_1" in Path("game.mps").read_text()
         True
     """
-    if not isinstance(game, Game):
-        raise InputError(f"the game must be a Game, not {type(game).__name__}")
+    check_game(game)
     game = game.played
     if not game.weights.is_polyhedral:
         raise InputError(f"no linear program describes the weights {game.weights!r}")

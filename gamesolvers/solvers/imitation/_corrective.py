@@ -14,6 +14,7 @@ from gamesolvers.game import Game
 from gamesolvers.oracle import Blend, Response
 from gamesolvers.programs import least_squares_shares
 from mdp.basics import Floats, as_count, check_settings
+from mdp.linalg import Stall
 
 _MOST_ROUNDS = 5_000
 _LOOSENESS = 0.1  # the share of the open gap that sets the oracle's precision
@@ -75,9 +76,9 @@ def approach_expert(
         raise Declined("there is no expert to match")
     total = rounds or _MOST_ROUNDS
     responses: list[Response] = []
-    direction, least, idle = oracle.weights, np.inf, 0
+    direction, stall = oracle.weights, Stall(1.0)
     for _ in range(total):
-        gap = _LOOSENESS * max(least - oracle.distance_lower, 0.0) if responses else 0.0
+        gap = _LOOSENESS * max(stall.least - oracle.distance_lower, 0.0) if responses else 0.0
         latest = oracle.best_response(direction, gap=gap)
         responses = [
             r.refined(oracle.evaluation_error(gap)) for r in responses if r.key != latest.key
@@ -91,9 +92,8 @@ def approach_expert(
         closed = distance - oracle.distance_lower <= oracle.tolerance
         yield Candidate(point, claimed=closed, total_rounds=total, reward=unit(direction))
 
-        idle = 0 if distance < least else idle + 1
-        if idle == _PATIENCE:
+        if stall.after(distance) == _PATIENCE:
             return
-        direction, least = -point.margins, min(least, distance)
+        direction = -point.margins
         if memory is not None:
             responses = [responses[i] for i in np.argsort(shares > 0, kind="stable")[-memory:]]

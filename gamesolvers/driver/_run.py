@@ -17,6 +17,7 @@ from gamesolvers.driver._verdict import Judge, Verdict
 from gamesolvers.oracle import Blend, OracleRecipe, Response, as_blend, build_oracle
 from gamesolvers.proof import as_member, floor_leeway
 from mdp import InputError, MixedPolicy, Policy
+from mdp.basics import Floats
 from mdp.linalg import Abandoned, effort
 
 _AIM_AGAIN = 1.1  # times the rounds, after which the default tolerance is worked out again
@@ -128,14 +129,7 @@ class Run:
                 f"a solver must yield Candidate or None, not {type(candidate).__name__}"
             )
         ledger, record, blend = self.ledger, self._record, self._blend_of(candidate.policy)
-        if self._lower is None or self._lower[0] is not blend:  # a payoff can take an LP
-            leeway = (
-                2 * blend.doubt + floor_leeway(self._game, blend.feature_expectations)
-                if self._game.has_floors
-                else 0.0
-            )
-            self._lower = blend, ledger.adversary.payoff(blend.margins, blend.doubt, leeway)
-        lower, nearness = self._lower[1], DISTANCE.payoff(blend.margins, blend.doubt)
+        lower, nearness = self._likely_payoff(blend), DISTANCE.payoff(blend.margins, blend.doubt)
         payoff = self._objective.choose(lower, nearness)
         if candidate.weights is not None and candidate.values is not None:
             ledger.offer(candidate.weights, candidate.values)
@@ -143,11 +137,7 @@ class Run:
             self._try_weights(candidate, blend, lower)
         record.add(candidate, lower, -nearness)
         gap = self._bound.upper - payoff
-        if record.rounds >= _AIM_AGAIN * self._aimed_at or gap <= ledger.tolerance:
-            self._aimed_at = record.rounds
-            ledger.tolerance = ledger.scales.aim(
-                blend.feature_expectations, ledger.bound.member, ledger.upper
-            )
+        self._aim_again(blend, gap)
 
         self.last = candidate, blend
         # Among those that close the gap, a later candidate has had more of the Pareto stage.
@@ -157,6 +147,21 @@ class Run:
             return False
         self._failed_gap = max(gap, 0) / 2
         return True
+
+    def _likely_payoff(self, blend: Blend) -> float:
+        if self._lower is None or self._lower[0] is not blend:  # a payoff can take an LP
+            leeway: Floats | float = 0.0
+            if self._game.has_floors:
+                leeway = 2 * blend.doubt + floor_leeway(self._game, blend.feature_expectations)
+            self._lower = blend, self.ledger.adversary.payoff(blend.margins, blend.doubt, leeway)
+        return self._lower[1]
+
+    def _aim_again(self, blend: Blend, gap: float) -> None:
+        """Fit the tolerance to the features' sizes: now and then, and before a gap is closed."""
+        ledger, rounds = self.ledger, self._record.rounds
+        if rounds >= _AIM_AGAIN * self._aimed_at or gap <= ledger.tolerance:
+            self._aimed_at, totals = rounds, blend.feature_expectations
+            ledger.tolerance = ledger.scales.aim(totals, ledger.bound.member, ledger.upper)
 
     def _try_weights(
         self, candidate: Candidate, blend: Blend | None = None, lower: float = 0.0

@@ -14,6 +14,11 @@ from gamesolvers.weights import Objective
 from mdp import InputError, MixedPolicy, Policy
 from mdp.basics import Floats
 
+# The rough cost of an oracle call: a fixed part, and one for each transition and row.
+_SECONDS_PER_CALL, _SECONDS_PER_ENTRY = 2e-4, 3e-8
+_FEATURE_COST = 0.25  # of a feature's stored value, beside a transition
+_FEWEST_ROUNDS = 10
+
 
 class Declined(InputError):
     """The `InputError` with which a solver says that it cannot play a game.
@@ -178,5 +183,6 @@ class Solver(ABC):
 
 def affordable_rounds(game: Game, seconds: float, most: int) -> int:
     """How many oracle calls take about this long. Sizes decide, not a clock, so runs repeat."""
-    entries = game.model.n_transitions + game.model.n_rows + game.features.n_entries / 4
-    return int(min(max(seconds / (2e-4 + 3e-8 * entries), 10), most))
+    entries = game.model.n_transitions + game.model.n_rows + _FEATURE_COST * game.features.n_entries
+    each = _SECONDS_PER_CALL + _SECONDS_PER_ENTRY * entries
+    return int(min(max(seconds / each, _FEWEST_ROUNDS), most))

@@ -78,16 +78,14 @@ class Judge:
             member = self._weights.nearest(member)
         if game is not ledger.game:  # a feature may be settled there, and in question here
             tolerance = min(tolerance, self._scales.aim(expectations, member))
-        slack = budget.CERTIFICATE * tolerance
+        slack, payoff = budget.CERTIFICATE * tolerance, self._weights.payoff(blend.margins)
         # Whether it does as well as the expert is worth settling to rounding.
-        is_level = (
-            game.has_expert and abs(self._weights.payoff(blend.margins)) <= blend.error + slack
-        )
+        is_level = game.has_expert and abs(payoff) <= blend.error + slack
         finest = 0.0 if is_level else min(slack, self._slack_for(guess.tangent, expectations))
         size = self._weights.gauge(member, True) or 1.0
         dual = guess.dual.divided(size)
-        if self._is_well_within(ledger.upper - self._weights.payoff(blend.margins)):
-            slack += budget.PLANNING * tolerance * (game is ledger.game)  # the ledger counted that
+        if game is ledger.game and self._is_well_within(ledger.upper - payoff):
+            slack += budget.PLANNING * tolerance  # the ledger counted that
         proof = certify(
             game, policy, member / size, dual.values, dual.prices,
             within=self._weights, visits=guess.visits, slack=slack, evaluation_slack=finest,
@@ -180,9 +178,9 @@ class Judge:
 
     def _is_well_within(self, gap: float) -> bool:
         """Whether a gap leaves so much room that a better upper bound is not worth a plan."""
-        model, room = self._ledger.game.model, budget.SOLVER_GAP + budget.PARETO_LOSS
+        model = self._ledger.game.model
         is_plain = not (model.loops or model.n_steps or budget.works_to_rounding(model))
-        return is_plain and gap <= room * self._ledger.tolerance
+        return is_plain and gap <= budget.SOLVERS_SHARE * self._ledger.tolerance
 
     def _gain(self, proof: Certificate, tangent: Dual | None) -> Floats | None:
         if tangent is None:

@@ -6,6 +6,8 @@
     the certificate's two sides                               CERTIFICATE     0.075 each
 
 These add up to 1. They only decide how hard each part tries. The verdict is the certificate's.
+A gap within SOLVERS_SHARE is certified from the oracle's own values, with no further plan. The
+upper side then has PLANNING more, since the solver's gap has counted that error of those values.
 The default tolerance follows the features' sizes, so the driver works it out again as they emerge.
 """
 
@@ -15,6 +17,7 @@ SOLVER_GAP = 0.6
 PARETO_LOSS = 0.2
 LIFT = 0.05
 CERTIFICATE = 0.075
+SOLVERS_SHARE = SOLVER_GAP + PARETO_LOSS
 
 # Within SOLVER_GAP: the errors of one oracle call, and what is left to a method that has them both.
 EVALUATION = 0.1

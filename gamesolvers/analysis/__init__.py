@@ -7,8 +7,9 @@ from gamesolvers.analysis._episodes import ending_alerts
 from gamesolvers.analysis._explain import Explanation, explain
 from gamesolvers.analysis._front import Front, pareto_front
 from gamesolvers.analysis._labels import numbered
+from gamesolvers.analysis._measure import score
 from gamesolvers.analysis._replay import wrong_update
-from gamesolvers.analysis._score import Score, score
+from gamesolvers.analysis._score import Score
 from gamesolvers.analysis._section import Bar, Section, label
 from gamesolvers.analysis._verify import Verification, verify
 from gamesolvers.analysis._weights_section import weights_sections

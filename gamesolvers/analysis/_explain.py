@@ -9,9 +9,10 @@ import numpy as np
 from gamesolvers.analysis._choices import action_shares, actions_section
 from gamesolvers.analysis._endings import Endings, Ends
 from gamesolvers.analysis._episodes import alerts, dead_end_alerts, endings_section
+from gamesolvers.analysis._measure import GivenPolicy, measure
 from gamesolvers.analysis._premises import premises
 from gamesolvers.analysis._ranking import Ranking
-from gamesolvers.analysis._score import MOST_FEATURES, GivenPolicy, Score, measure
+from gamesolvers.analysis._score import MOST_FEATURES, Score
 from gamesolvers.analysis._section import VISIBLE, Section, percent
 from gamesolvers.game import Game, visitation, without_noise
 from gamesolvers.text import discounted, printable

@@ -1,10 +1,12 @@
 """Solvers propose, and the driver decides. It owns the ledger, the budget and the verdict."""
 
 from gamesolvers.driver._ledger import Bound, Dual, Ledger
+from gamesolvers.driver._record import Progress, Trace
 from gamesolvers.driver._registry import BUILT_IN, find_solver, get_solver, solver_names
-from gamesolvers.driver._solution import Interrupted, Progress, Solution, Status, Trace
+from gamesolvers.driver._solution import Interrupted, Solution
 from gamesolvers.driver._solve import solve
 from gamesolvers.driver._solver import Candidate, Declined, History, Solver, affordable_rounds
+from gamesolvers.driver._status import Status
 from gamesolvers.driver._tolerance import Tolerance
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gamesolvers.driver._solution import Progress
+from gamesolvers.driver._record import Progress
 from gamesolvers.text import at_least, at_most
 
 _QUIET_SECONDS = 1.0

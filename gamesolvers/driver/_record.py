@@ -2,16 +2,15 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from typing import NamedTuple
 
 import numpy as np
 
 from gamesolvers.driver._ledger import Ledger
-from gamesolvers.driver._solution import Progress
 from gamesolvers.driver._solver import Candidate, Solver
 from mdp import MDP
+from mdp.basics import Floats, Ints
 from mdp.linalg import effort, working_clock
-
-Callback = Callable[[Progress], object]
 
 _FULL_TRACE = 1000  # entries
 _THINNING = 1.01  # after that, one for each percent more rounds
@@ -22,6 +21,77 @@ _OVERRUN, _OVERRUN_SHARE = 1.0, 0.2
 _LAST_STEP, _WRAP_UP = 0.1, 0.5
 _SECONDS_PER_ENTRY = 1.5e-8  # of those passes, for each transition and row
 _SECONDS_WITH_LOOPS = 1e-6  # of the whole certificate, for each
+
+
+class Progress(NamedTuple):
+    """The state of a solve after a step, as a callback gets it.
+
+    The bounds are the best so far, and are not yet certified.
+
+    Attributes:
+        solver: The solver's name.
+        round: The number of rounds played.
+        total_rounds: The number of rounds planned, or None if the solver does not say.
+        seconds: The time spent, without that of callbacks.
+        oracle_calls: The number of best responses asked for.
+        lower: The highest payoff of any candidate.
+        upper: The least upper bound on the game's value.
+        distance: The least distance from any candidate to the expert.
+        tolerance: The gap that would count as closed.
+        samples: The number of transitions drawn from the model.
+
+    Examples:
+        >>> from experiments.problems import load_problem
+        >>> game = load_problem("driving:bad")
+        >>> solution = gs.solve(game, "mwal", callback=lambda progress: progress.round >= 3)
+        >>> print(solution.status)
+        stopped
+    """
+
+    solver: str
+    round: int
+    total_rounds: int | None
+    seconds: float
+    oracle_calls: int
+    lower: float
+    upper: float
+    distance: float
+    tolerance: float
+    samples: int = 0
+
+
+class Trace(NamedTuple):
+    """The bounds over the rounds and the time of a solve, as arrays of equal length.
+
+    Long runs are thinned. The last entry is the certified answer.
+
+    Attributes:
+        round: The number of rounds played at each entry.
+        seconds: The time spent until then.
+        oracle_calls: The number of best responses asked for until then.
+        lower: The highest payoff of any candidate until then.
+        upper: The least upper bound on the game's value until then.
+        distance: The least distance to the expert until then.
+        samples: The number of transitions drawn from the model until then.
+
+    Examples:
+        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
+        >>> solution = gs.solve(game)
+        >>> print(solution.trace.lower[-1] == solution.lower)
+        True
+    """
+
+    round: Ints
+    seconds: Floats
+    oracle_calls: Ints
+    lower: Floats
+    upper: Floats
+    distance: Floats
+    samples: Ints
+
+
+Callback = Callable[[Progress], object]
 
 
 class Record:

@@ -10,8 +10,8 @@ from gamesolvers.driver._ledger import DISTANCE, Dual, Ledger
 from gamesolvers.driver._objective import OBJECTIVES
 from gamesolvers.driver._record import Record
 from gamesolvers.driver._reduction import Reduction
-from gamesolvers.driver._solution import Status
 from gamesolvers.driver._solver import Candidate
+from gamesolvers.driver._status import Status
 from gamesolvers.driver._tolerance import Tolerance
 from gamesolvers.driver._verdict import Judge, Verdict
 from gamesolvers.oracle import Blend, OracleRecipe, Response, as_blend, build_oracle

@@ -1,14 +1,15 @@
 """What a solve returns."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 from os import PathLike
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 import numpy as np
 
+from gamesolvers.driver._record import Trace
 from gamesolvers.driver._registry import BUILT_IN
 from gamesolvers.driver._solver import History
+from gamesolvers.driver._status import Status
 from gamesolvers.storage import Draft, add_mixture, add_policy, opened, read_mixture, read_policy
 from gamesolvers.text import (
     MOST_FEATURES_SHOWN,
@@ -21,7 +22,7 @@ from gamesolvers.text import (
 )
 from gamesolvers.weights import Objective
 from mdp import MixedPolicy, Policy
-from mdp.basics import Floats, Ints, as_names, frozen
+from mdp.basics import Floats, as_names, frozen
 
 # A solution's plain fields, by their type in the header.
 _SCALARS = {
@@ -33,136 +34,6 @@ _SCALARS = {
 _SHOWN_DIGITS = 1e-4  # of a margin
 _VECTORS = ("feature_expectations", "margins", "weights")
 _OPTIONAL_VECTORS = ("possible_gain", "reward", "prices", "margin_error")
-
-
-class Status(StrEnum):
-    """The reason that a solve ended. The bounds are true under every status.
-
-    Each member equals its name in lower case, as a string.
-
-    Attributes:
-        CONVERGED: The proven gap is within the tolerance.
-        FINISHED: The solver has done all that it does, and the gap is still open.
-        ROUND_LIMIT: The rounds ran out with the gap still open.
-        TIME_LIMIT: Time ran out.
-        STALLED: Rounding keeps the gap open.
-        INFEASIBLE: It is proven that no policy meets the floors.
-        STOPPED: The callback stopped the solve.
-        INTERRUPTED: Ctrl-C stopped the solve.
-        advice: What happened and what to try next, in words.
-
-    Examples:
-        >>> gs.Status.TIME_LIMIT == "time_limit"
-        True
-        >>> print(gs.Status.TIME_LIMIT.advice)
-        Time ran out. Raise the time limit or the tolerance.
-    """
-
-    CONVERGED = "converged"
-    FINISHED = "finished"
-    ROUND_LIMIT = "round_limit"
-    TIME_LIMIT = "time_limit"
-    STALLED = "stalled"
-    INFEASIBLE = "infeasible"
-    STOPPED = "stopped"
-    INTERRUPTED = "interrupted"
-
-    @property
-    def advice(self) -> str:
-        """What happened, and what to try."""
-        return _ADVICE[self]
-
-
-_ADVICE = {
-    Status.CONVERGED: "The proven gap is within the tolerance.",
-    Status.ROUND_LIMIT: (
-        "The rounds ran out with the gap still open. "
-        "Give the solver more rounds, or use 'auto' for the exact optimum."
-    ),
-    Status.FINISHED: (
-        "The solver has done all that it does, and the gap is still open. "
-        "Only an exact solver with the exact oracle finds the optimum."
-    ),
-    Status.TIME_LIMIT: "Time ran out. Raise the time limit or the tolerance.",
-    Status.STALLED: (
-        "Rounding keeps the gap open. Raise the tolerance, bring the features to similar units, "
-        "or lower the discount."
-    ),
-    Status.INFEASIBLE: (
-        "No policy that the game allows meets the floors. Lower one or more of those that have a "
-        "price or, if the model was learnt from logs, allow more with a lower `min_visits`."
-    ),
-    Status.STOPPED: "The callback stopped the solver. Let it run on for a smaller gap.",
-    Status.INTERRUPTED: "The solver was interrupted. Let it run on for a smaller gap.",
-}
-
-
-class Progress(NamedTuple):
-    """The state of a solve after a step, as a callback gets it.
-
-    The bounds are the best so far, and are not yet certified.
-
-    Attributes:
-        solver: The solver's name.
-        round: The number of rounds played.
-        total_rounds: The number of rounds planned, or None if the solver does not say.
-        seconds: The time spent, without that of callbacks.
-        oracle_calls: The number of best responses asked for.
-        lower: The highest payoff of any candidate.
-        upper: The least upper bound on the game's value.
-        distance: The least distance from any candidate to the expert.
-        tolerance: The gap that would count as closed.
-        samples: The number of transitions drawn from the model.
-
-    Examples:
-        >>> from experiments.problems import load_problem
-        >>> game = load_problem("driving:bad")
-        >>> solution = gs.solve(game, "mwal", callback=lambda progress: progress.round >= 3)
-        >>> print(solution.status)
-        stopped
-    """
-
-    solver: str
-    round: int
-    total_rounds: int | None
-    seconds: float
-    oracle_calls: int
-    lower: float
-    upper: float
-    distance: float
-    tolerance: float
-    samples: int = 0
-
-
-class Trace(NamedTuple):
-    """The bounds over the rounds and the time of a solve, as arrays of equal length.
-
-    Long runs are thinned. The last entry is the certified answer.
-
-    Attributes:
-        round: The number of rounds played at each entry.
-        seconds: The time spent until then.
-        oracle_calls: The number of best responses asked for until then.
-        lower: The highest payoff of any candidate until then.
-        upper: The least upper bound on the game's value until then.
-        distance: The least distance to the expert until then.
-        samples: The number of transitions drawn from the model until then.
-
-    Examples:
-        >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
-        >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]})
-        >>> solution = gs.solve(game)
-        >>> print(solution.trace.lower[-1] == solution.lower)
-        True
-    """
-
-    round: Ints
-    seconds: Floats
-    oracle_calls: Ints
-    lower: Floats
-    upper: Floats
-    distance: Floats
-    samples: Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)

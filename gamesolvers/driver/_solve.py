@@ -6,12 +6,13 @@ from contextlib import ExitStack
 import numpy as np
 
 from gamesolvers.driver._progress import ProgressBar
-from gamesolvers.driver._record import Callback, Record
+from gamesolvers.driver._record import Callback, Record, Trace
 from gamesolvers.driver._reduction import Reduction, reductions
 from gamesolvers.driver._registry import get_solver
 from gamesolvers.driver._run import Run
-from gamesolvers.driver._solution import Interrupted, Solution, Status, Trace
+from gamesolvers.driver._solution import Interrupted, Solution
 from gamesolvers.driver._solver import Declined, Solver
+from gamesolvers.driver._status import Status
 from gamesolvers.game import NO_HORIZON, Game, caveat_of, check_game
 from gamesolvers.oracle import OracleChoice, get_oracle
 from mdp import InputError

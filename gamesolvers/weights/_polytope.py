@@ -1,6 +1,6 @@
 """The part of the simplex that linear statements leave. Its corners are never listed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -49,6 +49,8 @@ class Polytope(WeightSet):
         self.b = frozen(
             as_vector(np.atleast_1d(as_floats(b, "b")), "the polytope's b", len(self.A)).copy()
         )
+        if not isinstance(labels, Iterable | None):
+            raise InputError(f"the polytope's labels must be a list, not {labels!r}")
         self.labels = (
             [f"row {i}" for i in range(len(self.A))] if labels is None else list(map(str, labels))
         )

@@ -1,6 +1,7 @@
 """How a set of weights lies in an archive."""
 
-from contextlib import suppress
+import inspect
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -41,6 +42,14 @@ def read_weights(archive: Archive) -> WeightSet:
                     name: archive.array(f"weights.{name}", "f", *[None] * n)
                     for name, n in axes.items()
                 }
-                with suppress(TypeError):  # the arguments are not this kind's
-                    return _KINDS[kind](**arrays, **others)
+                _check_arguments(kind, arrays, others)
+                return _KINDS[kind](**arrays, **others)
     raise ValueError("it has no known set of weights")
+
+
+def _check_arguments(kind: str, arrays: Mapping[str, object], others: Mapping[str, object]) -> None:
+    """Only here does a `TypeError` show a fault of the file, and not one of ours."""
+    try:
+        inspect.signature(_KINDS[kind]).bind(**arrays, **others)
+    except TypeError:
+        raise ValueError("it has no known set of weights") from None

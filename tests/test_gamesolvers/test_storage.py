@@ -209,3 +209,17 @@ def test_our_own_mistake_is_not_blamed_on_the_file(monkeypatch, mistake):
     monkeypatch.setattr(mdp.MDP, "__init__", broken)
     with pytest.raises(mistake):
         gs.Game.load(FIXTURES / "game-v1.npz")
+
+
+def test_a_set_is_blamed_on_the_file_only_if_its_arguments_are_wrong(tmp_path, monkeypatch):
+    def with_set(kind, **others):
+        weights = {"kind": kind, "axes": {}, "others": others}
+        return altered(tmp_path / "game.npz", {"weights": weights})
+
+    with pytest.raises(gs.InputError, match="no known set of weights"):
+        gs.Game.load(with_set("Ball", middle=0, radius=1))
+    with pytest.raises(gs.InputError, match=r"is damaged.*labels must be a list"):
+        gs.Game.load(with_set("Polytope", A=[[1, -1]], b=[0], labels=5))
+    monkeypatch.setattr(gs.Ball, "__init__", lambda self, centre, radius: len(radius))
+    with pytest.raises(TypeError):
+        gs.Game.load(with_set("Ball", centre=0, radius=1))

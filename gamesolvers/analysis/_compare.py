@@ -227,8 +227,8 @@ class Comparison(Tabular, Sequence[Solution]):
     def notes(self) -> list[str]:
         """The summary, the units if they are not the user's, and why any solver declined."""
         notes = [self.summary()]
-        doubts = zip(self.labels, (solution.doubt() for solution in self.solutions), strict=True)
-        notes += [f"{label}: {doubt}" for label, doubt in doubts if doubt]
+        warnings = zip(self.labels, map(Solution.margin_warning, self), strict=True)
+        notes += [f"{label}: {warning}" for label, warning in warnings if warning]
         if self.game.has_floors and self._best:
             notes += floor_remarks(self.game, self._best)
         if self.solutions:
@@ -252,7 +252,7 @@ class Comparison(Tabular, Sequence[Solution]):
         yield "upper bound", self._at_most(solution.upper)
         if self.upper > -np.inf:
             yield "below the value by at most", self._at_most(self.shortfall(solution))
-        noise, is_unsure = self._rounding(solution), bool(solution.doubt())
+        noise, is_unsure = self._rounding(solution), bool(solution.margin_warning())
         for i in self._shown():
             margin = solution.margins[i]
             yield (
@@ -318,4 +318,4 @@ class Comparison(Tabular, Sequence[Solution]):
 
 def _totals(title: str, solution: Solution) -> dict[str, Floats]:
     """A column of the policy's totals, unless time ran out to evaluate them."""
-    return {} if solution.doubt() else {title: solution.feature_expectations}
+    return {} if solution.margin_warning() else {title: solution.feature_expectations}

@@ -264,18 +264,17 @@ class Solution:
     def __repr__(self) -> str:
         _, *rows = feature_table(self.names, {"margin": self.margins}, self._worst_features())
         margins = ", ".join(" ".join(map(printable, row)) for row in rows)
-        return (
-            f"<{printable(self._headline())}\n margins: {'unknown' if self.doubt() else margins}>"
-        )
+        margins = "unknown" if self.margin_warning() else margins
+        return f"<{printable(self._headline())}\n margins: {margins}>"
 
     def _repr_html_(self) -> str:
         columns = {"total": self.feature_expectations, "margin": self.margins}
-        columns = {} if self.doubt() else columns
+        columns = {} if self.margin_warning() else columns
         columns |= self.final_weights() | ({} if self.prices is None else {"price": self.prices})
         table = feature_table(self.names, columns, self._worst_features())
         return as_html([table], [self._headline()])
 
-    def doubt(self) -> str:
+    def margin_warning(self) -> str:
         """A sentence that says how far off the margins may be, if time ran out to evaluate them."""
         if self.margin_error is None or self.status not in (Status.TIME_LIMIT, Status.INTERRUPTED):
             return ""
@@ -297,7 +296,7 @@ class Solution:
         return sorted(np.argsort(self.margins, kind="stable")[:MOST_FEATURES_SHOWN].tolist())
 
     def _headline(self) -> str:
-        advice = "" if self.converged else f" {self.status.advice} {self.doubt()}".rstrip()
+        advice = "" if self.converged else f" {self.status.advice} {self.margin_warning()}".rstrip()
         bounds = f"[{at_least(self.lower, 9)}, {at_most(self.upper, 9)}]"
         found = f"value in {bounds}"
         if self.shortfall is not None:

@@ -1,13 +1,13 @@
 """The representation error ε_R: how well the features can express a given true reward."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gamesolvers.game import Game
 from gamesolvers.weights import SIMPLEX, Adversary, MixtureProgram
 from mdp.basics import Floats
-from mdp.model import row_reward
+from mdp.model import Reward, row_reward
 
 _RELATIVE_TOLERANCE = 1e-10
 _MOST_ROWS_A_ROUND = 256
@@ -31,7 +31,7 @@ class Representation(NamedTuple):
     weights: Floats
 
 
-def representation_error(game: Game, reward: Any) -> Representation:
+def representation_error(game: Game, reward: Reward) -> Representation:
     """Find how well the features can express a true reward, which is the paper's ε_R.
 
     This is the least `max |R − w·φ|` over the weights w in the simplex. The linear program takes

@@ -126,7 +126,7 @@ def test_margins_that_were_not_fully_evaluated_say_so(tmp_path):
     cut.save(tmp_path / "cut.npz")
     for shown in (cut, gs.Solution.load(tmp_path / "cut.npz"), gs.Comparison(game, [cut])):
         assert "not fully evaluated" in " ".join(str(shown).split())
-    assert gs.solve(game, "mwal", time_limit=0).doubt() == ""
+    assert gs.solve(game, "mwal", time_limit=0).margin_warning() == ""
 
 
 def test_a_floor_of_nothing_on_a_feature_out_of_reach():

@@ -11,6 +11,7 @@ from mdp import Features, InputError, limits
 from mdp.basics import EPS, Floats, Matrix, as_floats, as_number, frozen
 
 _MOST_ENTRIES = 200_000_000  # samples × features
+_SLIGHT = 1e-3  # of the margins: errors that are not worth a second pass over the samples
 
 
 class CVaR(WeightSet):
@@ -65,17 +66,16 @@ class CVaR(WeightSet):
         return self
 
     def worst_weights(self, margins: Floats) -> Floats:
-        whole = min(int(self._count), len(self.samples) - 1)
-        order = np.argpartition(self.samples @ margins, whole)
-        total = (
-            self.samples[order[:whole]].sum(axis=0)
-            + (self._count - whole) * self.samples[order[whole]]
-        )
-        return total / self._count  # type: ignore[no-any-return]
+        return self._mean_of_worst(self.samples, self.samples @ margins)
 
     def payoff(self, margins: Floats, error: Floats | float = 0.0) -> float:
-        rounding = (self._count + 2 * len(margins)) * EPS * self._cost_of(np.abs(margins))
-        return super().payoff(margins, error) - rounding
+        size, relative = self._cost_of(np.abs(margins)), (self._count + 2 * len(margins)) * EPS
+        errors = error + np.zeros(len(margins))
+        if self.is_monotone or not _SLIGHT * size < (cost := self._cost_of(errors)) < np.inf:
+            return super().payoff(margins, error) - relative * size
+        # Each sample pays for the errors by its own weights, which may be far below the largest.
+        paid = self.samples @ margins - np.abs(self.samples) @ errors
+        return float(self._mean_of_worst(paid, paid)) - 2 * relative * (size + cost)
 
     def describe(self) -> str:
         return f"on average over the worst {100 * self.share:.6g}% of the sampled weights"
@@ -111,6 +111,13 @@ class CVaR(WeightSet):
 
     def __repr__(self) -> str:
         return f"CVaR({len(self.samples):,} samples, share={self.share:g})"
+
+    def _mean_of_worst(self, values: Floats, paid: Floats) -> Floats:
+        """The mean of each sample's `values`, over the share that is `paid` least."""
+        whole = min(int(self._count), len(paid) - 1)
+        order = np.argpartition(paid, whole)
+        total = values[order[:whole]].sum(axis=0) + (self._count - whole) * values[order[whole]]
+        return total / self._count  # type: ignore[no-any-return]
 
     def _capped(self, odds: Floats) -> Floats:
         """Shares that sum to 1, in proportion to the odds but for those that reach the cap."""

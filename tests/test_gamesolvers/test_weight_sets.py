@@ -319,3 +319,16 @@ def test_a_wrong_preference_is_named(statements, message):
 def test_a_wrong_set_is_refused(build, message):
     with pytest.raises(mdp.InputError, match=message):
         on(fork((1, 0), (0, 1)), build())
+
+
+def test_each_sample_of_a_signed_cvar_pays_for_errors_by_its_own_weights():
+    samples = gs.CVaR([[1, -0.5], [2, 0], [3, 8], [4, 8]], 0.5)
+    assert samples.payoff(np.ones(2), 0.25) == pytest.approx((0.125 + 1.5) / 2)
+    rng = np.random.default_rng(0)
+    signs = np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
+    for margins, error, share in zip(
+        rng.normal(size=(50, 2)), rng.random((50, 2)), rng.random(50), strict=True
+    ):
+        samples = gs.CVaR(rng.normal(size=(7, 2)), share)
+        # A concave payoff is least at a corner.
+        assert samples.payoff(margins, error) <= min(map(samples.payoff, margins + signs * error))

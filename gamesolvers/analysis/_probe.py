@@ -58,7 +58,7 @@ class Probe:
     def expectations(self, response: Response, slack: float) -> tuple[Floats, Floats]:
         """The response's feature expectations, and a proven bound on the error of each."""
         chosen = np.zeros(self._features.model.n_rows)
-        chosen[response.store.rows(response.key)] = 1
+        chosen[response.rows] = 1
         return bound_expectations(self._features, chosen, None, slack)[:2]
 
     def policy(self, response: Response) -> Policy:
@@ -66,5 +66,5 @@ class Probe:
         if (part := self._part) is None:
             return response.policy
         rows = part.whole.state_ptr[:-1].copy()
-        rows[part.states] = part.rows[response.store.rows(response.key)]
+        rows[part.states] = part.rows[response.rows]
         return Policy.choosing(part.whole, rows)

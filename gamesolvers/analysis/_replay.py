@@ -27,7 +27,7 @@ class MeasuredOracle:
         evaluation_error: float | None = None,
     ) -> Response:
         response = self._oracle.best_response(weights, planning_error, evaluation_error)
-        if isinstance(response, Response) and response.store.game is self.game:  # or it is refused
+        if isinstance(response, Response) and response.game is self.game:  # or it is refused
             best, true = self._exact.best_response(weights), response.refined(0.0)
             loss = best.value - float(best.weights @ true.feature_expectations)
             off = float(np.abs(response.feature_expectations - true.feature_expectations).max())

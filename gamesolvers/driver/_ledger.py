@@ -185,7 +185,7 @@ class Ledger:
         # Only the exact oracle knows how to answer when it is cut short.
         with nullcontext() if self._is_plain else effort.unlimited():
             response = self._oracle.best_response(w, *errors)
-        if not isinstance(response, Response) or response.store.game is not self.game:
+        if not isinstance(response, Response) or response.game is not self.game:
             raise InputError("the oracle must return a Response for the game that is being solved")
         self.calls += 1
         is_as_asked = response.weights.tobytes() == w.tobytes()

@@ -57,7 +57,7 @@ class Batch:
         known = cache.known(error)
         self._cache, self._parts = cache, [*cache.responses[: known.filled], first]
         counts, hardest = np.zeros(known.filled + 1, np.int64), np.empty(len(first.weights) + 1)
-        hardest[-1], expert = np.inf, first.store.game.expert_expectations
+        hardest[-1], expert = np.inf, first.game.expert_expectations
         self.answers = Answers(
             np.array(first.feature_expectations, np.float64), expert, known, counts, hardest
         )

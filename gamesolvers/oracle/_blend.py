@@ -224,8 +224,7 @@ def as_blend(part: Response | Blend) -> Blend:
 
 
 def _mix(parts: list[tuple[Response | Blend, float]]) -> Blend:
-    first = parts[0][0]
-    game = first.game if isinstance(first, Blend) else first.store.game
+    game = parts[0][0].game
     expectations, error = np.zeros(game.k), 0.0
     for part, share in parts:
         expectations += share * part.feature_expectations

@@ -214,6 +214,7 @@ class Response:
     oracle of your own changes them with `dataclasses.replace`.
 
     Attributes:
+        game: The game that it belongs to.
         weights: The weights that it responds to.
         feature_expectations: The policy's expected discounted sum of each feature, μ.
         margins: Those sums, less the expert's.
@@ -221,6 +222,8 @@ class Response:
         bound: A value that no policy exceeds under these weights.
         error: The most that each feature expectation is off by.
         policy: The policy itself.
+        rows: The model's row that the policy takes in each state, or its likeliest.
+        visits: The expected discounted visits to each state.
         occupancy: The expected discounted visits to each of the model's rows.
         values: Each state's value under these weights.
         samples: The number of transitions that were drawn to find it.
@@ -244,9 +247,14 @@ class Response:
     samples: int = 0
 
     @property
+    def game(self) -> Game:
+        """The game that it belongs to."""
+        return self.store.game
+
+    @property
     def margins(self) -> Floats:
         """`μ − μ_E`."""
-        return self.feature_expectations - self.store.game.expert_expectations
+        return self.feature_expectations - self.game.expert_expectations
 
     @property
     def value(self) -> float:
@@ -257,6 +265,16 @@ class Response:
     def policy(self) -> Policy:
         """The policy itself."""
         return self.store.policy(self.key)
+
+    @property
+    def rows(self) -> Ints:
+        """The row that the policy takes in each state, or its likeliest."""
+        return self.store.rows(self.key).copy()
+
+    @property
+    def visits(self) -> Floats:
+        """The visits to each state."""
+        return self.store.solved(self.key)[1].copy()
 
     @property
     def occupancy(self) -> Floats:

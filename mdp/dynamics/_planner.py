@@ -20,8 +20,14 @@ from mdp.linalg import effort, split
 
 Method = Literal["auto", "value", "policy", "modified"]
 
-_LOOSEST_REDUCTION = 0.1
-_SLOW_STEPS = 6
+# Shares of the tolerance. They steer the work, and the error is measured afterwards.
+_TIE_SHARE = 0.2  # what keeping a row that is nearly the best may cost
+_CORE_SHARE = 0.5  # what one core may leave
+_PAST_THE_GOAL = 0.3  # what an evaluation aims for, so that it is the last
+
+_LOOSEST_REDUCTION = 0.1  # of the residual, in one evaluation
+_PER_MOVED = 30  # times the share of states that changed: a policy in flux needs no more exact one
+_SLOW_STEPS = 6  # iterations, after which gains are being passed along too slowly
 _FEW_MOVED = 0.01  # of the states
 _WORTH_FOLLOWING = 1e-4  # of the largest gain
 _LONG_ROW = 64  # with rows this long, chains mix fast and greedy sweeps are the main cost
@@ -87,14 +93,14 @@ class Planner:
                 continue
             # Rough evaluation can cycle. Exact evaluation cannot, so it comes to that in the end.
             if step >= _PATIENCE and stalls and stalls % (_PATIENCE // 2) == 0:
-                reduction *= 0.1
+                reduction *= _LOOSEST_REDUCTION
             if stalls and reduction and largest > 4 * self.horizon * np.abs(reward).max():
                 # Rough evaluation has led beyond any possible value. Exact evaluation cannot.
                 self.values[:], reduction = 0, 0.0
                 continue
-            needed = 0.3 * goal / error * reduction / _LOOSEST_REDUCTION
+            needed = _PAST_THE_GOAL * goal / error * reduction / _LOOSEST_REDUCTION
             moved = changes / len(self.rows)
-            wanted = max(needed, min(reduction, 30 * moved)) if reduction else 0.0
+            wanted = max(needed, min(reduction, _PER_MOVED * moved)) if reduction else 0.0
             self.chain.correct(self.values, self._residual, wanted, False)
             # A policy that is slow to settle is passing news along one state an iteration.
             is_far = moved < _FEW_MOVED and (stalls > 1 or step >= 3 * _SLOW_STEPS)
@@ -140,7 +146,9 @@ class Planner:
                 self._cores[index] = Planner(core, self.horizon)
             planner = self._cores[index]
             planner.values[:] = self.values[core.states]
-            planner.run(core.reward(reward, self.values), tol / 2, "auto", most_iterations)
+            planner.run(
+                core.reward(reward, self.values), _CORE_SHARE * tol, "auto", most_iterations
+            )
             shift = 0.0 if core.may_end else (planner.low + planner.high) / 2
             self.values[core.states] = planner.values + shift
             self.rows[core.states] = core.rows[planner.rows.view(np.int32)]
@@ -157,7 +165,7 @@ class Planner:
             *model.successors,
             model.discount,
             reward,
-            0.2 * tol / self.horizon,
+            _TIE_SHARE * tol / self.horizon,
             self.values,
             self.rows,
             self._residual,

@@ -26,6 +26,8 @@ from mdp.planning import _loop_bounds as loop_bounds
 from mdp.planning import _step_bounds as step_bounds
 
 _SQRT_ROUNDOFF = ROUNDOFF**0.5
+_SECOND_PLAN, _VISITS = 0.1, 0.5  # shares of the slack; the rest is left for rounding
+_SECOND_PLAN_ITERATIONS = 50  # it only tightens a bound that holds already
 _PLAIN_STEPS = 2  # they add without cancelling, so rare states get all their digits
 _UNDERFLOW = 1e-270  # far more than all the flows that a pass may drop
 _NO_BOUND = 1e150  # an error beyond any expectation, whose square is still finite
@@ -71,7 +73,7 @@ def bound_value(features: Features, weights: Floats, values: Floats | None, slac
         # Raising a reward keeps the bound true, and spares this plan the rounding of huge losses.
         np.maximum(advantage + coarse, -excess / _SQRT_ROUNDOFF, out=advantage)
         planner = Planner(model)
-        planner.run(advantage, 0.1 * slack, most_iterations=50)
+        planner.run(advantage, _SECOND_PLAN * slack, most_iterations=_SECOND_PLAN_ITERATIONS)
         second = residual_range(model, advantage, planner.values, reached)[1]
         excess = min(excess, _from_start(model, planner.values) + _accumulated(model, second))
     bound = _from_start(model, values) + excess
@@ -101,7 +103,7 @@ def bound_expectations(
         if horizon == np.inf:
             return Expectations(np.zeros(features.k), *np.full((2, features.k), _NO_BOUND))
     chain.use(row_probabilities)
-    visits = chain.visits(guess, 0.5 * slack / max(features.largest, 1e-300))
+    visits = chain.visits(guess, _VISITS * slack / max(features.largest, 1e-300))
     misflow = _misflow(model, model.start, visits, row_probabilities)
     error = _accumulated(model, misflow.sum(), horizon) * features.magnitudes
     if error.max() > slack and not effort.is_spent:

@@ -24,6 +24,8 @@ from mdp.basics import EPS, Floats
 _FEATURES_BARRIER = 0.1  # against that of the rows; with less, the weights jam at zero early
 _LEAST_INSIDE = 1e-2  # of the least first dual, for a statement that leaves no room
 _CENTRING_CORRECTIONS = 2
+_CENTRED = 10  # the factor by which a product may be off its goal, and be left alone
+_LONG_ENOUGH, _WORTH_KEEPING = 0.9, 0.02  # a step that needs no correction, and a correction's gain
 _MOST_REFINEMENTS = 20
 # Where the expert is itself optimal, the features' pivots sink below rounding. A proximal term,
 # and a boost of those pivots by the size of their noise, keep the factor good as a preconditioner.
@@ -160,13 +162,14 @@ class CentralPath:
         products = goal - move.primal * move.dual
         move, a, b = direction(products)
         for _ in range(_CENTRING_CORRECTIONS):
-            if min(a, b) > 0.9:
+            if min(a, b) > _LONG_ENOUGH:
                 break
-            trial = primal + min(1.3 * a + 0.2, 1) * move.primal
-            trial *= dual + min(1.3 * b + 0.2, 1) * move.dual
-            products += np.maximum(trial.clip(0.1 * goal, 10 * goal) - trial, -10 * goal)
+            trial = primal + _longer(a) * move.primal
+            trial *= dual + _longer(b) * move.dual
+            least, most = goal / _CENTRED, goal * _CENTRED
+            products += np.maximum(trial.clip(least, most) - trial, -most)
             other, c, d = direction(products)
-            if c + d < a + b + 0.02:
+            if c + d < a + b + _WORTH_KEEPING:
                 break
             move, a, b = other, c, d
 
@@ -248,6 +251,11 @@ class CentralPath:
 
     def _infeasibility(self, point: _Point) -> Floats:
         return self._effect(point.primal, point.margin) - self._wanted
+
+
+def _longer(step: float) -> float:
+    """The step that a centring correction aims for."""
+    return min(1.3 * step + 0.2, 1)
 
 
 def _dot(left: Floats, right: Floats) -> float:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gamesolvers.game import Game
 from gamesolvers.oracle import Response
 from gamesolvers.solvers.exact._interior_point import (
     MOST_COST,
@@ -23,12 +22,15 @@ _NEWTON_STATES, _NEWTON_STATES_EACH = 300, 6  # visited; with fewer, the payoff 
 _PATH_STEPS = 30  # that the interior point method usually takes
 _FROM_FEW_STATES = 3.5  # times as many from a narrow start, since its path then has many bends
 _NARROW = 0.01  # of the states
+_CALL_OVERHEAD, _GREEDY_SWEEPS, _POLICY_SWEEPS = 6e5, 4, 70  # what a usual call is made of
 _WARM = 0.5  # of the first call's work, which a later one takes
 _CUT_SHORT = 3  # times the work allowed, which a first call that used it all is taken to need
 _RECENT = 0.3  # the weight of the latest call in the estimate of the next
 _TRIAL = 0.1  # of the other method's work, in which dense features may prove to be of low rank
 _DENSE = 0.2  # the share of non-zeros
 _LOOK_AGAIN = 3  # times the cost that an analysis ruled out
+_LOOK_AHEAD, _ENOUGH_SEEN = 12, 500  # steps and states, in which to see how fast a model mixes
+_MULTIPLYING = 0.8  # new states for each one seen; on a lattice this tends to 0
 
 
 class Forecast:
@@ -40,9 +42,10 @@ class Forecast:
         first *= _CUT_SHORT if first >= brief_work(game) / 2 else 1
         # The first weights may have been trivial, so sizes give the least that a call is taken for.
         entries = model.n_transitions + model.n_rows
-        usual = 6e5 + 4 * entries + 70 * (entries / model.n_rows + 1) * model.n_states
+        sweep = (entries / model.n_rows + 1) * model.n_states
+        usual = _CALL_OVERHEAD + _GREEDY_SWEEPS * entries + _POLICY_SWEEPS * sweep
         self._per_call = max(usual + game.features.n_entries, _WARM * first)
-        self._calls = 3 + game.k * min(1 + 0.7 * game.k, 7)
+        self._calls = _usual_calls(game.k)
         is_narrow = _perplexity(model.start) < _NARROW * model.n_states
         self._steps = _PATH_STEPS * (_FROM_FEW_STATES if is_narrow else 1)
         is_dense = game.features.n_entries > _DENSE * game.k * model.n_states
@@ -79,15 +82,20 @@ class Forecast:
 
 def suits_newton(response: Response) -> bool:
     """Whether many states are visited, and a switch of action in one barely affects the others."""
-    game: Game = response.store.game
+    game = response.game
     enough = max(_NEWTON_STATES, _NEWTON_STATES_EACH * game.k)
     return (
         game.k >= _NEWTON_FEATURES
         and game.model.n_states >= enough
         and fits_newton(game)
         and (is_acyclic(game.model) or _mixes_fast(game.model))
-        and _perplexity(response.store.solved(response.key)[1]) >= enough
+        and _perplexity(response.visits) >= enough
     )
+
+
+def _usual_calls(k: int) -> float:
+    """The calls that column generation takes, as fitted: quadratic in k at first, then linear."""
+    return 3 + k * min(1 + 0.7 * k, 7)
 
 
 def _perplexity(amounts: Floats) -> float:
@@ -100,10 +108,10 @@ def _mixes_fast(model: MDP) -> bool:
     """Whether the states within reach of one keep multiplying, as in a random graph."""
     ptr, successors, first = model.transitions.indptr, model.transitions.indices, model.state_ptr
     reached = frontier = {int(model.start.argmax())}
-    for _ in range(12):
+    for _ in range(_LOOK_AHEAD):
         parts = [successors[ptr[first[state]] : ptr[first[state + 1]]] for state in frontier]
         frontier = set(np.concatenate(parts).tolist()) - reached
-        if len(reached) + len(frontier) > min(model.n_states / 3, 500) or not frontier:
-            return len(frontier) > 0.8 * len(reached)
+        if len(reached) + len(frontier) > min(model.n_states / 3, _ENOUGH_SEEN) or not frontier:
+            return len(frontier) > _MULTIPLYING * len(reached)
         reached = reached | frontier
     return False

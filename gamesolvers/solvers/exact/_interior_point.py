@@ -24,7 +24,8 @@ from mdp.linalg import Stall, interruptibly
 MOST_COST = 1e10  # of a factorisation: about ten seconds, and a few gigabytes
 _ANALYSIS = 80  # work, for each transition and row
 _BRIEF_STEPS = 5
-_PER_STEP, _PER_FACTOR_COST = 7e5, 1.5
+_PER_STEP, _PER_FACTOR_COST = 7e5, 1.5  # with the next three, a step's work, fitted on grids
+_PER_TRANSITION, _PER_ROW, _PER_FEATURE_ENTRY = 20, 120, 8
 _MOST_STEPS = 200
 _PATIENCE = 12  # steps without progress
 _STEPS_BETWEEN_LOOKS = 5  # at the iterate's own bounds, while the end is far
@@ -128,7 +129,8 @@ def brief_work(game: Game) -> float:
 def step_work(game: Game, factor_cost: float) -> float:
     """The work of one step, with a factorisation of this cost."""
     model = game.model
-    passes = 20 * model.n_transitions + 120 * model.n_rows + 8 * game.features.n_entries
+    passes = _PER_TRANSITION * model.n_transitions + _PER_ROW * model.n_rows
+    passes += _PER_FEATURE_ENTRY * game.features.n_entries
     return _PER_STEP + passes + _PER_FACTOR_COST * factor_cost
 
 

@@ -28,7 +28,7 @@ _MOST_STEPS = 30
 _MOST_ENTRIES = 300_000_000
 # A setback fails to cut the predicted fall to _STEP_PROGRESS. With many features more are borne,
 # since column generation would be slow.
-_FEATURES_A_SETBACK = 16
+_FEATURES_A_SETBACK, _MOST_SETBACKS = 16, 4
 _STEP_PROGRESS = 0.6
 _BALANCING_STEPS = 12
 _BALANCING_PROGRESS = 0.8
@@ -98,12 +98,12 @@ class NewtonSteps:
         self, restricted: RestrictedGame, response: Response, prices: Floats | None
     ) -> Iterator[Candidate]:
         stall = Stall(_STEP_PROGRESS)
+        setbacks = min(1 + restricted.game.k // _FEATURES_A_SETBACK, _MOST_SETBACKS)
         for _ in range(_MOST_STEPS):
             yield restricted.provisional()
             if restricted.is_closed:
                 return
-            rows = response.store.rows(response.key)
-            self._values.follow(rows, response.feature_expectations, _VALUES_REDUCTION)
+            self._values.follow(response.rows, response.feature_expectations, _VALUES_REDUCTION)
             adversary = restricted.cautious(restricted.evaluation_error())
             switches = Switches(response, adversary, self._values, self._sampler)
             if (
@@ -118,9 +118,7 @@ class NewtonSteps:
                 spare = (budget.SOLVER_GAP - budget.EVALUATION) * tolerance
                 could_close = restricted.bound.upper - predicted < spare
                 yield from _balance(restricted, switches, _BALANCING_STEPS if could_close else 2)
-            if restricted.is_closed or stall.after(abs(fall)) > min(
-                1 + restricted.game.k // _FEATURES_A_SETBACK, 4
-            ):
+            if restricted.is_closed or stall.after(abs(fall)) > setbacks:
                 return
             response = restricted.respond(weights, prices, _NEXT_FALL * fall)
             restricted.columns.append(response)

@@ -15,6 +15,7 @@ _FIRST_GAP = 1e-3  # of the smallest feature's reach: this far out, a rough answ
 _ERROR_MATTERS = 0.3  # of the open gap, from which the columns are evaluated again
 _LEAST_PROGRESS = 1e-3  # of the open gap, that a new column must gain at the mixture's weights
 _RETREAT = 0.3  # by which the smoothing falls when it finds no better column
+_SMOOTH_LESS, _SMOOTH_MORE, _MOST_SMOOTHING = 0.1, 0.25, 0.9  # quick to rise, as zigzags cost most
 _PATIENCE, _PATIENCE_PER_FEATURE = 100, 3  # rounds in which a gap may stand still
 _LARGE_UNITS = 1e4  # times the smallest feature; such a margin is kept clear of the worst by
 LP_PRECISION = 1e-9  # this share of its span, which is as finely as HiGHS resolves it
@@ -56,7 +57,6 @@ class RestrictedGame:
         self.columns: list[Response | Blend] = [found]
         self.best = as_blend(found)
         self.method: str | None = None
-        self.is_exhausted = False  # no policy improves the mixture: only rounding is left
         self._allowance = np.zeros(self.game.k)
         spans = oracle.scales.spans
         is_large = spans > _LARGE_UNITS * spans[spans > 0].min(initial=np.inf)
@@ -226,7 +226,6 @@ class RestrictedGame:
                 program.columns = [column.margins - self.origin for column in self.columns]
                 if solved := program.solve(accuracy):
                     self.respond(solved.weights, solved.prices)
-                self.is_exhausted = True
                 return
 
     def while_shrinking(self, measure: Callable[[], float]) -> Iterator[None]:
@@ -280,4 +279,6 @@ class RestrictedGame:
 
 def _next_smoothing(smoothing: float, still_falls: bool) -> float:
     """Wentges's rule: smooth less while the payoff still falls towards the program's weights."""
-    return max(smoothing - 0.1, 0.0) if still_falls else min(0.25 + 0.75 * smoothing, 0.9)
+    if still_falls:
+        return max(smoothing - _SMOOTH_LESS, 0.0)
+    return min(_SMOOTH_MORE + (1 - _SMOOTH_MORE) * smoothing, _MOST_SMOOTHING)

@@ -33,8 +33,8 @@ class Switches:
         self, response: Response, adversary: Adversary, values: BlockValues, sampler: Sampler
     ) -> None:
         self._adversary, self._sampler = adversary, sampler
-        self._game = game = response.store.game
-        self._chosen, self._visits = response.store.solved(response.key)
+        self._game = game = response.game
+        self._chosen, self._visits = response.rows, response.visits
         if sampler.visits is not None:  # the answer's visits count, and these are nearer to them
             self._visits = sampler.visits
         model, weights = game.model, response.weights

@@ -73,7 +73,7 @@ class Tolerance:
         own += _FINEST / _ABOVE_ROUNDING * np.abs(self._game.expert_expectations)
         own += self._of_membership
         rounding = _ABOVE_ROUNDING * np.maximum(own, self._adversary.spread(weights, own))
-        rounding += _FINEST * self._least_span
+        rounding += _FINEST * (self._least_span or EPS * np.abs(self._marks).max())
         # Rounding in the weighted features blurs the bound for all, but never excuses a real loss.
         blurred = _COARSEST * np.maximum(self.spans, self._adversary.spread(weights, self.spans))
         rounding = np.where(self._varies, np.minimum(rounding, blurred), rounding)

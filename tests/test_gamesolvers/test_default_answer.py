@@ -66,9 +66,12 @@ def test_exact_solvers_are_exact_and_undominated_on_the_paths_of_large_models(ga
 
 
 @pytest.mark.parametrize("solver", EXACT)
-def test_constant_features_of_which_one_is_zero_are_solved_on_the_paths_of_large_models(solver):
+@pytest.mark.parametrize(
+    ("model", "values"), [(one_state(1, 0.5), [0, 0.25, 0.5]), (one_state(3, 0.01), [0.25, 0, 0])]
+)
+def test_constant_features_of_which_one_is_zero_on_the_paths_of_large_models(solver, model, values):
     with paths(as_if_large=True):
-        solution = gs.solve(gs.Game(one_state(1, 0.5), [[0, 0.25, 0.5]]), solver)
+        solution = gs.solve(gs.Game(model, [values]), solver)
     assert solution.converged
     assert solution.lower <= 0 <= solution.upper <= 1e-12
 

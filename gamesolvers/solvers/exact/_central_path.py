@@ -26,6 +26,7 @@ _LEAST_INSIDE = 1e-2  # of the least first dual, for a statement that leaves no 
 _CENTRING_CORRECTIONS = 2
 _CENTRED = 10  # the factor by which a product may be off its goal, and be left alone
 _LONG_ENOUGH, _WORTH_KEEPING = 0.9, 0.02  # a step that needs no correction, and a correction's gain
+_MOST_GROWTH = 1e6  # of the gap under the predictor, so that its cube cannot overflow
 _MOST_REFINEMENTS = 20
 # Where the expert is itself optimal, the features' pivots sink below rounding. A proximal term,
 # and a boost of those pivots by the size of their noise, keep the factor good as a preconditioner.
@@ -158,6 +159,7 @@ class CentralPath:
         move, a, b = direction(np.zeros(len(dual)))
         total = self.duality_gap * self._mass
         shrinkage = _dot(primal + a * move.primal, dual + b * move.dual) / total
+        shrinkage = min(abs(shrinkage), _MOST_GROWTH)
         goal = (shrinkage**3 * total / self._barrier.sum()) * self._barrier
         products = goal - move.primal * move.dual
         move, a, b = direction(products)

@@ -52,6 +52,7 @@ class CVaR(WeightSet):
         self.is_monotone = bool(self.samples.min() >= 0)
         check_features(self.samples.shape[1])
         self._ranges = np.array([self.samples.min(axis=0), self.samples.max(axis=0)])
+        self._largest = np.abs(self._ranges).max(axis=0)
         self._count = max(self.share * len(self.samples), 1.0)  # of samples in the worst share
 
     def fitted(self, features: Features, expert: Floats) -> WeightSet:
@@ -111,6 +112,9 @@ class CVaR(WeightSet):
 
     def __repr__(self) -> str:
         return f"CVaR({len(self.samples):,} samples, share={self.share:g})"
+
+    def _cost_of(self, error: Floats) -> float:
+        return float(self._largest @ error)
 
     def _mean_of_worst(self, values: Floats, paid: Floats) -> Floats:
         """The mean of each sample's `values`, over the share that is `paid` least."""

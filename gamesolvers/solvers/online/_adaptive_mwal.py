@@ -68,7 +68,7 @@ class AdaptiveMWAL(Solver):
             return oracle.adversary.payoff(blend.margins, blend.doubt)
 
         best, next_lp = None, 2
-        for t, (_, response, uniform, mean_w) in enumerate(play(learner, oracle, most), 1):
+        for t, (_, response, uniform, sum_w) in enumerate(play(learner, oracle, most), 1):
             if best is None or not self.reweight or lower(uniform) > lower(best):
                 best = uniform
             if self.reweight and response.key not in responses:
@@ -81,7 +81,7 @@ class AdaptiveMWAL(Solver):
                 ) is not None:
                     mixed = Blend.of(list(responses.values()), solved[0])
                     best = max(best, mixed, key=lower)
-            yield Candidate(best, mean_w if t == most else None, total_rounds=most)
+            yield Candidate(best, sum_w / t if t == most else None, total_rounds=most)
 
 
 def _adahedge(k: int) -> Learner:

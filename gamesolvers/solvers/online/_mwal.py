@@ -127,11 +127,11 @@ class MWAL(Solver):
         learner = oracle.adversary.weights.learner(game.k)
         errors = self.planning_error, self.evaluation_error
         log = np.empty((2, T if self.record else 0, game.k))
-        for t, (w, response, mixture, mean_w) in enumerate(play(learner, oracle, T, *errors), 1):
+        for t, (w, response, mixture, sum_w) in enumerate(play(learner, oracle, T, *errors), 1):
             log[:, t - 1 : t] = [[w], [response.feature_expectations]]
             yield Candidate(
                 mixture,
-                mean_w if t == T else None,
+                sum_w / t if t == T else None,
                 settled=self.rounds is None or t == T,
                 total_rounds=T,
                 method="online steps in the set",

@@ -11,7 +11,7 @@ from mdp.basics import Floats
 def play(
     learner: Learner, oracle: Ledger, rounds: int, *errors: float | None
 ) -> Iterator[tuple[Floats, Response, Blend, Floats]]:
-    """Each round's weights and response, and the means of the responses and weights so far."""
+    """Each round's weights and response, the uniform mixture, and the sum of the weights so far."""
     w = next(learner)
     mixture, sum_of_w = None, 0 * w
     for t in range(1, rounds + 1):
@@ -19,6 +19,6 @@ def play(
         oracle.note(Dual(w, response.planned_values), response.bound, oracle.bound)
         mixture = mixture.toward(response, 1 / t) if mixture else as_blend(response)
         sum_of_w = sum_of_w + w
-        yield w, response, mixture, sum_of_w / t
+        yield w, response, mixture, sum_of_w
         if t < rounds:
             w = learner.send(response.margins)

@@ -164,7 +164,7 @@ JOBS = {
     ),
     "weights": Job(
         "Other sets of weights, and floors: solve(game) against the same problem in cvxpy",
-        Contender("solve", _ours.with_rules),
+        Contender("solve", _ours.exact),
         (
             _cvxpy("Clarabel").or_else("finer", **_FINER),
             _cvxpy("Clarabel qdldl", "random", direct_solve_method="qdldl").or_else(
@@ -177,8 +177,8 @@ JOBS = {
     ),
     "overhead": Job(
         "Other sets of weights, and floors: solve(game) against the simplex on the same model",
-        Contender("solve", _ours.with_rules),
-        (Contender("the simplex game", partial(_ours.with_rules, plain=True)),),
+        Contender("solve", _ours.exact),
+        (Contender("the simplex game", partial(_ours.exact, plain=True)),),
         _checks.own_gap,
     ),
     "mwal": _textbook_job(

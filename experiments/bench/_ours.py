@@ -20,16 +20,6 @@ def _answer(solution: gs.Solution, value: float, finished: bool) -> Answer:
     return Answer(value, finished, solution.upper, None, solution.oracle_calls, detail)
 
 
-def exact(case: Case) -> Run:
-    game = case.game()
-
-    def run() -> Answer:
-        solution = gs.solve(game, tol=TOLERANCE, time_limit=case.time_limit, progress=False)
-        return _answer(solution, solution.lower, solution.converged)
-
-    return run
-
-
 def by_default(case: Case, solver: str = "auto") -> Run:
     """To the default tolerance."""
     game = case.game()
@@ -44,8 +34,8 @@ def by_default(case: Case, solver: str = "auto") -> Run:
     return run
 
 
-def with_rules(case: Case, plain: bool = False) -> Run:
-    """Fitting the set of weights to the game is timed too."""
+def exact(case: Case, plain: bool = False) -> Run:
+    """Making the game is timed too, since that analyses any loops and fits the set of weights."""
     build = case.unbuilt(plain=plain)
 
     def run() -> Answer:

@@ -14,6 +14,7 @@ from experiments.bench._rows import Status
 QUICK_SECONDS = 0.5
 _OUR_PATIENCE = 4  # caps; a slow answer of ours says more than none
 _HEAD_ROOM, _LEAST_CAP = 1.25, 0.1  # for a baseline that has another's time to beat
+_FIRST_RUN = 0.5  # seconds at most, by which a first run may be slower than the best of many
 
 
 class Outcome(NamedTuple):
@@ -54,7 +55,7 @@ def race(
         yield (outcome := _judged(job, case, ours, rival, measure(trial)))
         if outcome.status == "ok" and outcome.measured.seconds:
             best = min(best, outcome.measured.seconds)
-            cap = min(cap, max(_HEAD_ROOM * best, _LEAST_CAP))
+            cap = min(cap, _HEAD_ROOM * best + min(best, _FIRST_RUN) + _LEAST_CAP)
         elif outcome.status != "capped" and rival.safer:
             waiting.insert(0, rival.safer)
 

@@ -41,7 +41,7 @@ def test_the_likely_winner_goes_first_and_sets_the_others_cap(script):
     bench.run_bench([TINY], cap=10)
     assert [(trial.contender.name, trial.cap) for trial in trials[1:3]] == [
         ("Clarabel faer, primal", 30),
-        ("Clarabel faer, dual, 1 thread", 2.5),
+        ("Clarabel faer, dual, 1 thread", pytest.approx(3.1)),
     ]
     assert names(trials)[-4:] == ["auto", "interior-point", "newton", "column-generation"]
 

@@ -5,7 +5,7 @@ import numpy as np
 from mdp.basics import Ints
 from mdp.dynamics._dynamics import Dynamics
 from mdp.dynamics._graph import avoiding, ending_rows
-from mdp.dynamics._loop_planner import LoopChain
+from mdp.dynamics._loop_planner import LoopChain, plan_in_one_pass
 from mdp.dynamics._loops import likeliest_way_out, stuck
 from mdp.dynamics._planner import Planner
 from mdp.errors import InputError
@@ -46,6 +46,8 @@ def way_out(model: Dynamics) -> tuple[Ints, float]:
 
     Every state must be able to end. `InputError` is raised if that takes too long to count.
     """
+    if shortest := plan_in_one_pass(model, -np.ones(model.n_rows), model.first_row[:-1]):
+        return shortest[0], check_length(_steps(model, shortest[0]))
     rows = likeliest_way_out(model, np.ones(model.n_rows, bool))
     if (steps := _steps(model, rows)) > _SHORT:  # the likeliest path may be full of setbacks
         planner = Planner(_Discounted(model), horizon=_Discounted.horizon)  # type: ignore[arg-type]

@@ -15,7 +15,9 @@ import numpy as np
 from mdp.basics import EPS, Bools, Floats, Ints
 from mdp.dynamics._chain import Chain
 from mdp.dynamics._climb import climb, row_gain
+from mdp.dynamics._components import is_acyclic, model_stages
 from mdp.dynamics._dynamics import Dynamics
+from mdp.dynamics._elimination import plan_by_components
 from mdp.dynamics._loops import ending_chances, stuck
 from mdp.dynamics._planner import Method, Planner
 from mdp.linalg import ONE, effort, kernel
@@ -122,8 +124,7 @@ class LoopPlanner(Planner):
 
     def _iterate(self, reward: Floats, most_iterations: int) -> bool:
         model, share, ending = self.model, _TIE, ending_chances(self.model)
-        self.chain.use_rows(self.rows, 0 if self.iterations else None)
-        values = self.values = self.chain.values(reward[self.rows], self.values)
+        values = self.values = self._start(reward)
         self.low, self.high, most_paid = 0.0, np.inf, float(reward.max())
         for _ in range(most_iterations):
             self.iterations += 1
@@ -152,12 +153,42 @@ class LoopPlanner(Planner):
             share *= _WIDER
         return False
 
-    def _evaluated(self, rows: Ints, changes: int, reward: Floats, guess: Floats) -> Floats | None:
+    def _start(self, reward: Floats) -> Floats:
+        """Take the first policy, and return its values. Later ones only check a one-pass plan."""
+        planned = plan_in_one_pass(self.model, reward, self.rows)
+        if (
+            planned
+            and (values := self._evaluated(planned[0], None, reward, planned[1])) is not None
+        ):
+            self.rows = planned[0]
+            return values
+        self.chain.use_rows(self.rows, 0 if self.iterations else None)
+        return self.chain.values(reward[self.rows], self.values)
+
+    def _evaluated(
+        self, rows: Ints, changes: int | None, reward: Floats, guess: Floats
+    ) -> Floats | None:
         """The policy's values, unless its episodes are too long for floating point."""
         self.chain.use_rows(rows, changes)
         with np.errstate(all="ignore"):
             values = self.chain.values(reward[rows], guess)
         return values if self.chain.is_settled else None
+
+
+def plan_in_one_pass(model: Dynamics, reward: Floats, kept: Ints) -> tuple[Ints, Floats] | None:
+    """The best rows and their values, if the only loops are rows that stay put and do not earn.
+
+    Ties go to the `kept` rows.
+    """
+    if not is_acyclic(model):
+        return None
+    rows, values = kept.astype(np.uint32), np.zeros(model.n_states)
+    graph = model.first_row, *model.successors, model.discount
+    # A row that stays for ever is worth a division by 0, and NaN or −∞ is never the best.
+    plan_by_components(model_stages(model)[0].parts, *graph, reward, values[:0], rows, values)
+    effort.add(2 * (model.transitions.nnz + model.n_rows))
+    circles = stuck(model, np.bincount(rows, minlength=model.n_rows) > 0).any()
+    return None if circles or not np.isfinite(values).all() else (rows, values)
 
 
 @kernel

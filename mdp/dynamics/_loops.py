@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from mdp.basics import Bools, Floats, Ints, Sparse, frozen
 from mdp.dynamics._dynamics import Dynamics
 from mdp.dynamics._graph import avoiding, ending_rows, leading_to
+from mdp.linalg import kernel
 
 _NAMED = 3  # states in a message
 
@@ -37,9 +38,19 @@ def entry_rows(matrix: Sparse) -> Ints:
 
 def leaving(model: Dynamics, groups: Ints) -> Bools:
     """The rows that may lead to a state of another group."""
-    rows, moves = entry_rows(model.transitions), model.transitions
-    crosses = groups[moves.indices] != groups[model.row_state][rows]
-    return np.bincount(rows[crosses], minlength=model.n_rows) > 0
+    crosses = np.zeros(model.n_rows, bool)
+    _mark_crossing(model.first_row, *model.successors[:2], groups.astype(np.int32), crosses)
+    return crosses
+
+
+@kernel
+def _mark_crossing(first_row: Ints, ptr: Ints, column: Ints, groups: Ints, crosses: Bools) -> None:
+    for state in range(len(groups)):
+        for row in range(first_row[state], first_row[state + 1]):
+            for j in range(ptr[row], ptr[row + 1]):
+                if groups[column[j]] != groups[state]:
+                    crosses[row] = True
+                    break
 
 
 def connected(model: Dynamics, rows: Bools, *, strongly: bool) -> Ints:
@@ -47,7 +58,7 @@ def connected(model: Dynamics, rows: Bools, *, strongly: bool) -> Ints:
     from scipy.sparse.csgraph import connected_components
 
     moves = model.transitions[np.flatnonzero(rows)]
-    ptr = np.searchsorted(model.row_state[rows], np.arange(model.n_states + 1))
+    ptr = np.append(0, np.cumsum(rows))[model.state_ptr]
     graph = sp.csr_array((moves.data, moves.indices, moves.indptr[ptr]), (model.n_states,) * 2)
     graph.sum_duplicates()
     return connected_components(graph, connection="strong" if strongly else "weak")[1]

@@ -202,6 +202,8 @@ def ending_features(features: Features, *, everywhere: bool, bounded: bool = Tru
     values.data *= np.repeat(~ending.lost[ending.row_state], np.diff(values.indptr))
     result = Features.from_rows(ending, values, features.names)
     vars(result)["_source"] = features
+    if next(_gaining(features, inside), None) is None:  # which spares a second search for loops
+        vars(result)["_potentials"] = {}
     return result
 
 
@@ -245,8 +247,8 @@ def _to_real_ends(model: MDP, spent: Bools) -> Bools:
 def _gaining(features: Features, rows: Bools) -> Iterator[tuple[int, Floats]]:
     """The features that are positive on some of the rows, each with its value on every row."""
     table, group = features.distinct_rows()
-    part = table[np.unique(group[rows])]
-    for feature in np.unique(part.indices[part.data > 0]).tolist():
+    part = table[np.flatnonzero(np.bincount(group[rows]))]
+    for feature in np.flatnonzero(np.bincount(part.indices[part.data > 0])).tolist():
         yield feature, features.reward(np.eye(1, features.k, feature)[0])
 
 

@@ -23,7 +23,7 @@ from mdp.dynamics import (
     leaving,
     most_gain,
 )
-from mdp.linalg import effort
+from mdp.linalg import effort, kernel
 from mdp.model import MDP, Features, loop_potentials
 
 # Shares of a state's value, up to which a row's cost or a difference in value is taken for 0.
@@ -76,14 +76,38 @@ def highest_values(
 
 def _excess(model: MDP, reward: Floats, values: Floats) -> Floats:
     """An upper bound on each row's `r + P·V − V`."""
-    moves, own = model.transitions, values[model.row_state]
-    rows = entry_rows(moves)
-    terms, last = moves.data * (values[moves.indices] - own[rows]), ending_chances(model) * own
-    total = reward + np.bincount(rows, terms, model.n_rows) - last
-    size = np.abs(reward) + np.bincount(rows, np.abs(terms), model.n_rows) + np.abs(last)
+    terms = np.diff(model.transitions.indptr)
+    if model.endings is not None:
+        terms = terms + np.diff(model.endings.indptr)
     # Once for this sum, and once for how far the stored probabilities are from summing to 1.
-    count = np.diff(moves.indptr) + (0 if model.endings is None else np.diff(model.endings.indptr))
-    return total + (2 * count + 24) * ROUNDOFF * size  # type: ignore[no-any-return]
+    excess: Floats = (2.0 * terms + 24) * ROUNDOFF
+    _add_residuals(
+        model.first_row, *model.successors, ending_chances(model), reward, values, excess
+    )
+    return excess
+
+
+@kernel
+def _add_residuals(
+    first_row: Ints,
+    ptr: Ints,
+    column: Ints,
+    value: Floats,
+    ending: Floats,
+    reward: Floats,
+    values: Floats,
+    excess: Floats,
+) -> None:
+    """Turn each row's relative rounding error, in `excess`, into its residual rounded up."""
+    for state in range(len(values)):
+        own = values[state]
+        for row in range(first_row[state], first_row[state + 1]):
+            total, size = -ending[row] * own, abs(reward[row]) + abs(ending[row] * own)
+            for j in range(ptr[row], ptr[row + 1]):
+                term = value[j] * (values[column[j]] - own)
+                total += term
+                size += abs(term)
+            excess[row] = reward[row] + total + excess[row] * size
 
 
 def _shaped(features: Features, weights: Floats) -> tuple[Floats, Floats, Floats]:
@@ -117,17 +141,16 @@ def _groupings(
     First come the loops that are about free. Then whole plateaus join them, on which ties may let
     a policy linger for longer than can be counted.
     """
-    moves, entries, last = model.transitions, entry_rows(model.transitions), None
+    moves, last = model.transitions, None
     for share in _FREE:
         free = rows & (reward <= 0) & (reward >= -share * scale)
         inside, groups = find_loops(model, free)
-        steep = (
-            np.abs(values[moves.indices] - values[model.row_state][entries])
-            > share * scale[entries]
-        )
-        flat = inside | (free & (np.bincount(entries[steep], minlength=model.n_rows) == 0))
         if last is None or (inside != last[0]).any():
             yield groups
+        entries = entry_rows(moves)
+        drops = np.abs(values[moves.indices] - values[model.row_state][entries])
+        steep = entries[drops > share * scale[entries]]
+        flat = inside | (free & (np.bincount(steep, minlength=model.n_rows) == 0))
         if (flat != inside).any() and (last is None or (flat != last[1]).any()):
             yield connected(model, flat, strongly=False)
         last = inside, flat

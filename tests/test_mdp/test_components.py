@@ -1,13 +1,20 @@
 """Strongly connected components are solved one at a time, and planning always ends."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
 
+import gamesolvers as gs
 import mdp
+from gamesolvers.testing.strategies import games
 from mdp.basics import freeze_matrix
-from mdp.dynamics import BlockValues, Chain, Planner
+from mdp.dynamics import BlockValues, Chain, Planner, _components
 from mdp.linalg import effort
+from tests.reference import Reference
 
 SIZE = 4800
 
@@ -119,3 +126,37 @@ def test_the_values_of_many_rewards_at_once(width):
         block.follow(rows, mdp.feature_expectations(model, policy, features), 1e-9)
     q = mdp.q_values(model, policy, table[:, 1].reshape(SIZE, 2))
     assert block.advantages(rows + 1, rows)[:, 1] == pytest.approx(q[:, 1] - q[:, 0], abs=1e-4)
+
+
+@given(games() | games(loops=True, experts=("none", "policy")), st.sampled_from(["auto", "newton"]))
+def test_small_games_solved_by_components_agree_with_the_reference(game, solver):
+    truth = Reference.of(game)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_components, "_FEWEST_STATES", 0)
+        patch.setattr(_components, "_GIANT", 2)
+        solution = gs.solve(pickle.loads(pickle.dumps(game)), solver)  # with no analysis kept
+    assert solution.converged
+    assert solution.lower <= truth.margin(solution.policy.probabilities) + 1e-14
+    assert solution.lower <= truth.value <= solution.upper
+
+
+@pytest.mark.parametrize("waiting", [0.0, -1.0])
+def test_a_one_way_model_in_which_one_may_wait_is_planned_in_one_pass(waiting):
+    # Wait, walk for 3, or gamble for 1 on a step that fails half the time.
+    names = np.random.default_rng(0).permutation(SIZE)
+    here, then = names[:-1], names[1:]
+    model = mdp.MDP.from_transitions(
+        np.tile(here, 4),
+        np.repeat([0, 1, 2, 2], SIZE - 1),
+        np.concatenate([here, then, here, then]),
+        np.repeat([1, 1, 0.5, 0.5], SIZE - 1),
+        start=int(names[0]),
+        discount=1,
+        terminal=[int(names[-1])],
+    )
+    reward = np.tile([waiting, -3, -1], (SIZE, 1))
+    reward[names[-1]] = 0
+    plan = mdp.plan(model, reward)
+    assert plan.value == pytest.approx(-2 * (SIZE - 1), abs=1e-6)
+    assert (plan.iterations, plan.converged) == (1, True)
+    assert (plan.policy.actions[here] == 2).all()

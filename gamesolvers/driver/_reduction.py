@@ -187,8 +187,12 @@ class _Trimmed(Reduction):
         """Values for every state, and perhaps a fair row in each of those that were left out."""
         game, states, found = self.whole, self._part.states, self._extent
         constant = float(dual.weights @ self._constants)
-        reach = game.horizon * float(np.abs(dual.weights) @ (found.high - found.low)) or game.scale
         reward = game.features.reward(dual.weights) - constant
+        # If nothing that is kept varies, a loss need only outweigh what may be gained before it.
+        reach = game.horizon * (
+            float(np.abs(dual.weights) @ (found.high - found.low))
+            or float(reward[reachable(game.model)[game.model.row_state]].max(initial=0))
+        )
         planner = Planner(game.model)
         if dual.values is not None:
             planner.values[states] = dual.values

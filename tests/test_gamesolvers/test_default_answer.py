@@ -141,6 +141,18 @@ def test_an_avoidable_penalty_changes_nothing(game, solver, as_if_large, data):
     assert solution.lower == pytest.approx(Reference.of(game).value, abs=4e-6 * game.horizon)
 
 
+@pytest.mark.parametrize("usual", [0, 1e-3, 1])
+@pytest.mark.parametrize("lure", [-4, 4])
+@pytest.mark.parametrize("penalty", [1e20, 1e60])
+def test_a_penalty_changes_nothing_where_all_else_is_constant(usual, lure, penalty):
+    model = mdp.MDP.from_transitions(
+        [0, 0, 1], [0, 1, 0], [0, 1, 1], [1] * 3, start=0, discount=0.5
+    )
+    solution = gs.solve(gs.Game(model, {"f": [[usual, lure], [-penalty, 0]]}))
+    assert solution.converged
+    assert (solution.lower, solution.upper) == pytest.approx((2 * usual,) * 2, abs=1e-12)
+
+
 @given(
     games(**DISCOUNTED), st.sampled_from(EXACT), st.booleans(), st.sampled_from((1e15, -1e15, 1))
 )

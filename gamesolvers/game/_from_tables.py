@@ -75,8 +75,16 @@ def game_from_tables(**options: Any) -> Game:
             expert = read.expert_policy if read.demos is None else read.demos
             game = Game(read.model, read.features, expert, **options)
     for name, refusal in read.possible_costs.items():
-        # The sign is no guess where the weight may be negative.
-        if game.weights.is_monotone and f"-{name}" not in game.names:
+        if not _may_count_against(game, name):
             raise InputError(refusal)
     vars(game)["reading"] = read.reading  # the game is frozen by now
     return game
+
+
+def _may_count_against(game: Game, name: str) -> bool:
+    """Whether this feature's own weight may be negative, so that its sign is no guess."""
+    if f"-{name}" in game.names:
+        return True
+    if game.weights.is_monotone:
+        return False
+    return bool(game.weights.ranges(game.k)[0, game.names.index(name)] < 0)

@@ -100,3 +100,14 @@ def test_standardizing_a_game_from_logs_counts_every_state():
     seen = mdp.Demonstrations([[0, 1, 0, 1]], [[0, 0, 0]])
     game = gs.game_from_logs(seen, [[1.0], [50.0]], discount=0.9, standardize=True)
     assert game.units.tolist() == [50]
+
+
+def test_only_its_own_signed_weight_excuses_a_cost():
+    moves = {"state": ["a", "a"], "action": ["x", "y"], "next_state": ["a", "a"]}
+    moves |= {"probability": [1, 1], "cost": [1, 5], "speed": [1, 2]}
+    options = {"transitions": moves, "start_state": "a", "discount": 0.5}
+    others = gs.Box([0.5, -1], [1, 1]), gs.Ball([0.5, 0.1], 0.2), gs.CVaR([[1, 1], [1, -1]], 0.5)
+    for weights in others:
+        with pytest.raises(gs.InputError, match="cost"):
+            gs.game_from_tables(weights=weights, **options)
+    assert gs.game_from_tables(weights=gs.Box([-1, 0.5], [1, 1]), **options).k == 2

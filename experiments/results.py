@@ -85,11 +85,11 @@ class Outcome:
             objective=solution.objective,
             gap=float(solution.gap),
             tolerance=float(solution.tolerance),
-            distance=float(solution.distance),
+            distance=float(solution.distance) if solution.is_evaluated else None,
             method=solution.method,
             samples=int(solution.samples),
             uses_oracle=bool(solution.uses_oracle),
-            margins=margins if solution.meets_floors else {},
+            margins=margins if solution.meets_floors and solution.is_evaluated else {},
             trace={name: getattr(solution.trace, name)[kept].tolist() for name in TRACE_COLUMNS},
         )
 
@@ -117,8 +117,8 @@ class Row(Outcome):
         tolerance: The gap that counted as closed.
         converged: Whether the gap is closed.
         claimed: The solver's own opinion of that.
-        distance: The distance to the expert.
-        margins: The margins by feature name.
+        distance: The distance to the expert, or None if there was no time to evaluate the policy.
+        margins: The margins by feature name. It is empty in that case, or if floors are not met.
         method: The method that the solver used.
         seconds: The time of the solve.
         oracle_calls: The number of best responses asked for.

@@ -73,7 +73,7 @@ def plot_front(
     if front.expert is not None:
         x, y = front.expert[columns]
         ax.scatter(x, y, s=70, c=INK, marker="X", label="expert", zorder=5)
-    if solution is not None:
+    if solution is not None and solution.is_evaluated:
         totals = solution.feature_expectations[[solution.names.index(name) for name in pair]]
         x, y = totals * front.units[columns]
         ax.scatter(x, y, c=COLOURS[1], marker="*", label="the game's answer", s=220, zorder=4)

@@ -69,7 +69,7 @@ class Measurer:
         costs = np.maximum([*spent, getattr(row, cost)], _LEAST_COST[cost])
         lower = np.fmax.accumulate(row.trace["lower"])
         if self.measure == "distance" or self._is_imitating(row):
-            if row.distance is None:  # there is no expert
+            if row.distance is None:  # there is no expert, or the policy was not evaluated
                 return costs[:0], costs[:0]
             least = optimum.least_distance if self.measure == "objective" else 0.0
             along, final = np.fmin.accumulate(row.trace["distance"]) - least, row.distance - least

@@ -105,9 +105,10 @@ class Bench:
 
     def _scored(self, job: Job, game: gs.Game, solution: gs.Solution) -> Outcome:
         """A measure that fails costs only its own cell."""
+        outcome = Outcome.of(solution)
         outcome = replace(
-            Outcome.of(solution),
-            distance=solution.distance if game.has_expert and solution.meets_floors else None,
+            outcome,
+            distance=outcome.distance if game.has_expert and solution.meets_floors else None,
             caveat=caveat_of(game),
             legend="".join(legend(game)),
             best_return=self._best_return,

@@ -122,7 +122,7 @@ class Comparison(Tabular, Sequence[Solution]):
         # The gap within which the value counts as known. A loose `tol` must not blur the words.
         self.tolerance = 0.0
         self._scales = Tolerance(game, game.weights)
-        if best := self._best:
+        if (best := self._best) and best.is_evaluated:
             own = self._scales.by_feature(best.feature_expectations, best.weights, settling=True)
             felt = float(np.abs(game.weights.worst_weights(best.margins)) @ own)
             self.tolerance = min(best.tolerance, 10 * (felt or game.weights.unit(own)))
@@ -152,7 +152,22 @@ class Comparison(Tabular, Sequence[Solution]):
         return any(solution.meets_floors for solution in self)
 
     def shortfall(self, solution: Solution) -> float:
-        """At most how far a solution's payoff is below the game's value."""
+        """Bound how far a solution's payoff is below the game's value.
+
+        Args:
+            solution: A solution of this game, usually one of the comparison's own.
+
+        Returns:
+            The best upper bound of all the solutions, less this one's lower bound. It is 0 if no
+            policy can meet the floors.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+            >>> comparison = gs.compare(game, ["auto", "mwal:rounds=10"])
+            >>> comparison.shortfall(comparison["auto"]) < 1e-6
+            True
+        """
         return 0.0 if self.upper == -np.inf else self.upper - solution.lower
 
     def summary(self) -> str:
@@ -182,7 +197,7 @@ class Comparison(Tabular, Sequence[Solution]):
             meaning = f"earns at least {lower}"
         elif self.lower > 0:
             meaning = f"beats {expert} by at least {lower}"
-        elif self._is_level(best):
+        elif best.is_evaluated and self._is_level(best):
             meaning = f"does at least as well as {expert}, to within rounding"
         else:
             meaning = f"trails {expert} by at most {self._at_most(-self.lower)}"
@@ -252,7 +267,7 @@ class Comparison(Tabular, Sequence[Solution]):
         yield "upper bound", self._at_most(solution.upper)
         if self.upper > -np.inf:
             yield "below the value by at most", self._at_most(self.shortfall(solution))
-        noise, is_unsure = self._rounding(solution), bool(solution.margin_warning())
+        noise, is_unsure = self._rounding(solution), not solution.is_evaluated
         for i in self._shown():
             margin = solution.margins[i]
             yield (
@@ -278,7 +293,7 @@ class Comparison(Tabular, Sequence[Solution]):
 
     def _shown(self) -> list[int]:
         """The features with the worst margins."""
-        worst = np.min([solution.margins for solution in self], axis=0)
+        worst = np.fmin.reduce([solution.margins for solution in self])
         return sorted(np.argsort(worst, kind="stable")[:MOST_FEATURES_SHOWN].tolist())
 
     def _open_gains(self) -> list[tuple[int, str]]:
@@ -294,7 +309,7 @@ class Comparison(Tabular, Sequence[Solution]):
 
     def _rounding(self, solution: Solution) -> Floats:
         """The part of each margin that may be nothing but rounding."""
-        expectations = solution.feature_expectations
+        expectations = np.nan_to_num(solution.feature_expectations)
         rounding = 2 * self.game.extent.rounding(expectations)
         return np.minimum(rounding, _ROUNDING * self._scales.units(expectations))
 
@@ -318,4 +333,4 @@ class Comparison(Tabular, Sequence[Solution]):
 
 def _totals(title: str, solution: Solution) -> dict[str, Floats]:
     """A column of the policy's totals, unless time ran out to evaluate them."""
-    return {} if solution.margin_warning() else {title: solution.feature_expectations}
+    return {title: solution.feature_expectations} if solution.is_evaluated else {}

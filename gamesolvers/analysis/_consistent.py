@@ -103,7 +103,17 @@ class ConsistentWeights(Tabular):
         return notes
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain values for JSON, with vectors by feature name."""
+        """Give the figures as plain values, ready for JSON.
+
+        Returns:
+            A dictionary with vectors by feature name.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, mdp.Policy([0]))
+            >>> round(gs.consistent_weights(game).to_dict()["lower"]["speed"], 2)
+            0.5
+        """
         plain = ("regret", "slack", "delta", "converged", "stopped_by", "seconds", "oracle_calls")
         return (
             {
@@ -159,13 +169,14 @@ def consistent_weights(
     played, delta = game.played, delta if has_logs(game) else None
     free = Game(played.model, played.features, played.expert_expectations, weights=game.weights)
     solution = solve(free, time_limit=probe.time_left, progress=False)
-    sizes = Tolerance(free, free.weights).units(solution.feature_expectations)
+    totals = [solution.feature_expectations] * solution.is_evaluated
+    sizes = Tolerance(free, free.weights).units(totals[0] if totals else free.expert_expectations)
     centre = nearby_member(free.weights, solution.weights, 1 / sizes, _SAME * solution.tolerance)
     expert, remarks = _expert_range(game, solution, delta)
     search = ConsistentSearch(free, probe, expert, centre, sizes, solution.tolerance, slack)
     stop = search.run(most_calls) or (None if solution.converged else "rounding")
-    known = np.array([solution.feature_expectations, *search.points])
-    groups = tied_features(probe, known, sizes)
+    known = [*totals, *search.points]
+    groups = tied_features(probe, np.array(known), sizes) if known else []
     stop = "time_limit" if probe.is_late else stop
     if not stop and (search.whole - search.ends <= RESOLUTION * search.whole.sum(axis=0)).all():
         remarks.append("The expert's behaviour narrows none of the ranges.")

@@ -25,8 +25,9 @@ def floor_table(game: Game, answers: Mapping[str, tuple[Floats, Floats | None]])
     room, priced = np.full(game.k, np.inf), np.zeros(game.k, bool)
     for label, (totals, prices) in answers.items():
         suffix = f": {label}" * bool(label)
-        columns[f"total{suffix}"] = totals * game.units
-        room = np.minimum(room, totals - game.floors)
+        if not np.isnan(totals).any():  # or else there was no time to evaluate the policy
+            columns[f"total{suffix}"] = totals * game.units
+            room = np.minimum(room, totals - game.floors)
         if prices is not None:
             columns[f"price{suffix}"] = prices / game.units
             priced |= prices > 0

@@ -32,7 +32,8 @@ class Front(Tabular):
     Attributes:
         names: The features' names.
         points: The (n, k) feature expectations of the corners' policies.
-        weights: An (n, k) array, whose row i is a reward for which policy i is best.
+        weights: An (n, k) array, whose row i is the reward for which policy i was found. It is best
+            for that reward if the front converged, and after a time-out it may not be.
         floors: The game's floors by name. Only the policies that meet them count.
         errors: A proven bound for each feature: for every policy that counts, some mixture of the
             corners falls short of it by at most these.
@@ -135,7 +136,17 @@ class Front(Tabular):
         return notes + self._remarks
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain values for JSON. Vectors are in the order of `names`."""
+        """Give the figures as plain values, ready for JSON.
+
+        Returns:
+            A dictionary whose vectors are lists in the order of `names`.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+            >>> len(gs.pareto_front(game).to_dict()["points"])
+            2
+        """
         plain = ("error", "converged", "timed_out", "seconds", "oracle_calls")
         arrays = ("points", "weights", "errors", "tolerances")
         return (

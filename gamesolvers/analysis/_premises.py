@@ -30,7 +30,6 @@ def premises(game: Game, solution: Solution | None) -> list[str]:
     if solution is not None:
         method = f" ({solution.method})" * (solution.method != solution.solver)
         found.append(f"The solver was {solution.solver}{method}. {solution.status.advice}")
-        found += filter(None, [solution.margin_warning()])
     return found
 
 

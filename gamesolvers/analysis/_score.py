@@ -227,7 +227,17 @@ class Score(Tabular):
         return remarks
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain values for JSON, with vectors by feature name."""
+        """Give the figures as plain values, ready for JSON.
+
+        Returns:
+            A dictionary with vectors by feature name, the `missed_floors` and the printed `notes`.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+            >>> round(gs.score(game, mdp.Policy([0])).to_dict()["margins"]["speed"], 3)
+            1.5
+        """
         vectors = {name: getattr(self, name) for name in ("margins", "totals", "expert_totals")}
         return (
             {"margin": self.margin, "is_only_fitted": self.is_only_fitted}

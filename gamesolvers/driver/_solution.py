@@ -31,7 +31,6 @@ _SCALARS = {
     int: ("oracle_calls", "rounds"),
     float: ("lower", "upper", "gap", "tolerance", "distance", "distance_lower", "seconds"),
 }
-_SHOWN_DIGITS = 1e-4  # of a margin
 _VECTORS = ("feature_expectations", "margins", "weights")
 _OPTIONAL_VECTORS = ("possible_gain", "reward", "prices", "margin_error")
 
@@ -62,8 +61,10 @@ class Solution:
         names: The features' names.
         feature_expectations: The policy's expected discounted sum of each feature.
         margins: Those sums, less the expert's.
-        margin_error: A proven bound on the error of each margin. It is well within the tolerance,
-            unless time ran out while the policy was evaluated. Older files have None.
+        is_evaluated: Whether there was time to evaluate the policy. If not, `feature_expectations`,
+            `margins` and `distance` are NaN, and `gs.score` can still measure the policy.
+        margin_error: A proven bound on the error of each margin, which is infinite if the policy
+            was not evaluated. Older files have None.
         weights: The adversary's weights, which prove `upper`.
         distance: The Euclidean distance from the policy's feature expectations to the expert's.
         distance_lower: A proven bound: no policy is nearer to the expert than this.
@@ -136,6 +137,11 @@ class Solution:
         return self.status is Status.CONVERGED
 
     @property
+    def is_evaluated(self) -> bool:
+        """Whether there was time to evaluate the policy, so that its totals are known."""
+        return not np.isnan(self.margins).any()
+
+    @property
     def outcome(self) -> str:
         """The status as it is printed. Where a distance converged, the bounds may be far apart."""
         return "distance " * (self.converged and self.objective == "distance") + self.status.value
@@ -150,8 +156,8 @@ class Solution:
 
         Returns:
             A dictionary of the figures and the status's `advice`, without the policy, the trace or
-            the history. Each vector is a dictionary by feature name, and an infinite figure is
-            None.
+            the history. Each vector is a dictionary by feature name, and a figure that is
+            infinite or unknown is None, as is a vector of such figures.
 
         Examples:
             >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
@@ -164,13 +170,12 @@ class Solution:
         scalars = "converged lower upper gap tolerance distance distance_lower method objective"
         for name in (*scalars.split(), "claimed", "seconds", "oracle_calls", "samples", "rounds"):
             value = getattr(self, name)
-            result[name] = None if value in (np.inf, -np.inf) else value
+            result[name] = None if isinstance(value, float) and not np.isfinite(value) else value
         result["shortfall"] = self.shortfall
         for name in ("margins", "feature_expectations", "weights", *_OPTIONAL_VECTORS):
             vector = getattr(self, name)
-            result[name] = (
-                None if vector is None else dict(zip(self.names, vector.tolist(), strict=True))
-            )
+            is_known = vector is not None and np.isfinite(vector).all()
+            result[name] = dict(zip(self.names, vector.tolist(), strict=True)) if is_known else None
         return result | {"advice": self.status.advice, "caveat": self.caveat}
 
     def save(self, path: str | PathLike[str]) -> None:
@@ -264,31 +269,36 @@ class Solution:
     def __repr__(self) -> str:
         _, *rows = feature_table(self.names, {"margin": self.margins}, self._worst_features())
         margins = ", ".join(" ".join(map(printable, row)) for row in rows)
-        margins = "unknown" if self.margin_warning() else margins
+        margins = margins if self.is_evaluated else "unknown"
         return f"<{printable(self._headline())}\n margins: {margins}>"
 
     def _repr_html_(self) -> str:
         columns = {"total": self.feature_expectations, "margin": self.margins}
-        columns = {} if self.margin_warning() else columns
+        columns = columns if self.is_evaluated else {}
         columns |= self.final_weights() | ({} if self.prices is None else {"price": self.prices})
         table = feature_table(self.names, columns, self._worst_features())
         return as_html([table], [self._headline()])
 
     def margin_warning(self) -> str:
-        """A sentence that says how far off the margins may be, if time ran out to evaluate them."""
-        if self.margin_error is None or self.status not in (Status.TIME_LIMIT, Status.INTERRUPTED):
+        """Say whether time ran out before the policy was evaluated.
+
+        Returns:
+            A sentence that says that the margins are unknown, or else an empty string.
+
+        Examples:
+            >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+            >>> game = gs.Game(model, {"speed": [[1, 0]], "safety": [[0, 1]]}, [0.5, 1.0])
+            >>> gs.solve(game).margin_warning()
+            ''
+        """
+        if self.is_evaluated:
             return ""
-        if (self.margin_error <= _SHOWN_DIGITS * np.abs(self.margins) + self.tolerance).all():
-            return ""
-        return (
-            "The policy was not fully evaluated in time, so its margins may be off by "
-            f"{at_most(self.margin_error.max(), 2)}."
-        )
+        return "The policy was not fully evaluated in time, so its totals and margins are unknown."
 
     def final_weights(self) -> dict[str, Floats]:
         """The weights to show, by title. Those that bound the game mean nothing to imitation."""
         bound_it = self.objective == "margin" and self.shortfall is None
-        sizes = np.abs(self.feature_expectations) + np.abs(self.margins)
+        sizes = np.nan_to_num(np.abs(self.feature_expectations) + np.abs(self.margins), nan=1.0)
         shown = {"weight": shown_weights(self.weights, sizes)} if bound_it else {}
         return shown if self.reward is None else shown | {"fitted reward": self.reward}
 
@@ -296,7 +306,8 @@ class Solution:
         return sorted(np.argsort(self.margins, kind="stable")[:MOST_FEATURES_SHOWN].tolist())
 
     def _headline(self) -> str:
-        advice = "" if self.converged else f" {self.status.advice} {self.margin_warning()}".rstrip()
+        sentences = ("" if self.converged else self.status.advice, self.margin_warning())
+        advice = "".join(f" {sentence}" for sentence in sentences if sentence)
         bounds = f"[{at_least(self.lower, 9)}, {at_most(self.upper, 9)}]"
         found = f"value in {bounds}"
         if self.shortfall is not None:

@@ -15,10 +15,13 @@ from gamesolvers.driver._solver import Declined, Solver
 from gamesolvers.driver._status import Status
 from gamesolvers.game import NO_HORIZON, Game, caveat_of, check_game
 from gamesolvers.oracle import OracleChoice, get_oracle
+from gamesolvers.proof import Certificate
 from mdp import InputError
 from mdp.basics import as_positive, as_time_limit, as_vector, frozen
 
 _CUT_SHORT = (Status.TIME_LIMIT, Status.STOPPED, Status.INTERRUPTED)
+_SHOWN_DIGITS = 1e-4  # of a margin
+_ROUNDING = 1e-9  # of a total
 
 
 def solve(
@@ -117,7 +120,12 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
     ):  # the certificate may have been cut short
         status = Status.TIME_LIMIT
     proof, seconds = verdict.certificate, record.seconds
-    distance = float(np.linalg.norm(proof.margins))
+    totals, margins, error = proof.feature_expectations, proof.margins, proof.error
+    distance = farthest = float(np.linalg.norm(margins))
+    if not _is_evaluated(proof, tolerance):  # what stands in for the totals is no result
+        distance, farthest = np.nan, float(np.linalg.norm(np.abs(margins) + error))
+        totals = margins = frozen(np.full(len(margins), np.nan))
+        error = frozen(np.full(len(margins), np.inf))
     earlier = [entry for entry in record.trace if entry[0] < record.rounds]
     final = (
         record.rounds,
@@ -125,7 +133,7 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         record.calls,
         proof.lower,
         proof.upper,
-        distance,
+        farthest,
         record.samples,
     )
     trace = Trace(*map(np.array, zip(*earlier, final, strict=True)))
@@ -147,8 +155,8 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         gap=verdict.gap,
         tolerance=tolerance,
         names=run.ledger.game.names,
-        feature_expectations=proof.feature_expectations,
-        margins=proof.margins,
+        feature_expectations=totals,
+        margins=margins,
         distance=distance,
         distance_lower=verdict.distance_lower,
         weights=proof.weights,
@@ -165,6 +173,14 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         reward=reward,
         prices=verdict.prices,
         shortfall=verdict.shortfall,
-        margin_error=proof.error,
+        margin_error=error,
         caveat=caveat_of(game),
     )
+
+
+def _is_evaluated(proof: Certificate, tolerance: float) -> bool:
+    """Whether the totals are results. One that was cut short may still have come near enough."""
+    if not proof.is_cut_short:
+        return True
+    allowed = _SHOWN_DIGITS * np.abs(proof.margins) + _ROUNDING * np.abs(proof.feature_expectations)
+    return bool((proof.error <= allowed + tolerance).all())

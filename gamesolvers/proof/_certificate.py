@@ -43,6 +43,8 @@ class Certificate:
         margins: Those sums, less the expert's.
         error: A bound on the error of each feature expectation and margin.
         usage: The policy's expected discounted sum of each feature's magnitude.
+        is_cut_short: Whether time ran out before the policy's evaluation ended. `error` still
+            holds, but may be as large as any total.
 
     Examples:
         >>> model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
@@ -59,6 +61,7 @@ class Certificate:
     error: Floats
     usage: Floats
     weights: Floats
+    is_cut_short: bool = False
 
     def for_policy(self, game: Game, policy: Policy, visits: Floats | None) -> "Certificate":
         """The same upper bound, with the lower bound of another policy."""
@@ -195,9 +198,11 @@ def _evaluated(
     margins = expectations - game.expert_expectations
     error += EPS * np.abs(margins)
     lower = -np.inf if is_short else within.payoff(margins, error)
-    vectors = map(frozen, (expectations, margins, error, usage, np.array(weights)))
+    vectors = expectations, margins, error, usage, np.array(weights)
+    totals, margins, error, usage, weights = map(frozen, vectors)
     # A policy within the leeway of a floor may be paid a little more than any that meets it.
-    return Certificate(lower, max(upper, lower) if game.has_floors else upper, *vectors)
+    upper = max(upper, lower) if game.has_floors else upper
+    return Certificate(lower, upper, totals, margins, error, usage, weights, effort.is_spent)
 
 
 def least_distance(game: Game, direction: Floats, values: ArrayLike | None, slack: float) -> float:

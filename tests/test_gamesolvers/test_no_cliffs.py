@@ -121,8 +121,10 @@ def test_margins_that_were_not_fully_evaluated_say_so(tmp_path):
     game = gs.Game(whole.model, whole.features, whole.expert_expectations)
     with effort.limited(seconds=0):
         cut = gs.solve(game, time_limit=0)
+        proof = gs.certify(game, cut.policy, cut.weights)
     attained = mdp.feature_expectations(game.model, cut.policy, game.features)
-    assert (np.abs(attained - cut.feature_expectations) <= cut.margin_error).all()
+    assert (np.abs(attained - proof.feature_expectations) <= proof.error).all()
+    assert cut.lower <= (attained - game.expert_expectations).min()
     cut.save(tmp_path / "cut.npz")
     for shown in (cut, gs.Solution.load(tmp_path / "cut.npz"), gs.Comparison(game, [cut])):
         assert "not fully evaluated" in " ".join(str(shown).split())

@@ -93,7 +93,19 @@ class MWAL(Solver):
 
     @staticmethod
     def beta(k: int, rounds: int) -> float:
-        """Line 2."""
+        """Give the base β of the multiplicative update, as in line 2 of Algorithm 1.
+
+        Args:
+            k: The number of features.
+            rounds: The paper's T.
+
+        Returns:
+            `1 / (1 + √(2 ln k / T))`.
+
+        Examples:
+            >>> round(gs.MWAL.beta(k=3, rounds=100), 3)
+            0.871
+        """
         return 1 / (1 + math.sqrt(2 * math.log(k) / rounds))
 
     def candidates(self, game: Game, oracle: Ledger) -> Iterator[Candidate]:

@@ -46,7 +46,7 @@ class Run:
         record.is_whole = reduction.is_exact
         self._objective = objective = OBJECTIVES[self._solver.objective]
         weights = objective.weights(self._game)
-        own = whole = Tolerance(self._game, weights, tol)
+        own = whole = Tolerance(self._game, weights, tol, reduction.whole.has_expert)
         if reduction.whole is not self._game:
             whole = Tolerance(reduction.whole, weights, tol)
         self.ledger = ledger = Ledger(self._game, build_oracle(oracle, self._game), own)

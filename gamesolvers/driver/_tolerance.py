@@ -27,9 +27,14 @@ _LEAST_PER_STEP = 1e-7
 
 
 class Tolerance:
-    """What counts as closed in one game: `tol` if the user gave it, and else the default."""
+    """What counts as closed in one game: `tol` if the user gave it, and else the default.
 
-    def __init__(self, game: Game, adversary: WeightSet, tol: float | None = None) -> None:
+    Unless `has_expert`, the game's expert is only a shift that a reduction has made.
+    """
+
+    def __init__(
+        self, game: Game, adversary: WeightSet, tol: float | None = None, has_expert: bool = True
+    ) -> None:
         game = game.standard
         self._game, self._adversary, self._tol = game, adversary, tol
         self._extent = found = game.extent
@@ -42,7 +47,8 @@ class Tolerance:
         # An expert that no policy comes near says nothing about the policies' scale.
         slack = found.rounding(expert)
         is_possible = (self._marks[0] - slack <= expert) & (expert <= self._marks[1] + slack)
-        self._expert_from_marks = np.abs(expert - self._marks) * (is_possible & game.has_expert)
+        is_possible &= has_expert and game.has_expert
+        self._expert_from_marks = np.abs(expert - self._marks) * is_possible
 
     def sizes(self, expectations: Floats) -> Floats:
         """Each feature's size, given a policy's expectations."""
@@ -73,14 +79,16 @@ class Tolerance:
         own += _FINEST / _ABOVE_ROUNDING * np.abs(self._game.expert_expectations)
         own += self._of_membership
         rounding = _ABOVE_ROUNDING * np.maximum(own, self._adversary.spread(weights, own))
-        rounding += _FINEST * (self._least_span or EPS * np.abs(self._marks).max())
+        rounding += _FINEST * self._least_span
         # Rounding in the weighted features blurs the bound for all, but never excuses a real loss.
         blurred = _COARSEST * np.maximum(self.spans, self._adversary.spread(weights, self.spans))
         rounding = np.where(self._varies, np.minimum(rounding, blurred), rounding)
         wanted = np.maximum(_RELATIVE * self.sizes(expectations), rounding)
         if settling:
             wanted = np.maximum(wanted, _SETTLED_FOR * self._least_span)
-        return np.where(wanted > 0, wanted, wanted.max() or _FINEST)
+        # Where nothing varies, a feature that is always 0 has no scale but that of the others.
+        has_scale = (wanted > 0) & (self._marks.any(axis=0) | self._varies.any())
+        return np.where(has_scale, wanted, wanted.max() or _FINEST)
 
     def aim(self, expectations: Floats, weights: Floats, upper: float = np.inf) -> float:
         """The one gap that solvers work to. `upper` is the best bound on the game so far."""

@@ -50,12 +50,13 @@ def _model(model: MDP) -> str:
     going = model.transitions.tocoo()
     parts = [going] if model.endings is None else [going, model.endings.tocoo()]
     rows = np.concatenate([part.row for part in parts])
+    order = np.argsort(rows, kind="stable")  # in any other order, the features' would be in doubt
     arguments: dict[str, Any] = {
-        "state": model.row_state[rows],
-        "action": model.row_action[rows],
-        "next_state": np.concatenate([part.col for part in parts]),
-        "probability": np.concatenate([part.data for part in parts]),
-        "ends": None if model.endings is None else np.arange(len(rows)) >= going.nnz,
+        "state": model.row_state[rows[order]],
+        "action": model.row_action[rows[order]],
+        "next_state": np.concatenate([part.col for part in parts])[order],
+        "probability": np.concatenate([part.data for part in parts])[order],
+        "ends": None if model.endings is None else order >= going.nnz,
         "terminal": np.flatnonzero(model.terminal) if model.terminal.any() else None,
         "n_states": model.n_states,
         "n_actions": model.n_actions,

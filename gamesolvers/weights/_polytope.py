@@ -14,6 +14,7 @@ from mdp.basics import EPS, Floats, as_floats, as_vector, frozen
 
 _EMPTY = 1e-13  # how far the statements may be from all holding, and still be thought to meet
 _ROUNDING = 64 * EPS  # of a statement's terms, to within which it counts as holding
+_TRACE = 1e-15  # of a weight, which a projection may leave
 _WIDEST_RATIO = 1e9  # between a statement's two sides; the linear programs drop smaller entries
 _MOST_ENTRIES = 50_000_000  # statements × features
 
@@ -91,7 +92,10 @@ class Polytope(WeightSet):
         for _ in range(3):  # each pass gains the digits that the one before lost to rounding
             if weights is member and self._excess(member).max(initial=0) <= 0:
                 return member
-            weights = member = SIMPLEX.nearest(self._projected(weights))
+            member = SIMPLEX.nearest(self._projected(weights))
+            # A weight that the statements hold at 0 must be exactly 0.
+            is_held = (self._rows[self._excess(member) > 0] > 0).any(axis=0)
+            weights = member = np.where(is_held & (member < _TRACE), 0.0, member)
         excess, room = np.maximum(self._excess(member), 0), -(self._rows @ self._inner)
         step = float((excess / np.maximum(room + excess, 1e-300)).max(initial=0))
         return member + min(2 * step, 1.0) * (self._inner - member)

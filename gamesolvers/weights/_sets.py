@@ -25,6 +25,7 @@ Objective = Literal["margin", "distance"]
 ON_THE_EDGE = 1e-9  # how far a solver's weights may be off a set and still guide the search
 _ARRIVED = 1e-13  # the relative distance at which a search for the nearest member ends
 _MOST_SEARCH_STEPS = 500
+_NO_WEIGHT = 1e-12  # what is left of weights that an iteration drives to 0
 _LEAST_WEIGHT = 0.1  # of its largest, at which some feature counts in the tolerance
 
 
@@ -178,7 +179,7 @@ class WeightSet(ABC):
     def resolution(self, tolerances: Floats, matters: Bools, weights: Floats) -> float:
         """The gap that resolves each feature that `matters` to its tolerance, near `weights`."""
         gap = float(np.abs(weights) @ tolerances)
-        if self.is_monotone and gap:
+        if self.is_monotone and gap > _NO_WEIGHT * tolerances.min():
             return gap
         costs = self._largest_weights(len(weights)) * tolerances  # the set may hold zero weights
         return max(gap, _LEAST_WEIGHT * float(costs[costs > 0].min())) if costs.any() else 1e-300

@@ -76,6 +76,20 @@ def test_constant_features_of_which_one_is_zero_on_the_paths_of_large_models(sol
     assert solution.lower <= 0 <= solution.upper <= 1e-12
 
 
+def test_an_expert_that_is_matched_exactly_ends_the_projection():
+    game = gs.Game(one_state(), [[0, 0.25]], mdp.Policy([[1.0]]))
+    with paths(as_if_large=True):
+        assert gs.solve(game, "corrective-projection", tol=1e-300).distance < 1e-14
+
+
+@pytest.mark.parametrize("solver", EXACT)
+def test_a_constant_that_is_taken_out_is_not_taken_for_an_expert(solver):
+    model = mdp.MDP.from_transitions([0, 1], [0, 0], [0, 0], [1, 1], start=1, discount=0)
+    solution = gs.solve(gs.Game(model, [[0.25, 0, 0], [0.25, 0, -0.25]]), solver)
+    assert solution.converged
+    assert solution.upper == pytest.approx(-0.25, abs=1e-10)
+
+
 def with_more(game, moves, states, actions, features, n_new=0):
     """The game with further rows, and `n_new` further states, for the same expert."""
     model = game.model

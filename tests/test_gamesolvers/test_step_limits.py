@@ -75,7 +75,7 @@ def test_every_solver_against_the_reference(game, name):
     try:
         solution = gs.solve(game, solver, callback=lambda at: not solver.exact and at.round > 20)
     except gs.Declined:
-        assert not solver.exact
+        assert not solver.exact or (solver.objective == "distance" and not game.has_expert)
         return
     assert solution.policy.probabilities.shape == (
         game.model.max_steps,

@@ -16,6 +16,7 @@ from gamesolvers.testing import as_code, fork
 from gamesolvers.testing.strategies import SETS, games
 from tests.reference import Reference
 from tests.reference_sets import contains, corners, payoff
+from tests.small_games import one_state
 from tests.yardstick import FEW, ExactYardstick
 
 EXACT = ("auto", "lp", "column-generation", "newton", "interior-point")
@@ -43,7 +44,9 @@ def assert_proven(game, solution, truth):
     assert contains(game.weights, solution.weights)
     assert best - charge - solution.weights @ game.expert_expectations <= solution.upper + noise
     assert solution.lower <= payoff(game.weights, earned - game.expert_expectations) + noise
-    assert solution.lower == -np.inf or (earned >= game.floors - 1e-12 * truth.reach).all()
+    # The manual's leeway is 3e-14·h²·r, where r is at most twice the largest value.
+    leeway = max(1e-12, 6e-14 * game.horizon) * truth.reach
+    assert solution.lower == -np.inf or (earned >= game.floors - leeway).all()
 
 
 @pytest.mark.parametrize("floors", [False, True])
@@ -83,6 +86,24 @@ def test_a_smaller_set_never_lowers_the_value_and_a_floor_never_raises_it(game, 
     floor = share * best + (1 - share) * solution.feature_expectations[0]
     floored = gs.solve(on(game, at_least={game.names[0]: floor}))
     assert floored.lower <= solution.upper
+
+
+@pytest.mark.parametrize("solver", EXACT)
+@pytest.mark.parametrize("floors", [None, [0.0]])
+def test_a_sample_of_zeros_leaves_the_answer_converged_and_undominated(solver, floors):
+    model, weights = one_state(3), gs.CVaR([[0], [0.25]], 0.5)
+    game = gs.Game(model, {"f": [[0, 0.25, -0.25]]}, weights=weights, at_least=floors)
+    solution = gs.solve(game, solver)
+    assert solution.converged
+    assert solution.feature_expectations == pytest.approx([0.5], abs=1e-4)
+
+
+@pytest.mark.parametrize("solver", EXACT)
+def test_a_weight_that_a_statement_holds_at_zero(solver):
+    game = on(fork((0, -1, 0), (0, -0.5, 0)), gs.Polytope([[0, 0, 0.25]], [0]))
+    solution = gs.solve(game, solver)
+    assert solution.converged
+    assert solution.weights == pytest.approx([0, 1, 0], abs=1e-5)
 
 
 def test_a_floor_has_its_price():

@@ -92,7 +92,7 @@ def approach_expert(
         closed = distance - oracle.distance_lower <= oracle.tolerance
         yield Candidate(point, claimed=closed, total_rounds=total, reward=unit(direction))
 
-        if stall.after(distance) == _PATIENCE:
+        if not distance or stall.after(distance) == _PATIENCE:
             return
         direction = -point.margins
         if memory is not None:

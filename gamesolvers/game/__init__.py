@@ -27,6 +27,7 @@ from gamesolvers.game._visitation import (
     caveat_of,
     logs_of,
     standard_visitation,
+    unmarked_ends,
     visitation,
     wording,
 )
@@ -56,6 +57,7 @@ __all__ = [
     "standard_visitation",
     "standardized_figures",
     "support_of",
+    "unmarked_ends",
     "visitation",
     "without_noise",
     "wording",

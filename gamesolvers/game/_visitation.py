@@ -12,6 +12,7 @@ from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._section6 import EstimatedGame
 from mdp import Demonstrations
 from mdp.basics import Ints
+from mdp.logs import dependent_cuts
 from mdp.model import Ending
 
 
@@ -106,6 +107,16 @@ def caveat_of(game: Game) -> str:
         "The solver's figures hold only in the model that was fitted to the logs, which "
         "flatters the policy: they are no guarantee."
     )
+
+
+def unmarked_ends(game: Game, logs: Demonstrations | None = None) -> str:
+    """Why the game's logs, or these, seem to have ends that are not marked. Usually nothing."""
+    logs = logs_of(game) if logs is None else logs
+    if logs is None:
+        return ""
+    model = game.given.model if isinstance(game, FittedGame) else game.model
+    seen = dependent_cuts(logs, model, is_model_given=not isinstance(game, FittedGame))
+    return seen and f"the episodes seem to have ends that are not marked ({seen})"
 
 
 def wording(game: Game) -> Wording:

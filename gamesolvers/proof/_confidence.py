@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from gamesolvers.game import FittedGame, Game, LearntGame, logs_of
+from gamesolvers.game import FittedGame, Game, LearntGame, logs_of, unmarked_ends
 from gamesolvers.proof._certificate import meets_floors
 from gamesolvers.proof._no_model import held_out_statement, pessimistic_statement, support_in
 from gamesolvers.proof._statement import Confidence
@@ -86,13 +86,16 @@ def confidence(
     resamples = None if resamples is None else as_count(resamples, "resamples", 0)
     if isinstance(game, LearntGame):
         said = replace(_without_model(game, policy, game.logs, delta), fitting=_fitting(game))
+        if said.has_unmarked_ends:
+            return said
         if not game.held_out.any():
             return replace(said, reason=_ALL_FITTED)
         if not game.produced(policy, getattr(solution, "feature_expectations", None)):
             return replace(said, reason=_FOREIGN)
         return held_out_statement(said, game, policy, game.moves, game.held_out, game.learnt)
     if isinstance(game, FittedGame):
-        return replace(_without_model(game, policy, game.logs, delta), reason=_ALL_FITTED)
+        said = _without_model(game, policy, game.logs, delta)
+        return replace(said, reason=said.reason or _ALL_FITTED)
     if not isinstance(game.expert, Demonstrations):
         raise InputError("a statement of confidence needs a game whose expert is demonstrations")
     return _with_model(game, policy, game.expert, delta, resamples, as_count(seed, "seed", 0))
@@ -135,6 +138,8 @@ def judge(
             "or use gs.confidence"
         )
     said = replace(_without_model(game, policy, fresh, delta), is_assumed_unseen=not is_own)
+    if said.has_unmarked_ends:
+        return said
     if not is_reused:
         said = replace(said, support=support_in(game, policy, game.logs.joined(fresh), game.given))
     visits = moves.visits.astype(np.float64)
@@ -161,6 +166,8 @@ def _with_model(
     seed: int,
 ) -> Confidence:
     said = _both_ways(game, game.features, partial(model_statement, policy, logs), delta)
+    if (said := _unless_unmarked(said, game, logs)).has_unmarked_ends:
+        return said
     return add_interval(said, logs, game.features, resamples, seed)
 
 
@@ -171,7 +178,24 @@ def _without_model(
     delta: float,
 ) -> Confidence:
     state = partial(pessimistic_statement, game, policy, logs)
-    return _both_ways(game, game.given, state, delta)
+    return _unless_unmarked(_both_ways(game, game.given, state, delta), game, logs)
+
+
+def _unless_unmarked(said: Confidence, game: Game, logs: Demonstrations) -> Confidence:
+    """Every bound takes a cut-off episode to go on, so none holds if it really ended."""
+    if not (reason := unmarked_ends(game, logs)):
+        return said
+    endless = np.full(game.k, np.inf)
+    floored = np.flatnonzero(game.floors > -np.inf)
+    return replace(
+        said,
+        has_unmarked_ends=True,
+        reason=reason,
+        margins=-endless,
+        ceilings=None if said.ceilings is None else endless,
+        tail=endless,
+        unproven_floors=tuple(game.names[i] for i in floored),
+    )
 
 
 def _both_ways(

@@ -12,6 +12,10 @@ from mdp.basics import Floats
 from mdp.logs import WELL_OBSERVED
 
 _GROWTHS = 2 ** (np.arange(1, 161) / 8)  # of the number of episodes
+_MARK_THE_ENDS = (
+    "An episode with no mark is taken to go on, so the figures ignore the risk of ending. Mark "
+    "those that really ended as `terminated`, or name the states that end one as `terminal`."
+)
 
 
 class Totals(NamedTuple):
@@ -40,7 +44,7 @@ class Confidence:
         errors: The approximate half-width of each estimate, or None likewise.
         reason: Why there is no interval, if there is none.
         margin: The payoff that is proven with probability 1 − `delta`. It is −inf with a discount
-            of 1, no model and no limit on the steps.
+            of 1, no model and no limit on the steps, and if there are unmarked ends.
         margins: The least that the true margins can be, with that probability.
         ceilings: The most that they can be. It is None unless a weight may be negative.
         sampling: What `margins` allow for sampling error.
@@ -56,6 +60,8 @@ class Confidence:
         is_assumed_unseen: Whether only the caller knows that the policy was not fitted to those.
         misfit: Sentences on how the logs contradict a given model. If there are any, nothing is
             claimed about the true expert.
+        has_unmarked_ends: Whether the logs stop after some actions or states far more often than
+            chance allows. If so, nothing is claimed, and the estimates may be far off.
         support: With a learnt model, the shares of the policy's time on pairs that are
             `well_observed`, `thin` and `unobserved`.
         fitting: How a learnt model was fitted, in words.
@@ -100,6 +106,7 @@ class Confidence:
     floors: Floats | None = None
     unproven_floors: tuple[str, ...] = ()
     discount: float = 1.0
+    has_unmarked_ends: bool = False
 
     @property
     def margin(self) -> float:
@@ -129,6 +136,8 @@ class Confidence:
 
         With a model that is for the proof, and with none for the interval.
         """
+        if self.has_unmarked_ends:
+            return None
         if self.support is None and not self.misfit and self.margin < 0:
             centre, width = self.estimates - self.tail, self.sampling
         elif (
@@ -147,6 +156,13 @@ class Confidence:
 
     def notes(self) -> list[str]:
         """The statement, a sentence or two an item. The first is the one to lead with."""
+        if self.has_unmarked_ends:
+            return [
+                f"These logs cannot show how the policy compares with the expert: {self.reason}. "
+                "It may be worse.",
+                _MARK_THE_ENDS,
+                *self.misfit,
+            ]
         if self.misfit:
             notes = [
                 "The logs contradict the model, so nothing is claimed about the true expert.",
@@ -184,7 +200,7 @@ class Confidence:
             return dict(zip(self.names, vector.tolist(), strict=True))
 
         plain = "delta episodes held_out estimate reason episodes_needed tail_share fitting"
-        plain += " is_assumed_unseen"
+        plain += " is_assumed_unseen has_unmarked_ends"
         vectors = ("margins", "estimates", "errors", "sampling", "tail", "model", "completed")
         return {
             **{name: getattr(self, name) for name in plain.split()},

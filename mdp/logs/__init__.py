@@ -2,6 +2,7 @@
 
 from mdp.logs._behaviour import behaviour_from_counts, plausible_rows
 from mdp.logs._bins import Bins
+from mdp.logs._cuts import dependent_cuts
 from mdp.logs._demonstrations import Demonstrations, logs_if_trajectories
 from mdp.logs._estimate import Estimate, Estimator, Tail
 from mdp.logs._fit import misfit, replayed
@@ -37,6 +38,7 @@ __all__ = [
     "UpperBound",
     "act_alike",
     "behaviour_from_counts",
+    "dependent_cuts",
     "is_part_of",
     "logs_if_trajectories",
     "misfit",

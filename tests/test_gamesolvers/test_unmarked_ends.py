@@ -1,0 +1,81 @@
+"""Logs that stop for a reason get no verdict, and those that stop by chance keep theirs."""
+
+import numpy as np
+import pytest
+
+import gamesolvers as gs
+import mdp
+from gamesolvers.game import unmarked_ends
+
+REVENUE = [1.0, 1.5]  # of the gentle and the pushy action
+
+
+def customers(leave, episodes=2000, seed=0, cut=0.0, marked=False, longest=100, last_action=True):
+    """`leave` is the (S, 2) chance that a move is the last, and `cut` that the recording stops."""
+    rng, shape = np.random.default_rng(seed), (episodes, longest)
+    states, actions = rng.integers(len(leave), size=shape), 1 * (rng.random(shape) < 0.2)
+    ends, cuts = rng.random(shape) < leave[states, actions], rng.random(shape) < cut
+    cuts[:, -1] = True
+    last = (ends | cuts).argmax(axis=1)
+    ended = ends[np.arange(episodes), last] & marked
+    return mdp.Demonstrations(
+        [s[: n + 1] for s, n in zip(states, last, strict=True)],
+        [a[: n + last_action] for a, n in zip(actions, last, strict=True)],
+        ended,
+    )
+
+
+def learnt(logs, states=10, **options):
+    features = np.tile(REVENUE, (states, 1))[..., None]
+    return gs.game_from_logs(logs, features, discount=0.95, min_visits=10, **options)
+
+
+CHURN = np.tile([0.02, 0.25], (10, 1))
+
+
+@pytest.mark.parametrize("kind", ["follow", "section6", "given"])
+def test_no_gain_is_claimed(kind):
+    logs = customers(CHURN)
+    model = mdp.MDP.from_arrays(
+        np.full((10, 2, 10), 0.1), layout="san", start=np.full(10, 0.1), discount=0.95
+    )
+    given = gs.Game(model, {"revenue": np.tile(REVENUE, (10, 1))}, logs)
+    game = given if kind == "given" else learnt(logs, method=kind)
+    solution = gs.solve(game)
+    for said in (
+        gs.confidence(game, solution),
+        gs.score(game, solution, customers(CHURN, seed=1)).confidence,
+    ):
+        assert (said.has_unmarked_ends, said.interval, said.margin) == (True, None, -np.inf)
+        assert "after action 1" in str(said) and "`terminated`" in str(said)
+        assert said.to_dict()["margin"] is None
+    assert "beats" not in (summary := gs.Comparison(game, [solution]).summary())
+    assert "not marked" in summary
+
+
+def test_marking_the_ends_gives_the_true_margin():
+    game = learnt(customers(CHURN, marked=True))
+    low, high = gs.confidence(game, gs.solve(game)).interval
+    assert low < 1 / (1 - 0.95 * 0.98) - 1.1 / (1 - 0.95 * 0.934) < high
+
+
+@pytest.mark.parametrize("states, last_action", [(10, True), (10, False), (5000, True)])
+def test_ends_that_depend_on_the_state(states, last_action):
+    leave = np.where(np.arange(states) % 5, 0.02, 0.25)[:, None] * [1, 1]
+    assert unmarked_ends(learnt(customers(leave, 4000, last_action=last_action), states))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_cuts_by_chance_or_by_the_clock_pass(seed):
+    for logs in (
+        customers(0 * CHURN, 300, seed),
+        customers(0 * CHURN, 1000, seed, cut=0.1),
+        customers(0 * CHURN, 1000, seed, cut=0.1, last_action=False),
+        customers(CHURN, 1000, seed, cut=0.1, marked=True),
+    ):
+        assert not unmarked_ends(learnt(logs))
+
+
+def test_batches_of_two_lengths_pass():
+    batches = customers(0 * CHURN[:3], 300, longest=20), customers(0 * CHURN, 300, longest=40)
+    assert not unmarked_ends(learnt(batches[0].joined(batches[1])))

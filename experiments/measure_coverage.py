@@ -46,6 +46,16 @@ def small(discount: float = 0.8) -> Maker:
     return make
 
 
+def limited(steps: int) -> Maker:
+    """The small games, with no discount and a limit on the steps."""
+
+    def make(seed: int) -> World:
+        world = small()(seed)
+        return world._replace(model=world.model.with_max_steps(steps).with_discount(1))
+
+    return make
+
+
 def sparse(states: int, mistakes: float, k: int = 1) -> Maker:
     """4 actions with 3 successors each. The expert is optimal, but for its random `mistakes`."""
 
@@ -115,6 +125,10 @@ CASES = {
     "6 states, 30 episodes": Case(small(), 30),
     "6 states": Case(small(), 2_000),
     "6 states, cut off after 4 steps": Case(small(), 2_000, 4),
+    "6 states, discount 1, 30 episodes": Case(small(1.0), 30, 1_000),
+    "6 states, discount 1": Case(small(1.0), 2_000, 1_000),
+    "6 states, limit of 8 steps, 30 episodes": Case(limited(8), 30, 9),
+    "6 states, limit of 8 steps": Case(limited(8), 2_000, 9),
     "100 states, poor expert, few episodes": Case(sparse(100, 1.0), 100),
     "100 states, poor expert": Case(sparse(100, 1.0), 2_000),
     "100 states, 4 features": Case(sparse(100, 0.5, 4), 2_000, share=0.5),

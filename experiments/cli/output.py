@@ -118,10 +118,11 @@ def print_table(rows: Iterable[Sequence[str]]) -> None:
 
 def print_comparison(comparison: "gs.Comparison", labels: Sequence[str] | None = None) -> None:
     """The solutions under the names that they were asked for by, and what they mean."""
+    from gamesolvers.text import with_method
+
     header, advice = [""], []
     for label, solution in zip(labels or comparison.labels, comparison, strict=True):
-        used = "" if solution.method == solution.solver else f" ({solution.method})"
-        header.append(label + used)
+        header.append(with_method(label, solution.solver, solution.method))
         if not solution.converged:
             advice.append(f"{label}: {solution.status.advice}")
     first, *others = comparison.tables()

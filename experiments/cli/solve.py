@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -17,6 +17,9 @@ from experiments.cli.output import (
     say,
 )
 from experiments.cli.source import Source, what_was_read, with_source
+
+if TYPE_CHECKING:
+    import gamesolvers as gs
 
 
 @with_source
@@ -53,7 +56,6 @@ def solve(
     import gamesolvers as gs
     from experiments.own_code import check_pairing
     from gamesolvers.analysis import ending_alerts
-    from gamesolvers.game import caveat_of
     from gamesolvers.proof import has_logs
     from mdp.basics import as_chance
 
@@ -77,18 +79,16 @@ def solve(
         solution, failures.interruption = caught.solution, caught
     if save_solution:
         failures.attempt(solution.save, save_solution)
-    comparison, is_fitted = gs.Comparison(game, [solution]), bool(caveat_of(game))
+    comparison = gs.Comparison(game, [solution])
     if save_policy and not comparison.meets_floors:
         note(f"{save_policy} is not written, since no policy was found that meets the floors.")
     elif save_policy:
         failures.attempt(gs.save_policy, game, solution.policy, save_policy)
 
-    # With no model the solver's figures are fitted ones, so those of held-out episodes go first.
-    # So does the news that the logs contradict a given model.
-    trust_leads = is_fitted or game.is_replayed
-    if not (as_json or trust_leads):
-        print_comparison(comparison, [solver])
     trust = explained = None
+    is_printed = not (as_json or has_logs(game))
+    if is_printed:
+        print_comparison(comparison, [solver])
     if report and not failures.interruption:
         explained = failures.attempt(partial(gs.explain, delta=delta), game, solution)
     if explained and report:
@@ -101,12 +101,29 @@ def solve(
         first = {"confidence": trust.to_dict()} if trust else {}
         print_json(first | solution.to_dict() | {"alerts": alerts} | what_was_read(game))
     else:
-        if trust:
-            say(f"{trust}\n" if trust_leads else f"\n{trust}")
-        if trust_leads:
-            say(f"In the {'fitted' if is_fitted else 'given'} model only:")
+        heading = _heading(game, solution, trust)
+        if heading:
+            say(f"{trust}\n\n{heading}" if trust else heading)
+        if not is_printed:
             print_comparison(comparison, [solver])
-        for alert in alerts:
+        if trust and not heading:
+            say(f"\n{trust}")
+        said = comparison.notes() if alerts else []
+        for alert in (alert for alert in alerts if alert not in said):
             say(f"\n{alert}")
     failures.report()
     exit_if_floors_unmet(comparison)
+
+
+def _heading(game: "gs.Game", solution: "gs.Solution", trust: "gs.Confidence | None") -> str:
+    """The words over the solver's figures, where the logs' verdict must come before them."""
+    if solution.caveat:
+        return "In the fitted model only:"
+    if game.is_replayed:
+        return "In the given model only:"
+    if trust is None:
+        return ""
+    is_doubtful = (
+        trust.interval is None or max(trust.interval[0], trust.margin) <= 0 < solution.lower
+    )
+    return "Against the logs' estimate of the expert only:" * is_doubtful

@@ -7,12 +7,14 @@ import numpy as np
 
 from gamesolvers.analysis._floors import floor_remarks, floor_table, unmet_floors
 from gamesolvers.analysis._labels import labelled, numbered
+from gamesolvers.analysis._units import units_hint
 from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, solve
 from gamesolvers.game import (
     Game,
     for_which_weights,
     legend,
     standardized_figures,
+    unmarked_ends,
     wording,
 )
 from gamesolvers.oracle import OracleChoice, get_oracle
@@ -30,6 +32,10 @@ from mdp.basics import Floats
 
 _NOISE_DIGITS = 2  # of a figure that is within the tolerance of 0
 _ROUNDING = 1e-9  # of the features' sizes: more than this is never put down to rounding
+_UNMARKED = (
+    "The logs seem to have ends that are not marked, and the solver's figures hold only in a model "
+    "in which those episodes go on: they are no guarantee."
+)
 
 
 def compare(
@@ -187,6 +193,8 @@ class Comparison(Tabular, Sequence[Solution]):
         lower, upper = self._at_least(self.lower), self._at_most(self.upper)
         label = self.labels[self.index(best)]
         expert, caveat = wording(self.game)
+        if unmarked_ends(self.game):
+            caveat = _UNMARKED
         if not self.meets_floors:
             return f"{caveat} {unmet_floors(self.game, best, self.upper)}".lstrip()
         meets = "meets the floors and " * self.game.has_floors
@@ -247,7 +255,7 @@ class Comparison(Tabular, Sequence[Solution]):
         if self.game.has_floors and self._best:
             notes += floor_remarks(self.game, self._best)
         if self.solutions:
-            notes += legend(self.game)
+            notes += legend(self.game) + units_hint(self.game, self._best)
         if self.game.standardized and self.solutions:
             units = (f"{self.game.names[i]} {self.game.units[i]:.{DIGITS}g}" for i in self._shown())
             notes.append(

@@ -140,7 +140,8 @@ def consistent_weights(
 
     Args:
         game: A game with an expert.
-        slack: How much more the expert may lose than it must.
+        slack: How much more the expert may lose than it must. The ranges hold the expert's own
+            weights if its mistakes cost no more than `regret + slack` under them.
         delta: With logs, the ranges allow for sampling error, and this is about the chance that
             they are wrong. None takes the logs' estimate as exact.
         time_limit: The most seconds to spend, by default unlimited.
@@ -227,8 +228,10 @@ def _meaning(game: Game, solution: Solution, slack: float) -> str:
     if solution.lower > solution.tolerance:
         return (
             f"No allowed weights make {expert} optimal: under each, some policy gains at least "
-            f"{at_least(solution.lower, 4)}. The ranges hold all weights under which the expert "
-            f"comes nearest{more}."
+            f"{at_least(solution.lower, 4)}. The ranges hold only the weights under which the "
+            f"expert comes nearest{more}. Those may be far from the expert's own, however narrow "
+            "the ranges are. To cover an expert who makes mistakes, give gs.consistent_weights "
+            "a `slack` as large as what the mistakes may cost."
         )
     return (
         f"The ranges hold all allowed weights under which the expert is optimal{more}. At the best "

@@ -2,14 +2,12 @@
 
 import numpy as np
 
+from gamesolvers.analysis._dead_ends import dead_end_alerts
 from gamesolvers.analysis._endings import Endings, Ends
 from gamesolvers.analysis._section import VISIBLE, Section, count, figure, label, percent
 from gamesolvers.game import Game, caveat_of, without_noise
 from gamesolvers.text import at_least
 from mdp import Policy
-from mdp.basics import Floats
-from mdp.dynamics import Chain
-from mdp.model import Ending
 
 _MOST_PLACES = 8
 _NEGLIGIBLE = 1e-6  # a share of episodes
@@ -19,30 +17,14 @@ _LONG = 5  # horizons
 
 
 def ending_alerts(game: Game, policy: Policy) -> list[str]:
-    """Say if a policy quits at once or never ends. This looks no further than the first step."""
-    if game.model.max_steps or not (ends := Ends(game.standard.model)).exist:
+    """Say if a policy quits at once, never ends, or stops short of the ends that are marked."""
+    if game.model.max_steps:
+        return dead_end_alerts(game, lambda: policy.row_probabilities(game.standard.model))
+    if not (ends := Ends(game.standard.model)).exist:
         return []
     chances = without_noise(game, policy, VISIBLE).row_probabilities(ends.model)
     found = alerts(game, ends, ends.follow([(1.0, chances)], work=0), None)
-    return found + dead_end_alerts(game, chances)
-
-
-def dead_end_alerts(game: Game, chances: Floats) -> list[str]:
-    """Say if a model marks its ends, and the policy stops short of them where nothing is paid."""
-    own, model = game.model, game.standard.model
-    if not (isinstance(model, Ending) and own.may_end):
-        return []
-    if not (dead := model.unmarked_ends()).any():
-        return []
-    chain = Chain(model)
-    chain.use(chances)
-    if (visits := chain.visits() * dead).sum() <= _NEGLIGIBLE:
-        return []
-    return [
-        f"In {percent(visits.sum())} of episodes the policy stops short of a marked end, most "
-        f"often in state {label(own.state_label(int(visits.argmax())))}. Nothing more can be "
-        "earned or lost there, so it counts as an end. If it is a trap, give staying there a cost."
-    ]
+    return found + dead_end_alerts(game, lambda: chances)
 
 
 def alerts(game: Game, ends: Ends, policy: Endings, expert: Endings | None) -> list[str]:

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gamesolvers.analysis._choices import action_shares, actions_section
+from gamesolvers.analysis._dead_ends import dead_end_alerts
 from gamesolvers.analysis._endings import Endings, Ends
-from gamesolvers.analysis._episodes import alerts, dead_end_alerts, endings_section
+from gamesolvers.analysis._episodes import alerts, endings_section
 from gamesolvers.analysis._measure import GivenPolicy, measure
 from gamesolvers.analysis._premises import premises
 from gamesolvers.analysis._ranking import Ranking
 from gamesolvers.analysis._score import MOST_FEATURES, Score
 from gamesolvers.analysis._section import VISIBLE, Section, percent
+from gamesolvers.analysis._units import units_hint
 from gamesolvers.game import Game, visitation, without_noise
 from gamesolvers.text import discounted, printable
 from mdp import Demonstrations, InputError, MixedPolicy, Policy
@@ -106,7 +108,7 @@ class Explanation:
         if ends.exist:
             self.endings = {who: ends.follow(self._drawn(who)) for who in self.choices}
             self.alerts += alerts(game, ends, self.endings["policy"], self.endings.get("expert"))
-            self.alerts += dead_end_alerts(game, own)
+            self.alerts += dead_end_alerts(game, lambda: own)
         if (seen := ranking.seen) is not None:
             acting = ranking.visits["policy"] * ~ends.stops
             if (share := acting @ (seen.states == 0) / (acting.sum() or 1)) >= _UNSEEN:
@@ -117,6 +119,7 @@ class Explanation:
                 )
         if (found := score.solution) and not found.converged and found.shortfall is None:
             self.alerts.append(f"A better policy may exist. {found.status.advice}")
+        self.alerts += units_hint(game, score.solution)
         self.premises = premises(game, score.solution)
 
     def _drawn(self, who: str) -> list[tuple[float, Floats]]:

@@ -16,6 +16,7 @@ from gamesolvers.text import (
     quoted,
 )
 from mdp.basics import Floats, Ints
+from mdp.model import feature_ranges
 
 
 def floor_table(game: Game, answers: Mapping[str, tuple[Floats, Floats | None]]) -> Rows:
@@ -56,7 +57,20 @@ def unmet_floors(game: Game, solution: Solution, upper: float) -> str:
     )
     return (
         f"No policy{allowed} meets the floors: each misses {missed} by a shortfall of at least "
-        f"{at_least(least, DIGITS)}.{_thin_pairs(game)}"
+        f"{at_least(least, DIGITS)}.{_wrong_sign(game) or _thin_pairs(game)}"
+    )
+
+
+def _wrong_sign(game: Game) -> str:
+    """A cost is negated, so a budget for it is a floor below 0."""
+    features = game.given if isinstance(game, FittedGame) else game.features
+    highest = feature_ranges(features, np.ones(features.model.n_rows, bool)).high
+    if not (wrong := np.flatnonzero((game.floors > 0) & (highest <= 0))).size:
+        return ""
+    name, floor = game.names[wrong[0]], f"{game.floors[wrong[0]] * game.units[wrong[0]]:.{DIGITS}g}"
+    return (
+        f" {name!r} is never above 0. To allow a loss of up to {floor} in it, give the floor as "
+        f"{name}=-{floor}."
     )
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from gamesolvers.analysis._section import count, figure, label
 from gamesolvers.driver import Solution
 from gamesolvers.game import Game, caveat_of, for_which_weights, logs_of, standardized_figures
+from gamesolvers.text import with_method
 from mdp import MixedPolicy
 from mdp.dynamics import reachable
 
@@ -28,8 +29,8 @@ def premises(game: Game, solution: Solution | None) -> list[str]:
             f"{units}{', …' * (game.k > _MOST_UNITS)}."
         )
     if solution is not None:
-        method = f" ({solution.method})" * (solution.method != solution.solver)
-        found.append(f"The solver was {solution.solver}{method}. {solution.status.advice}")
+        solver = with_method(solution.solver, solution.solver, solution.method)
+        found.append(f"The solver was {solver}. {solution.status.advice}")
     return found
 
 

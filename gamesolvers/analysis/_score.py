@@ -123,7 +123,7 @@ class Score(Tabular):
         """What the figures show, with the sentence that matters most first."""
         notes = self._of_the_payoff()
         if self.floors.missed.size:
-            notes.insert(0, self.floors.verdict())
+            notes = [self.floors.verdict(), *self.floors.misses(), *notes]
         elif self.game.has_floors and self.confidence is None:
             notes.insert(1, self.floors.verdict())
         return (
@@ -177,6 +177,8 @@ class Score(Tabular):
 
         columns = {"feature": [label(game.names[i]) for i in shown]}
         if game.k > 1:
+            if trust and (np.abs(self.margins - self.in_model) > self.noise).any():
+                weights = game.weights.worst_weights(self.margins)  # those of the verdict
             sizes = Tolerance(game.played, game.weights).units(self.totals_in_model)
             columns["weight"] = [figure(w, digits=3) for w in shown_weights(weights, sizes)[shown]]
         if (theirs := self.expert_totals) is not None:

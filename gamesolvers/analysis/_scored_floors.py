@@ -8,6 +8,7 @@ from gamesolvers.analysis._section import Section
 from gamesolvers.driver import Solution, Tolerance
 from gamesolvers.game import Game, wording
 from gamesolvers.proof import meets_floors, proven_shortfall, proven_upper
+from gamesolvers.text import DIGITS, MOST_FEATURES_SHOWN, at_most
 from mdp.basics import Floats
 
 _SAME = 1e-9  # relative
@@ -31,6 +32,16 @@ class FloorCheck:
         if solution is None or solution.meets_floors:
             return missed
         return f"{missed} {unmet_floors(game, solution, solution.upper)}"
+
+    def misses(self) -> list[str]:
+        """The first few totals that miss their floors, in the features' own units."""
+        game = self._game
+        totals, floors = self._totals * game.units, game.floors * game.units
+        return [
+            f"Its total of {game.names[i]!r} is {at_most(totals[i])}, against a floor of "
+            f"{floors[i]:.{DIGITS}g}."
+            for i in self.missed[:MOST_FEATURES_SHOWN]
+        ]
 
     def section(self) -> Section:
         """The floors beside the policy's totals, with a solution's prices."""

@@ -75,9 +75,15 @@ def solve(
     chosen, tol = get_solver(solver), None if tol is None else as_positive(tol, "tol")
     recipe, whole, game = get_oracle(oracle), game, game.played
     if not (game.weights.is_simplex or chosen.takes_any_weights):
-        raise Declined(f"it plays only the simplex of weights, not {game.weights!r}: use 'auto'")
+        raise Declined(
+            f"the solver {chosen.name!r} plays only the simplex of weights, not {game.weights!r}, "
+            "as it does not set `takes_any_weights`: use 'auto'"
+        )
     if game.has_floors and not chosen.takes_floors:
-        raise Declined("it cannot keep to floors: use 'auto'")
+        raise Declined(
+            f"the solver {chosen.name!r} cannot keep to floors, as it does not set `takes_floors`: "
+            "use 'auto'"
+        )
     if game.model.loops and not chosen.takes_loops:
         raise Declined(NO_HORIZON)
     # Any other planner is under study itself, so it meets the game as the user wrote it.

@@ -32,7 +32,7 @@ class Declined(InputError):
         ...     gs.solve(game.with_rules(at_least={"safety": 1.5}), "mwal")
         ... except gs.Declined as reason:
         ...     print(reason)
-        it cannot keep to floors: use 'auto'
+        the solver 'mwal' cannot keep to floors, as it does not set `takes_floors`: use 'auto'
     """
 
 

@@ -2,7 +2,13 @@
 
 from gamesolvers.text._display import Tabular
 from gamesolvers.text._figures import DIGITS, at_least, at_most, discounted, shown_weights
-from gamesolvers.text._named import check_keywords, configured, read_named, read_settings
+from gamesolvers.text._named import (
+    check_keywords,
+    configured,
+    read_named,
+    read_settings,
+    with_method,
+)
 from gamesolvers.text._tables import (
     MOST_FEATURES_SHOWN,
     Rows,
@@ -29,4 +35,5 @@ __all__ = [
     "read_named",
     "read_settings",
     "shown_weights",
+    "with_method",
 ]

@@ -82,3 +82,10 @@ def _read_value(text: str) -> Any:
     except ValueError:
         return text
     return int(value) if isinstance(value, float) and value.is_integer() else value  # 1e6 rounds
+
+
+def with_method(label: str, solver: str, method: str) -> str:
+    """A solver's label and what it did, without saying its name twice."""
+    if method == solver or method.startswith((f"{solver} (", f"{solver}, ")):
+        return label + method.removeprefix(solver)
+    return f"{label} ({method})"

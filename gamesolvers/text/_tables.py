@@ -12,11 +12,19 @@ Rows: TypeAlias = list[list[str]]
 
 MOST_FEATURES_SHOWN = 12
 
+# Plain pdfLaTeX stops at these letters, which are common in the names of features.
+_MATHS = (
+    "αalpha βbeta γgamma δdelta ϵepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi "
+    "ρrho σsigma ςvarsigma τtau υupsilon φvarphi ϕphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta "
+    "ΛLambda ΞXi ΠPi ΣSigma ΦPhi ΨPsi ΩOmega ≤leq ≥geq ≠neq ≈approx √surd"
+)
 _LATEX = str.maketrans(
     {letter: f"\\{letter}" for letter in "&%$#_{}"}
     | {letter: f"{{{letter}}}" for letter in "[]*"}  # or they would be options of a line break
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "−": "$-$", "±": r"$\pm$", "∞": r"$\infty$"}
+    | {word[0]: f"$\\{word[1:]}$" for word in _MATHS.split()}
+    | {chr(ord("₀") + digit): f"$_{digit}$" for digit in range(10)}
     | {"×": r"$\times$", "ε": r"$\varepsilon$"}
 )
 _POWER = re.compile(r"\b(\d+(?:\.\d+)?)e(?:(-|\$-\$)|\+)?0*(\d+)\b")  # as in 3.2e-09, once escaped

@@ -7,6 +7,7 @@ from mdp.model._ending import (
     ending_features,
     loop_potentials,
     paying_rows,
+    spent_states,
     sure_to_end,
     up_to_the_end,
 )
@@ -56,6 +57,7 @@ __all__ = [
     "paying_rows",
     "row_occupancy",
     "row_reward",
+    "spent_states",
     "standard",
     "standard_reward",
     "sure_to_end",

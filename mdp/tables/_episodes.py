@@ -164,7 +164,9 @@ class Episodes:
             raise self.error(
                 gaps.argmax() + 1,
                 "step",
-                f"{missing} missing; if these are times at uneven intervals, give "
+                f"{missing} missing; if a row was lost, split the episode there by giving the "
+                f"later rows a new label{', and count their steps afresh' * is_count}; if "
+                "these are times at uneven intervals, give "
                 f"{naming('time', column.name)}",
             )
 

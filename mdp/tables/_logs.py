@@ -110,7 +110,10 @@ class LogTable:
         moves = self._table.rows(self._episodes.rows(earlier))
         following = states.encode(LabelColumn(moves, "next_state", blank_allowed=True))
         if (wrong := (following != state[earlier + 1]) & (following != BLANK)).any():
-            reason = "the next row has another state, so rows are missing or out of order"
+            reason = (
+                "the next row has another state, so rows are missing or out of order; if a row "
+                "was lost, split the episode there by giving the later rows a new label"
+            )
             raise self._episodes.error(earlier[wrong.argmax()], "next_state", reason)
 
     def _read_endings(self) -> Bools:

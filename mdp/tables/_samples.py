@@ -42,9 +42,15 @@ class _ByFeature(Roles):
                 raise InputError(f"{source} has two columns for the feature {name!r}")
             if not positions or positions[0] in taken:
                 shown = ", ".join(repr(header[:40]) for header in headers[:12]) or "none"
+                advice = ""
+                if name.startswith("-") and key(name) in map(key, headers):
+                    advice = (
+                        f". The cost {name[1:]!r} became the feature {name!r}, so rename its "
+                        f"column to {name!r}. A positive weight there means that less is better"
+                    )
                 raise InputError(
                     f"{source} has no column {name!r}, and samples need one for each feature. "
-                    f"Its columns are {shown}"
+                    f"Its columns are {shown}{advice}"
                 )
             taken[positions[0]] = None
         return {"sample": list(taken)}

@@ -130,7 +130,8 @@ def print_comparison(comparison: "gs.Comparison", labels: Sequence[str] | None =
     for table in others:
         say("")
         print_table(table)
-    say("\n".join(["", *comparison.notes(), *advice]).replace("`min_visits`", "--min-visits"))
+    text = "\n".join(["", *comparison.notes(), *advice]).replace("`min_visits`", "--min-visits")
+    say(text.replace("`gs.RelativeGain()`", "--relative-gain"))
 
 
 def exit_if_floors_unmet(comparison: "gs.Comparison") -> None:

@@ -22,5 +22,5 @@ def units_hint(game: Game, solution: Solution | None) -> list[str]:
     least, most = game.names[np.argmax(solution.weights * small)], game.names[spread.argmax()]
     return [
         f"Nearly all the weight is on features in small units, such as {least!r}, so {most!r} "
-        "hardly counts. If the units are not comparable, use --relative-gain or gs.RelativeGain()."
+        "hardly counts. If the units are not comparable, use `gs.RelativeGain()`."
     ]

@@ -45,10 +45,10 @@ def test_the_weights_of_a_score_are_those_of_its_verdict():
 
 def test_unlike_units_get_a_hint():
     game = bandit({"dollars": [[1000, 0]], "safety": [[0, 1]]})
-    assert "--relative-gain" in str(gs.compare(game, ["auto"]))
-    assert any("--relative-gain" in alert for alert in gs.explain(game, gs.solve(game)).alerts)
+    assert "RelativeGain()`" in str(gs.compare(game, ["auto"]))
+    assert any("RelativeGain()`" in alert for alert in gs.explain(game, gs.solve(game)).alerts)
     for quiet in (game.with_rules(gs.RelativeGain()), load_problem("driving")):
-        assert "--relative-gain" not in str(gs.compare(quiet, ["auto"]))
+        assert "RelativeGain()`" not in str(gs.compare(quiet, ["auto"]))
 
 
 def test_the_nearest_weights_are_not_called_the_experts():

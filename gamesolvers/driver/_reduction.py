@@ -188,10 +188,11 @@ class _Trimmed(Reduction):
         game, states, found = self.whole, self._part.states, self._extent
         constant = float(dual.weights @ self._constants)
         reward = game.features.reward(dual.weights) - constant
-        # If nothing that is kept varies, a loss need only outweigh what may be gained before it.
-        reach = game.horizon * (
-            float(np.abs(dual.weights) @ (found.high - found.low))
-            or float(reward[reachable(game.model)[game.model.row_state]].max(initial=0))
+        # A loss must also outweigh what may be gained on the other rows that were left out.
+        is_reachable = reachable(game.model)[game.model.row_state]
+        reach = game.horizon * max(
+            float(np.abs(dual.weights) @ (found.high - found.low)),
+            float(reward[is_reachable & ~found.rows].max(initial=0)),
         )
         planner = Planner(game.model)
         if dual.values is not None:
@@ -203,9 +204,7 @@ class _Trimmed(Reduction):
         # Where nothing ends, values may be off by a constant, which matters once something can.
         if dual.values is None or not self.is_exact or game.model.may_end > self.game.model.may_end:
             # Values for a higher reward prove just as much, and have no huge losses to round.
-            reward = (
-                np.maximum(reward, -_DEEPEST * reach) * reachable(game.model)[game.model.row_state]
-            )
+            reward = np.maximum(reward, -_DEEPEST * reach) * is_reachable
             planner.values[:] = 0
             planner.run(reward, 0.0)
         else:

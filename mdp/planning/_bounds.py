@@ -122,6 +122,8 @@ def bound_expectations(
         error = _ROUNDED_UP * (error + rest * np.maximum(met.high, -met.low))
     occupancy = visits[model.row_state] * row_probabilities
     usage = features.expectations(occupancy, absolute=True)
+    if slack and error.any() and not usage.any():  # the slack came from values that it never meets
+        return bound_expectations(features, row_probabilities, visits, 0.0)
     error += summation_error(features) * usage
     expectations, most = (
         features.expectations(occupancy),

@@ -155,6 +155,21 @@ def test_an_avoidable_penalty_changes_nothing(game, solver, as_if_large, data):
     assert solution.lower == pytest.approx(Reference.of(game).value, abs=4e-6 * game.horizon)
 
 
+def test_a_penalty_in_a_constant_feature_outweighs_the_calm_after_it():
+    model = mdp.MDP.from_transitions(
+        [0, 0, 0, 1], [0, 1, 2, 0], [0, 0, 1, 1], [1] * 4, start=0, discount=0.5
+    )
+    rows = [[-0.25, 0], [-0.25, 0.25], [-1e60, -1e60], [0, 0]]
+    solution = gs.solve(gs.Game(model, mdp.Features.from_rows(model, rows)))
+    assert solution.converged
+    assert solution.upper == pytest.approx(-0.5)
+
+
+def test_a_policy_that_earns_nothing_is_not_charged_for_a_penalty():
+    model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0)
+    assert gs.solve(gs.Game(model, {"f": [[0, -1e12]]})).lower == pytest.approx(0, abs=1e-12)
+
+
 @pytest.mark.parametrize("usual", [0, 1e-3, 1])
 @pytest.mark.parametrize("lure", [-4, 4])
 @pytest.mark.parametrize("penalty", [1e20, 1e60])

@@ -41,7 +41,7 @@ def compare(
     """
     import gamesolvers as gs
     from gamesolvers.analysis import numbered
-    from gamesolvers.game import caveat_of
+    from gamesolvers.game import checked_caveat
     from gamesolvers.proof import has_logs
     from gamesolvers.text import at_least
     from mdp.basics import as_chance
@@ -85,7 +85,7 @@ def compare(
         print_json(objects)
         for line in comparison.refusals():
             note(line)
-    elif caveat_of(game):
+    elif checked_caveat(game):
         say("\n".join([*held_out, ""]))
         print_comparison(comparison)
     else:

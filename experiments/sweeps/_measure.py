@@ -28,7 +28,7 @@ from experiments.sweeps._recipes import (
 )
 from experiments.sweeps._scores import as_bytes, metric_values
 from experiments.sweeps._watchdog import allowing
-from gamesolvers.game import caveat_of, legend
+from gamesolvers.game import checked_caveat, legend
 from mdp import InputError
 from mdp.linalg import compiler
 
@@ -109,7 +109,7 @@ class Bench:
         outcome = replace(
             outcome,
             distance=outcome.distance if game.has_expert and solution.meets_floors else None,
-            caveat=caveat_of(game),
+            caveat=checked_caveat(game),
             legend="".join(legend(game)),
             best_return=self._best_return,
             machine=self._machine,

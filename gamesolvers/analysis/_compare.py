@@ -11,11 +11,11 @@ from gamesolvers.analysis._units import units_hint
 from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, solve
 from gamesolvers.game import (
     Game,
+    checked_caveat,
+    expert_in_words,
     for_which_weights,
     legend,
     standardized_figures,
-    unmarked_ends,
-    wording,
 )
 from gamesolvers.oracle import OracleChoice, get_oracle
 from gamesolvers.text import (
@@ -32,10 +32,6 @@ from mdp.basics import Floats
 
 _NOISE_DIGITS = 2  # of a figure that is within the tolerance of 0
 _ROUNDING = 1e-9  # of the features' sizes: more than this is never put down to rounding
-_UNMARKED = (
-    "The logs seem to have ends that are not marked, and the solver's figures hold only in a model "
-    "in which those episodes go on: they are no guarantee."
-)
 
 
 def compare(
@@ -192,9 +188,7 @@ class Comparison(Tabular, Sequence[Solution]):
             return "No solver played this game."
         lower, upper = self._at_least(self.lower), self._at_most(self.upper)
         label = self.labels[self.index(best)]
-        expert, caveat = wording(self.game)
-        if unmarked_ends(self.game):
-            caveat = _UNMARKED
+        expert, caveat = expert_in_words(self.game), checked_caveat(self.game)
         if not self.meets_floors:
             return f"{caveat} {unmet_floors(self.game, best, self.upper)}".lstrip()
         meets = "meets the floors and " * self.game.has_floors

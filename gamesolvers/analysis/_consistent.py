@@ -10,7 +10,14 @@ from gamesolvers.analysis._consistent_search import RESOLUTION, ConsistentSearch
 from gamesolvers.analysis._membership import nearby_member
 from gamesolvers.analysis._probe import Probe
 from gamesolvers.driver import Solution, Tolerance, solve
-from gamesolvers.game import Game, check_game, wording
+from gamesolvers.game import (
+    Game,
+    caveat_of,
+    check_game,
+    checked_caveat,
+    expert_in_words,
+    unmarked_ends,
+)
 from gamesolvers.proof import confidence, has_logs
 from gamesolvers.text import Tabular, at_least, at_most
 from mdp import InputError, limits
@@ -181,9 +188,10 @@ def consistent_weights(
     stop = "time_limit" if probe.is_late else stop
     if not stop and (search.whole - search.ends <= RESOLUTION * search.whole.sum(axis=0)).all():
         remarks.append("The expert's behaviour narrows none of the ranges.")
-    caveat = wording(game).caveat and "All of this takes the model fitted to the logs as right."
+    caveat = caveat_of(game) and "All of this takes the model fitted to the logs as right."
     units = "The weights and gains are those of the standardized features." * game.standardized
-    remarks = [_meaning(game, solution, slack), units, *remarks, caveat]
+    warning = unmarked_ends(game) and checked_caveat(game)
+    remarks = [warning, _meaning(game, solution, slack), units, *remarks, caveat]
     return ConsistentWeights(
         names=game.names,
         lower=frozen(0.0 - search.ends[0]),
@@ -223,7 +231,7 @@ def _expert_range(
 
 
 def _meaning(game: Game, solution: Solution, slack: float) -> str:
-    expert = wording(game).expert
+    expert = expert_in_words(game)
     more = f", or falls short of that by up to {slack:g}" * bool(slack)
     if solution.lower > solution.tolerance:
         return (

@@ -21,7 +21,7 @@ def dead_end_alerts(game: Game, chances: Callable[[], Floats]) -> list[str]:
 
     `chances` gives the policy on the standard model's rows, which may be many, if it is needed.
     """
-    own, model, left = game.model, game.standard.model, 0.0
+    own, model = game.model, game.standard.model
     if isinstance(game, EstimatedGame) or not (ending := ending_rows(own)).any():
         return []
     if isinstance(model, Ending):
@@ -30,17 +30,22 @@ def dead_end_alerts(game: Game, chances: Callable[[], Floats]) -> list[str]:
         chain = Chain(model)
         chain.use(chances())
         entries = chain.visits() * dead
+        may_end = leading_to(own, ending, np.ones(own.n_rows, bool))
+        bound = "up to " * bool(entries @ may_end > _NEGLIGIBLE)
     else:
         dead = spent_states(own, paying_rows(game.features)) & ~own.terminal & reachable(own)
         if dead.any():
             dead &= ~np.logical_or.reduceat(surely_ending(own, ending), own.state_ptr[:-1])
         if not dead.any():
             return []
-        entries, left = _entries(own, chances().reshape(-1, own.n_rows), dead)
+        by_step = chances().reshape(-1, own.n_rows)
+        used = by_step.max(axis=0) > 0
+        entries, left = _entries(own, by_step, dead & ~leading_to(own, ending & used, used))
+        bound = "at least " * (left > _NEGLIGIBLE)
     if entries.sum() <= _NEGLIGIBLE:
         return []
     return [
-        f"In {'at least ' * (left > _NEGLIGIBLE)}{percent(entries.sum())} "
+        f"In {bound}{percent(entries.sum())} "
         "of episodes the policy stops short of a marked end, most often in state "
         f"{label(own.state_label(int(entries.argmax())))}. Nothing more can be earned or lost "
         "there, so it counts as an end. If it is a trap, give staying there a cost."

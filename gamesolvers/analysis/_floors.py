@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from gamesolvers.driver import Solution
-from gamesolvers.game import FittedGame, Game, wording
+from gamesolvers.game import FittedGame, Game, expert_in_words
 from gamesolvers.text import (
     DIGITS,
     MOST_FEATURES_SHOWN,
@@ -99,7 +99,7 @@ def floor_remarks(game: Game, solution: Solution | None) -> list[str]:
     below = np.flatnonzero(game.expert_expectations + rounding < game.floors)
     if game.has_expert and below.size:
         verb = "rules" if below.size == 1 else "rule"
-        remarks.append(f"The {floors_of(game, below)} {verb} out {wording(game).expert}.")
+        remarks.append(f"The {floors_of(game, below)} {verb} out {expert_in_words(game)}.")
     return remarks
 
 

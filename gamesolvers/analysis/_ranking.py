@@ -184,7 +184,10 @@ class Ranking:
 
     def _remarks(self, has_remainder: bool) -> list[str]:
         score, reached = self._score, self.reached & ~self._game.model.terminal
-        weighted = "for the least fitted margin" if score.is_fitted else "as in the totals"
+        weighted = (
+            "for the least margin in the model" if score.is_reweighted else "as in the totals"
+        )
+        weighted = "for the least fitted margin" if score.is_fitted else weighted
         scale = f"weighted {weighted}" if self._by is None else f"in {label(self._by)}"
         scale = f" The last column is {scale}." * (score.game.k > 1)
         counts = discounted("counts", self._game.model.discount)

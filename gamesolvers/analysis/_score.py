@@ -43,6 +43,8 @@ class Score(Tabular):
         error: A bound on the error of each of those.
         noise: How near to 0 a margin must be to be shown as 0.
         is_fitted: Whether the model was learnt from logs, so that figures in it prove nothing.
+        is_reweighted: Whether `margins` differ from those in the model, so that the worst weights
+            may differ too.
         is_only_fitted: Whether the logs could not judge the policy, which leaves only those
             figures.
         game: The game.
@@ -103,6 +105,11 @@ class Score(Tabular):
     def is_fitted(self) -> bool:
         """Whether the model was learnt from logs, so that figures in it prove nothing."""
         return bool(caveat_of(self.game))
+
+    @property
+    def is_reweighted(self) -> bool:
+        """Whether the verdict's margins, and so its worst weights, are not those in the model."""
+        return bool((np.abs(self.margins - self.in_model) > self.noise).any())
 
     @property
     def floors(self) -> FloorCheck:
@@ -177,7 +184,7 @@ class Score(Tabular):
 
         columns = {"feature": [label(game.names[i]) for i in shown]}
         if game.k > 1:
-            if trust and (np.abs(self.margins - self.in_model) > self.noise).any():
+            if self.is_reweighted:
                 weights = game.weights.worst_weights(self.margins)  # those of the verdict
             sizes = Tolerance(game.played, game.weights).units(self.totals_in_model)
             columns["weight"] = [figure(w, digits=3) for w in shown_weights(weights, sizes)[shown]]

@@ -6,9 +6,9 @@ from gamesolvers.analysis._floors import floor_remarks, floor_table, floors_of, 
 from gamesolvers.analysis._membership import nearby_member
 from gamesolvers.analysis._section import Section
 from gamesolvers.driver import Solution, Tolerance
-from gamesolvers.game import Game, wording
+from gamesolvers.game import Game, caveat_of
 from gamesolvers.proof import meets_floors, proven_shortfall, proven_upper
-from gamesolvers.text import DIGITS, MOST_FEATURES_SHOWN, at_most
+from gamesolvers.text import DIGITS, MOST_FEATURES_SHOWN
 from mdp.basics import Floats
 
 _SAME = 1e-9  # relative
@@ -25,7 +25,7 @@ class FloorCheck:
     def verdict(self) -> str:
         """Whether the policy meets the floors, in a sentence or two."""
         game, solution = self._game, self._solution
-        where = "In the model learnt from the logs, the" if wording(game).caveat else "The"
+        where = "In the model learnt from the logs, the" if caveat_of(game) else "The"
         if not self.missed.size:
             return f"{where} policy meets the floors."
         missed = f"{where} policy misses the {floors_of(game, self.missed)}."
@@ -38,8 +38,8 @@ class FloorCheck:
         game = self._game
         totals, floors = self._totals * game.units, game.floors * game.units
         return [
-            f"Its total of {game.names[i]!r} is {at_most(totals[i])}, against a floor of "
-            f"{floors[i]:.{DIGITS}g}."
+            f"Its total of {game.names[i]!r} is {totals[i]:.{DIGITS}g}, which is "
+            f"{floors[i] - totals[i]:.3g} below its floor of {floors[i]:.{DIGITS}g}."
             for i in self.missed[:MOST_FEATURES_SHOWN]
         ]
 

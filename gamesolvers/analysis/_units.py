@@ -15,6 +15,8 @@ def units_hint(game: Game, solution: Solution | None) -> list[str]:
         return []
     if game.standardized or not game.weights.is_simplex or not solution.converged:
         return []
+    if solution.lower <= solution.tolerance and solution.upper >= -solution.tolerance:
+        return []  # a value of 0, and the policies that reach it, are the same in any units
     spread = game.played.extent.spread
     small = (spread > 0) & (spread * _UNLIKE <= spread.max())
     if solution.weights[small].sum() < _NEARLY_ALL:

@@ -25,11 +25,12 @@ from gamesolvers.game._section6 import EstimatedGame, Support, support_of
 from gamesolvers.game._visitation import (
     Basis,
     caveat_of,
+    checked_caveat,
+    expert_in_words,
     logs_of,
     standard_visitation,
     unmarked_ends,
     visitation,
-    wording,
 )
 
 __all__ = [
@@ -45,6 +46,8 @@ __all__ = [
     "caveat_of",
     "check_game",
     "check_simplex",
+    "checked_caveat",
+    "expert_in_words",
     "for_which_weights",
     "game_from_logs",
     "game_from_tables",
@@ -60,5 +63,4 @@ __all__ = [
     "unmarked_ends",
     "visitation",
     "without_noise",
-    "wording",
 ]

@@ -33,13 +33,6 @@ class Visitation(NamedTuple):
     state_basis: NDArray[np.str_]
 
 
-class Wording(NamedTuple):
-    """What to call the expert, and what to say first if the bounds are only of a fitted model."""
-
-    expert: str
-    caveat: str = ""
-
-
 def logs_of(game: Game) -> Demonstrations | None:
     """All the logs behind a game, if it has any."""
     if isinstance(game, FittedGame):
@@ -119,12 +112,18 @@ def unmarked_ends(game: Game, logs: Demonstrations | None = None) -> str:
     return seen and f"the episodes seem to have ends that are not marked ({seen})"
 
 
-def wording(game: Game) -> Wording:
-    """How to speak of a solution's bounds on this game. This tests any logs against the model."""
-    if caveat := caveat_of(game):
-        return Wording("the logs' estimate of the expert", caveat)
-    if game.is_replayed:
-        return Wording("the model's replay of the logged actions")
-    if isinstance(game.expert, Demonstrations):
-        return Wording("the logs' estimate of the expert")
-    return Wording("the expert")
+def checked_caveat(game: Game) -> str:
+    """The same as `caveat_of`, unless a test of the logs finds worse."""
+    if not unmarked_ends(game):
+        return caveat_of(game)
+    return (
+        "The logs seem to have ends that are not marked, and these figures hold only in a model "
+        "in which those episodes go on: they are no guarantee."
+    )
+
+
+def expert_in_words(game: Game) -> str:
+    """What to call the expert that a solution's bounds are about."""
+    if game.is_replayed and not isinstance(game, FittedGame):
+        return "the model's replay of the logged actions"
+    return "the expert" if logs_of(game) is None else "the logs' estimate of the expert"

@@ -183,7 +183,11 @@ def _without_model(
 
 def _unless_unmarked(said: Confidence, game: Game, logs: Demonstrations) -> Confidence:
     """Every bound takes a cut-off episode to go on, so none holds if it really ended."""
-    if not (reason := unmarked_ends(game, logs)):
+    reason = unmarked_ends(game, logs)
+    is_alike = logs is not logs_of(game) and not logs.terminated.any() and np.ptp(logs.lengths) > 0
+    if not reason and is_alike and (earlier := unmarked_ends(game)):  # a small batch cannot show it
+        reason = f"they have no marks, and in the game's own logs {earlier}"
+    if not reason:
         return said
     endless = np.full(game.k, np.inf)
     floored = np.flatnonzero(game.floors > -np.inf)

@@ -22,19 +22,24 @@ _BATCH, _FIRST_BATCH_STEP = 5, 5  # see `_shared_limits`
 
 
 class _Stops(NamedTuple):
-    """For each step: whether its log was cut there, and the chance of that under independence.
-
-    It is not known whether a cut comes before or after the chance to end, so there are two chances.
-    """
+    """For each step: its time, whether its log was cut there, and whether its episode went on."""
 
     steps: Ints
+    times: Ints
     is_cut: Bools
-    chances: tuple[Floats, Floats]
+    goes_on: Bools
 
     def by(self, groups: Ints, chosen: Bools | bool = True) -> tuple[Floats, Floats]:
-        """Each group's cuts, and its two expected numbers of them, among the chosen steps."""
-        seen, *expected = (np.bincount(groups, x * chosen) for x in (self.is_cut, *self.chances))
-        return seen.astype(np.float64), np.array(expected)
+        """Each group's cuts, and two expected numbers of them, from the chosen steps alone.
+
+        It is not known whether a cut comes before or after the chance to end, so there are two.
+        """
+        cut, times = self.is_cut & chosen, self.times
+        expected = []
+        for at_risk in (np.ones_like(cut) & chosen, self.goes_on & chosen):
+            chance = np.bincount(times, cut) / np.maximum(np.bincount(times, at_risk), 1)
+            expected.append(np.bincount(groups, chance[times] * at_risk))
+        return np.bincount(groups, cut).astype(np.float64), np.array(expected)
 
 
 def dependent_cuts(logs: StepLog, model: MDP, is_model_given: bool) -> str:
@@ -51,7 +56,10 @@ def dependent_cuts(logs: StepLog, model: MDP, is_model_given: bool) -> str:
     tests: list[tuple[float, str]] = []
     if actions is not None:
         acted = live & (actions != NO_ACTION)
-        if stops := _stops(logs, acted, is_over | (is_model_given & ~acted[last])):
+        is_known = is_over
+        if is_model_given:
+            is_known = is_over | ~acted[last] | _surely_end(model, states[last], actions[last])
+        if stops := _stops(logs, acted, is_known):
             taken = actions[stops.steps]
             rows = model.rows(states[stops.steps], taken)
             names = model.action_names or range(model.n_actions)
@@ -61,6 +69,13 @@ def dependent_cuts(logs: StepLog, model: MDP, is_model_given: bool) -> str:
         tests += _tests(logs, stops, states[stops.steps], lambda s: f"in {model.describe(s)}")
     found = (words for surprise, words in tests if surprise > np.log(len(tests) / _FALSE_ALARM))
     return next(found, "")
+
+
+def _surely_end(model: MDP, states: Ints, actions: Ints) -> Bools:
+    """Whether the model itself says that nothing follows each of these moves."""
+    rows = model.rows(states, actions.clip(0))
+    going_on = model.transitions[rows.clip(0)] @ (~model.terminal).astype(np.float64)
+    return np.asarray((rows >= 0) & (going_on == 0))
 
 
 def _stops(logs: StepLog, counted: Bools, is_over: Bools) -> _Stops | None:
@@ -79,9 +94,7 @@ def _stops(logs: StepLog, counted: Bools, is_over: Bools) -> _Stops | None:
     steps = np.flatnonzero(counted & telling[logs.times])
     is_cut, goes_on = np.zeros(logs.n_steps, bool), np.ones(logs.n_steps, bool)
     is_cut[cuts], goes_on[ends] = True, False
-    before, after = (cut / np.maximum(n, 1) for n in (there, there - ended))
-    times = logs.times[steps]
-    return _Stops(steps, is_cut[steps], (before[times], after[times] * goes_on[steps]))
+    return _Stops(steps, logs.times[steps], is_cut[steps], goes_on[steps])
 
 
 def _shared_limits(cut: Ints) -> Bools:

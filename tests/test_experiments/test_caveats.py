@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 import gamesolvers as gs
 import mdp
 from experiments.cli.app import app
+from experiments.cli.output import print_comparison
 from experiments.problems import load_problem
 from gamesolvers.analysis import ending_alerts
 from gamesolvers.testing import fork
@@ -71,7 +72,7 @@ def test_floors_say_what_is_wrong():
     assert "-risk=-1." in str(gs.compare(game.with_rules(at_least={"-risk": 1}), ["auto"]))
     floored = game.with_rules(at_least={"output": 3})
     assert "never above 0" not in str(gs.compare(floored, ["auto"]))
-    assert "against a floor of 3." in gs.score(floored, mdp.Policy([0])).notes()[1]
+    assert "below its floor of 3." in gs.score(floored, mdp.Policy([0])).notes()[1]
     with pytest.raises(gs.Declined, match=r"'mwal'.*`takes_floors`"):
         gs.solve(floored, "mwal")
 
@@ -94,3 +95,44 @@ def test_latex_spells_out_greek_letters_and_symbols():
     game = bandit({"Δv≥α": [[1, 0]], "CO₂": [[0, 1]]})
     latex = gs.score(game, mdp.Policy([0])).to_latex()
     assert r"$\Delta$v$\geq$$\alpha$" in latex and "CO$_2$" in latex
+
+
+@pytest.mark.parametrize("settings", [{"discount": 0.95}, {"discount": 1, "max_steps": 10}])
+def test_a_dead_end_counts_only_the_episodes_that_are_trapped(settings):
+    moves = np.zeros((4, 1, 4))  # work, shipped, lost, delivered
+    moves[0, 0, 1] = moves[2, 0, 2] = moves[3, 0, 3] = 1
+    moves[1, 0, 2:] = 0.01, 0.99
+    model = mdp.MDP.from_arrays(moves, layout="san", start=0, terminal=[3], **settings)
+    game = gs.Game(model, {"pay": [1, 0, 0, 0]})
+    (alert,) = ending_alerts(game, gs.solve(game).policy)
+    assert alert.startswith("In 1") and "100" not in alert and "state 2." in alert
+
+
+def test_units_get_no_hint_where_they_decide_nothing():
+    model = mdp.MDP.from_arrays([[[1], [1], [1]]], layout="san", start=0, discount=0.5)
+    game = gs.Game(model, {"dollars": [[0, 1e3, 2e3]], "safety": [[1, 1, 0]]}, mdp.Policy([0]))
+    assert "small units" not in str(gs.compare(game, ["auto"]))
+
+
+def test_the_command_line_names_its_own_flag_for_unlike_units(capsys):
+    print_comparison(gs.compare(bandit({"dollars": [[1000, 0]], "safety": [[0, 1]]}), ["auto"]))
+    assert "--relative-gain" in capsys.readouterr().out
+
+
+def test_a_narrow_miss_of_a_floor_shows():
+    game = bandit({"output": [[1, 2]]})
+    total = gs.score(game, mdp.Policy([0])).totals[0]
+    floored = game.with_rules(at_least={"output": total + 1e-8})
+    assert "1e-08 below its floor" in gs.score(floored, mdp.Policy([0])).notes()[1]
+
+
+def test_a_ranking_does_not_claim_the_weights_of_fresh_logs():
+    rng = np.random.default_rng(0)
+    moves = rng.dirichlet(np.ones(6), (6, 3))
+    model = mdp.MDP.from_arrays(moves, layout="san", start=0, discount=0.8)
+    own, fresh = (
+        mdp.sample(model, mdp.Policy(np.full((6, 3), 1 / 3)), 200, 30, seed=s) for s in (0, 1)
+    )
+    game = gs.Game(model, rng.random((6, 3, 3)), own)
+    said = " ".join(str(gs.explain(game, gs.score(game, gs.solve(game), fresh))).split())
+    assert "for the least margin in the model" in said and "as in the totals" not in said

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import gamesolvers as gs
 import mdp
+from experiments.cli.app import app
 from gamesolvers.game import unmarked_ends
 
 REVENUE = [1.0, 1.5]  # of the gentle and the pushy action
@@ -79,3 +81,46 @@ def test_cuts_by_chance_or_by_the_clock_pass(seed):
 def test_batches_of_two_lengths_pass():
     batches = customers(0 * CHURN[:3], 300, longest=20), customers(0 * CHURN, 300, longest=40)
     assert not unmarked_ends(learnt(batches[0].joined(batches[1])))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_independent_cuts_pass_where_the_state_tells_the_step(seed):
+    rng, ages = np.random.default_rng(seed), 400
+    older = np.eye(ages)[np.minimum(np.arange(ages) + 1, ages - 1)]
+    model = mdp.MDP.from_arrays(np.stack([older] * 2, 1), layout="san", start=0, discount=0.95)
+    lengths = rng.integers(50, ages, 300)
+    actions = [1 * (rng.random(n) < 0.05) for n in lengths]
+    logs = mdp.Demonstrations([np.arange(n) for n in lengths], actions)
+    assert not unmarked_ends(learnt(logs, ages))
+    assert not unmarked_ends(gs.Game(model, {"pay": np.tile(REVENUE, (ages, 1))}, logs))
+
+
+def test_an_end_that_the_model_is_sure_of_needs_no_mark():
+    moves = np.stack([np.eye(6), np.eye(6)[[1, 2, 3, 4, 5, 5]]], axis=1)
+    model = mdp.MDP.from_arrays(moves, layout="san", start=0, discount=0.9, terminal=[5])
+    whole = mdp.sample(model, mdp.Policy(np.tile([0.4, 0.6], (6, 1))), 500, 200, seed=0)
+    states = [s[s != 5] for s in whole.states]
+    actions = [a[: len(s)] for a, s in zip(whole.actions, states, strict=True)]
+    game = gs.Game(model, {"-time": [-1] * 5 + [0]}, mdp.Demonstrations(states, actions))
+    assert gs.confidence(game, gs.solve(game)).margin > 1
+
+
+def test_a_small_unmarked_batch_gets_no_verdict_either():
+    game = learnt(customers(CHURN))
+    solution = gs.solve(game)
+    assert gs.score(game, solution, customers(CHURN, 20, seed=1)).confidence.has_unmarked_ends
+    marked = customers(CHURN, 200, seed=1, marked=True)
+    assert not gs.score(game, solution, marked).confidence.has_unmarked_ends
+
+
+def test_every_output_warns(tmp_path):
+    model = mdp.MDP.from_arrays(
+        np.full((10, 2, 10), 0.1), layout="san", start=np.full(10, 0.1), discount=0.95
+    )
+    features = {"revenue": np.tile(REVENUE, (10, 1)), "calm": np.tile([1, 0.9], (10, 1))}
+    game = gs.Game(model, features, customers(CHURN))
+    assert "not marked" in str(gs.consistent_weights(game))
+    assert "not marked" in str(gs.pareto_front(game))
+    game.save(path := tmp_path / "game.npz")
+    printed = CliRunner().invoke(app, ["compare", str(path), "--solver", "auto"]).stdout
+    assert "not marked" in printed and "-inf" not in printed

@@ -12,7 +12,7 @@ import numpy as np
 
 from gamesolvers.game import Game
 from gamesolvers.oracle._policy_store import Response
-from mdp.basics import Floats
+from mdp.basics import EPS, Floats
 from mdp.dynamics import Planner, row_advantages
 from mdp.linalg import effort, kernel
 
@@ -20,7 +20,8 @@ _MOST_POLICIES = 256
 _MOST_FACES = 2048
 _MOST_BYTES = 64 * 2**20
 _VALUES_SHARE = 0.1  # of a cone's error, that the values behind its faces may take
-_FINEST = 1e-8  # of the smallest feature; a cone any finer would be lost in rounding
+# A cone that is too fine would be lost in rounding. Both are shares of the smallest feature.
+_FINEST, _FINEST_IN_LONG_EPISODES = 256 * EPS, 1e-8  # the first is times the horizon squared
 
 
 class KnownPolicies(NamedTuple):
@@ -48,7 +49,8 @@ class ResponseCache:
         is_enabled &= not (game.model.loops or game.model.n_steps)
         self._slots = min(_MOST_POLICIES, room) if is_enabled else 0
         magnitudes = game.features.magnitudes
-        self._finest = _FINEST * magnitudes[magnitudes > 0].min(initial=game.scale)
+        share = min(_FINEST * game.horizon**2, _FINEST_IN_LONG_EPISODES)
+        self._finest = share * magnitudes[magnitudes > 0].min(initial=game.scale)
         self.nothing = self._known = self._allocated(0, np.inf)
         self._repeats: Counter[bytes] = Counter()
         self._built, self._patience = 0, 1

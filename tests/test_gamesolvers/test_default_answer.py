@@ -165,6 +165,21 @@ def test_a_penalty_in_a_constant_feature_outweighs_the_calm_after_it():
     assert solution.upper == pytest.approx(-0.5)
 
 
+@pytest.mark.parametrize("solver", EXACT)
+def test_a_costly_action_does_not_blunt_the_remembered_responses(solver):
+    model = mdp.MDP.from_transitions(
+        state=[0, 0, 0, 1, 1, 2, 2, 3, 3, 3, 4],
+        action=[0, 1, 2, 0, 1, 0, 1, 0, 1, 1, 0],
+        next_state=[0, 2, 4, 0, 2, 0, 3, 0, 1, 2, 4],
+        probability=[1] * 8 + [1 / 3, 2 / 3, 1],
+        start=0,
+        discount=0.9,
+    )
+    rows = np.array([[0.25, 0], [0, 0], [0.75, -0.25], [-0.5, 0.75], [0, 0]])[model.row_state]
+    rows[model.row_action == 2] = -1020
+    assert gs.solve(gs.Game(model, mdp.Features.from_rows(model, rows)), solver).converged
+
+
 def test_a_policy_that_earns_nothing_is_not_charged_for_a_penalty():
     model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0)
     assert gs.solve(gs.Game(model, {"f": [[0, -1e12]]})).lower == pytest.approx(0, abs=1e-12)

@@ -89,7 +89,8 @@ def suits_newton(response: Response) -> bool:
         and game.model.n_states >= enough
         and fits_newton(game)
         and (is_acyclic(game.model) or _mixes_fast(game.model))
-        and _perplexity(response.visits) >= enough
+        # By their roots, since a few busy hubs do not take away the many states behind them.
+        and _perplexity(np.sqrt(response.visits.clip(0))) >= enough
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.sparse.csgraph import connected_components
 
+import gamesolvers as gs
 import mdp
 from experiments.environments import HELD_OUT_SHAPES, SHAPES
 
@@ -48,3 +49,8 @@ def test_the_island_is_never_left():
 
 def test_features_of_low_rank():
     assert np.linalg.matrix_rank(small("rand300-rank10", 30).features.matrix().toarray()) == 10
+
+
+def test_auto_takes_newtons_steps_behind_busy_hubs():
+    solution = gs.solve(small("hubs100k", 5000))
+    assert solution.converged and solution.method.startswith("newton")

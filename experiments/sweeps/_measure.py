@@ -48,6 +48,7 @@ class Bench:
         self._game = b""
         self._task: environments.Task | None = None
         self._best_return: float | None = None
+        self._caveat = ""
 
     def check(self, choices: Sequence[tuple[str, Choice]]) -> list[str] | InputError:
         """A digest of the installed code behind each choice in its role, or the first mistake."""
@@ -82,7 +83,8 @@ class Bench:
                     )
                     self._task = task
                     self._best_return = task.true_value(task.expert_policy) if task else None
-                    self._built, self._game = wanted, pickle.dumps(game, pickle.HIGHEST_PROTOCOL)
+                    self._game = pickle.dumps(game, pickle.HIGHEST_PROTOCOL)
+                    self._built, self._caveat = wanted, checked_caveat(game)
             except BaseException as error:
                 return self._failure(error, "building the problem failed: ")
         return None
@@ -109,7 +111,7 @@ class Bench:
         outcome = replace(
             outcome,
             distance=outcome.distance if game.has_expert and solution.meets_floors else None,
-            caveat=checked_caveat(game),
+            caveat=self._caveat,
             legend="".join(legend(game)),
             best_return=self._best_return,
             machine=self._machine,

@@ -1,9 +1,12 @@
 """What a solver optimises: the game's own payoff, or nearness to the expert."""
 
+import numpy as np
+
 from gamesolvers.driver._ledger import Bound, Ledger
 from gamesolvers.game import Game
 from gamesolvers.proof import Certificate, least_distance
 from gamesolvers.weights import UNIT_BALL, Objective, WeightSet
+from mdp.basics import Floats
 
 
 class Margin:
@@ -25,6 +28,10 @@ class Margin:
         """What a certified policy is proven to attain."""
         return proof.lower
 
+    def binding(self, proof: Certificate) -> Floats:
+        """The weights, on any scale, under which the features' rounding reaches the gap."""
+        return proof.weights
+
     def upper(self, game: Game, ledger: Ledger, proof: Certificate, slack: float) -> float:
         """What no policy can exceed."""
         return proof.upper
@@ -44,6 +51,9 @@ class Nearness(Margin):
 
     def lower(self, proof: Certificate) -> float:
         return UNIT_BALL.payoff(proof.margins, proof.error)
+
+    def binding(self, proof: Certificate) -> Floats:
+        return np.abs(proof.margins) + proof.error
 
     def upper(self, game: Game, ledger: Ledger, proof: Certificate, slack: float) -> float:
         return -least_distance(game, *ledger.distance_bound.dual[:2], slack)

@@ -113,7 +113,7 @@ class Judge:
 
     def tolerance(self, verdict: Verdict, settling: bool) -> float:
         """The gap that counts as closed for this verdict."""
-        proof = verdict.certificate
+        proof = replace(verdict.certificate, weights=self._objective.binding(verdict.certificate))
         aim = self._scales.aim(proof.feature_expectations, proof.weights, proof.upper)
         return (
             aim if verdict.gap <= aim else self._scales.allowed_gap(proof, verdict.upper, settling)

@@ -85,6 +85,15 @@ def test_every_solver_against_the_reference(game, name):
     assert truth.value <= solution.upper and solution.converged >= solver.exact
 
 
+@pytest.mark.parametrize("features", [[0.25, 0.75], [0.75, 0.25], [0.01, 1, 0.5]])
+def test_a_distance_allows_for_the_rounding_of_the_features_that_make_it_up(features):
+    model = mdp.MDP.from_arrays([[[1]]], layout="san", start=0, discount=0.5, max_steps=1)
+    game = gs.Game(model, np.array([features]), np.zeros(len(features)))
+    solution = gs.solve(game, "corrective-projection")
+    assert solution.converged and solution.tolerance < 1e-13
+    assert solution.distance_lower == pytest.approx(np.linalg.norm(features), abs=1e-13)
+
+
 @pytest.mark.parametrize("discount", [1, 0.9])
 def test_logs_of_full_length_need_no_tail(discount):
     model, reward = harvest(discount=discount)

@@ -11,20 +11,23 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from mdp import limits
 from mdp.errors import InputError
+from mdp.linalg import split
 
 GROUPED = r"^[-+−]?[1-9]\d{0,2}([.,]\d{3})+$"  # the marks may separate thousands
 MOST_LINES_ABOVE = 50
 
+Bytes = NDArray[np.uint8]
 Score = Callable[[Sequence[str]], float]  # 1 for headers that fill every required role
 
 _UNREADABLE = "is not text, Parquet, Arrow or .xlsx: save it as CSV UTF-8"
 _SEPARATORS = ",;\t|"
 _LONGEST_LINE = 1 << 24
 _SAMPLE_ROWS = 20
-_BLOCK = 1 << 18  # bytes, so that work on them stays in the cache
+_BLOCK = 1 << 19  # bytes, so that work on them stays in the cache
 _WORTH_TYPING = 1 << 20  # smaller files are read as text, so that errors quote cells as typed
 
 
@@ -117,8 +120,7 @@ def read_rows(
         footer = re.search(rb"(\n# [^\n]*)+\s*\Z", data[max(layout.start, len(data) - 4096) :])
         data = data[: -len(footer[0])] if footer else data
     body = memoryview(data)[layout.start :]
-    blocks = (np.frombuffer(body[i : i + _BLOCK], np.uint8) for i in range(0, len(body), _BLOCK))
-    rows = sum(int(np.count_nonzero(block == ord(newline))) for block in blocks)
+    rows = _total(lambda block: int(np.count_nonzero(block == ord(newline))), body)
     rows += not data.endswith(newline.encode()) and len(body) > 0
     limits.check_table(source, rows, width)
     # Short rows are filled with nulls, so a small file could unpack to a vast table.
@@ -227,15 +229,28 @@ def _guess(layout: Layout, position: int, is_label: bool, mark: str) -> type[pl.
 
 
 def _integers_keep_their_text(data: bytes, separator: str) -> bool:
-    """Whether the file surely has no cell such as 007, +7 or -0, so labels can be integers."""
-    everything, has_minus = np.frombuffer(data, np.uint8), b"-" in data
-    for begin in range(0, len(data), _BLOCK):
-        block = everything[begin : begin + _BLOCK + 2]
+    """Whether the file surely has no cell such as 007, +7 or -0, so labels can be integers.
+
+    Polars can search only a copy of the text, which would make loading 1.6 times slower.
+    """
+    has_minus = b"-" in data
+
+    def is_doubtful(block: Bytes) -> bool:
         before, zero, after = block[:-2], block[1:-1] == ord("0"), block[2:]
         opens = before <= ord("-")  # a line break, tab, space, quote, comma or sign
         opens = opens if separator <= "-" else opens | (before == ord(separator))
-        if (zero & opens & (after - np.uint8(ord("0")) < 10)).any():
-            return False
         if has_minus and (zero & (before == ord("-")) & (after != ord("."))).any():
-            return False
-    return b"+" not in data and not data.endswith(b"-0")
+            return True
+        return bool((zero & opens & (after - np.uint8(ord("0")) < 10)).any())
+
+    return not (b"+" in data or data.endswith(b"-0") or _total(is_doubtful, data, overlap=2))
+
+
+def _total(count: Callable[[Bytes], int], data: bytes | memoryview, overlap: int = 0) -> int:
+    everything = np.frombuffer(data, np.uint8)
+
+    def part(begin: int, end: int) -> int:
+        stretch = everything[begin : end + overlap]
+        return sum(count(stretch[i : i + _BLOCK + overlap]) for i in range(0, end - begin, _BLOCK))
+
+    return int(sum(split(part, len(data), len(data))))

@@ -13,6 +13,7 @@ import xlsxwriter
 
 import mdp
 from mdp import InputError, limits, tables
+from mdp.tables._delimited import _integers_keep_their_text
 
 CLEAN = """\
 state,action,next_state,probability,gain
@@ -291,6 +292,15 @@ def test_large_files_keep_a_late_label_as_typed(read, late):
     assert model.state_label(model.row_state[row]) == late
     assert model.state_label(model.transitions.indices[row]) == "5"
     assert np.array_equal(np.delete(model.transitions.indices - model.row_state, row), [0] * size)
+
+
+@pytest.mark.parametrize("cell", [b",07,", b",-0,"])
+def test_an_odd_integer_is_seen_wherever_the_search_is_split(cell, monkeypatch):
+    monkeypatch.setattr("mdp.tables._delimited._BLOCK", 8)
+    monkeypatch.setattr("mdp.linalg._threads.threads_for", lambda work: 3)
+    assert _integers_keep_their_text(b"10,-0.5,0,100\n" * 4, ",")
+    for place in range(50):
+        assert not _integers_keep_their_text(b"1" * place + cell + b"1" * (50 - place), ",")
 
 
 def test_large_shuffled_logs_with_text_labels_come_back_whole(tmp_path):

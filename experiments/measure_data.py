@@ -3,10 +3,7 @@
 python -m experiments.measure_data [--rows N]... [--job PATTERN]
 """
 
-import multiprocessing
 import operator
-import resource
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -22,6 +19,8 @@ import typer
 import gamesolvers as gs
 import mdp
 from experiments.cli.output import print_table
+from experiments.machine import peak_megabytes
+from gamesolvers.process import Process
 from mdp import tables
 
 _ACTIONS, _SUCCESSORS, _EPISODE = 4, 5, 100
@@ -122,11 +121,6 @@ def _best_times(*calls: Call) -> Iterator[float]:
     yield from times[1:].min(axis=0).tolist()
 
 
-def _peak_megabytes() -> float:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
-
-
 def _measure(job: str, rows: int, folder: Path, path: Path | None) -> list[str]:
     if path is None:
         (seconds,) = _best_times(_library(job, rows, folder))
@@ -134,15 +128,15 @@ def _measure(job: str, rows: int, folder: Path, path: Path | None) -> list[str]:
     kind, _, form = job.partition(": ")
     ours, plain = _reading(kind, form, path, rows)
     ours()
-    peak = _peak_megabytes()
+    peak = peak_megabytes()
     seconds, alone = _best_times(ours, plain)
     return [f"{seconds:.3f}", f"{alone:.3f}", f"{seconds / alone:.1f}", f"{peak:,.0f}"]
 
 
 def _in_new_process(function: Callable[..., Any], *arguments: Any) -> Any:
     """So that each peak of memory is that of one job."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, arguments)
+    with Process() as process:
+        return process.call(function, *arguments)
 
 
 def measure(job: str, rows: int, folder: Path, *, isolated: bool = True) -> list[str]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from experiments.bench._case import Answer, Case, Contender
 from experiments.bench._instances import Instance
 from experiments.bench._jobs import Job
-from experiments.bench._process import Measurement, Trial, measure
 from experiments.bench._rows import Status
+from experiments.bench._timing import Measurement, Trial, measure
 
 QUICK_SECONDS = 0.5
 _OUR_PATIENCE = 4  # caps; a slow answer of ours says more than none

@@ -27,8 +27,8 @@ from experiments.sweeps._recipes import (
     make_solver,
 )
 from experiments.sweeps._scores import as_bytes, metric_values
-from experiments.sweeps._watchdog import allowing
 from gamesolvers.game import checked_caveat, legend
+from gamesolvers.process import allowing
 from mdp import InputError
 from mdp.linalg import compiler
 

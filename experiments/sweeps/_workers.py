@@ -23,7 +23,6 @@ _THREAD_SETTINGS = (
     "RAYON_NUM_THREADS",
     "POLARS_MAX_THREADS",
 )
-_HANG_MARK = "Timeout ("  # how the watchdog's report begins
 
 
 def _serve(workspace: Workspace) -> Callable[[str, Any], Any]:
@@ -89,7 +88,7 @@ class Workers:
                 return outcome or process.call("measure", job)
         except ProcessDied as died:
             what, key, seconds = stage
-            if died.code == 1 and _HANG_MARK in died.output:
+            if died.has_hung:
                 reason = f"{what} had not returned after {seconds:g} s ({key})"
                 return Outcome(status=HUNG, reason=reason, traceback=died.output)
             return Outcome(status=CRASHED, reason=f"{what} crashed: {died}", traceback=died.output)

@@ -24,6 +24,7 @@ from mdp.linalg import on_a_thread
 Result = TypeVar("Result")
 
 _KEPT_OUTPUT = 20_000  # bytes
+_HANG_MARK = "Timeout ("  # how the watchdog's report begins
 _SECONDS_BETWEEN_YIELDS = 0.05
 # Its input closes when we end, in whatever way. Unlike a thread of the child, it needs no GIL.
 _GUARD = 'read _; kill -s KILL -- "-$0"'
@@ -46,6 +47,17 @@ class ProcessDied(Exception):
     def __init__(self, code: int, output: str = "") -> None:
         super().__init__(code, output)
         self.code, self.output = code, output
+
+    @classmethod
+    def having_printed(cls, code: int, output: IO[bytes]) -> Self:
+        """The death of a process that printed to this file."""
+        output.seek(max(0, output.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
+        return cls(code, output.read().decode(errors="replace"))
+
+    @property
+    def has_hung(self) -> bool:
+        """Whether it ran past what `allowing` allowed."""
+        return self.code == 1 and _HANG_MARK in self.output
 
     def __str__(self) -> str:
         if self.code < 0:
@@ -94,9 +106,7 @@ class Process:
         try:
             result, error = pickle.load(self._child.stdout)
         except (EOFError, OSError, pickle.UnpicklingError):
-            code = self._child.wait()
-            self._output.seek(max(0, self._output.seek(0, os.SEEK_END) - _KEPT_OUTPUT))
-            raise ProcessDied(code, self._output.read().decode(errors="replace")) from None
+            raise ProcessDied.having_printed(self._child.wait(), self._output) from None
         self._output.seek(0)  # the child shares this position
         self._output.truncate()
         if error is not None:

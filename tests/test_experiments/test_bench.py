@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import gamesolvers as gs
 from experiments import bench
 from experiments.bench._case import Answer, Case, Contender
-from experiments.bench._process import Trial, measure
+from experiments.bench._timing import Trial, measure
 from experiments.cli.app import app
 from experiments.environments import Shape, inventory, lattice, random_game
 from experiments.problems import check_problem

@@ -8,7 +8,7 @@ from experiments import bench
 from experiments.bench import _race
 from experiments.bench._case import Answer
 from experiments.bench._end_to_end import START_UP, TASKS, command_line, python
-from experiments.bench._process import Measurement
+from experiments.bench._timing import Measurement
 from tests.test_experiments.test_bench import ROW
 
 TINY = bench.Instance("random-5", "random", {"states": 5}, jobs=("exact", "auto"), stretch=3)

@@ -1,4 +1,4 @@
-"""End a worker that hangs, with compilation kept off its clock."""
+"""End this process if it hangs, with compilation kept off its clock."""
 
 import faulthandler
 from collections.abc import Iterator

@@ -4,24 +4,22 @@ import atexit
 import gc
 import importlib
 import math
-import multiprocessing
-import signal
-import sys
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
-from multiprocessing.connection import Connection
+from functools import cache, partial
 
 from experiments.bench._case import Answer, Case, Contender, ThenRead
-from gamesolvers.process import Process, ProcessDied
+from experiments.machine import peak_megabytes
+from gamesolvers.process import CAN_FORK, Process, ProcessDied, allowing, in_a_fork
 from mdp import InputError
 from mdp.linalg import compiler, working_clock
 
 _LONG_RUN = 1.5  # seconds; a longer one is made once
 _ENOUGH_SECONDS, _ENOUGH_RUNS = 0.3, 15
-_PREPARATION_LIMIT = 600.0  # compiling included
+_PREPARATION_LIMIT = 600.0
 _LOSER_RUNS = 3
 
 _warmed: set[str] = set()  # in the server
@@ -56,7 +54,7 @@ class Trial:
 
 
 def measure(trial: Trial) -> Measurement:
-    if "fork" not in multiprocessing.get_all_start_methods():
+    if not CAN_FORK:
         raise InputError("the benchmark needs Linux or macOS")
     server = _server()
     try:
@@ -97,66 +95,47 @@ def _load_kernels(trial: Trial) -> None:
 
 def _in_a_fork(trial: Trial) -> Measurement:
     _load_kernels(trial)
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_child, args=(trial, sender))
-    process.start()
-    sender.close()
-    latest = None
-    with receiver, suppress(EOFError):
-        while True:
-            latest = receiver.recv()
-    process.join()
-    if isinstance(latest, Measurement):
-        return latest
-    if process.exitcode == -signal.SIGALRM:
-        return Measurement(seconds=trial.cap, capped=True)
-    return Measurement(failure=str(ProcessDied(process.exitcode or 0)))
-
-
-def _child(trial: Trial, pipe: Connection) -> None:
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)  # ends compiled code too
-    _pause_timer_for_compiler()
+    latest: deque[Measurement] = deque(maxlen=1)
     try:
-        _repeat(trial, pipe)
-    except Exception as error:
-        pipe.send(Measurement(failure=f"{type(error).__name__}: {error}"))
+        latest.extend(in_a_fork(partial(_repeat, trial)))
+    except ProcessDied as died:
+        if not latest and died.has_hung:
+            return Measurement(seconds=trial.cap, capped=True)
+        if not latest:
+            return Measurement(failure=str(died))
+    return latest[0]
 
 
-def _pause_timer_for_compiler() -> None:
-    """Loading a kernel that the warm-up did not need counts towards neither time nor cap."""
-    left = _PREPARATION_LIMIT
-
-    def exchange() -> None:
-        nonlocal left
-        left, _ = signal.setitimer(signal.ITIMER_REAL, left)
-
-    compiler.watchers.append(exchange)
-
-
-def _repeat(trial: Trial, pipe: Connection) -> None:
-    prepare, before = trial.contender.prepare, _peak_megabytes()
-    signal.setitimer(signal.ITIMER_REAL, _PREPARATION_LIMIT)
-    if trial.warm_up:
-        prepare(trial.warm_up)()
+def _repeat(trial: Trial) -> Iterator[Measurement]:
+    prepare, before = trial.contender.prepare, peak_megabytes()
     times: list[float] = []
-    peak, began = None, time.perf_counter()
-    while _wants_another(trial, times, time.perf_counter() - began):
-        compilations = compiler.compilations
-        gc.collect()
-        run = prepare(trial.case)
-        work, read = (run.work, run.read) if isinstance(run, ThenRead) else (run, None)
-        signal.setitimer(signal.ITIMER_REAL, trial.cap)
+    try:
+        with allowing(_PREPARATION_LIMIT):
+            if trial.warm_up:
+                prepare(trial.warm_up)()
+        peak, began = None, time.perf_counter()
+        while _wants_another(trial, times, time.perf_counter() - began):
+            compilations = compiler.compilations
+            gc.collect()
+            answer, seconds = _run_once(trial)
+            if compiler.compilations == compilations:
+                times.append(seconds)
+                peak = peak or peak_megabytes()
+                yield Measurement(answer, min(times), len(times), peak - before)
+    except Exception as error:
+        yield Measurement(failure=f"{type(error).__name__}: {error}")
+
+
+def _run_once(trial: Trial) -> tuple[Answer, float]:
+    with allowing(_PREPARATION_LIMIT):
+        run = trial.contender.prepare(trial.case)
+    work, read = (run.work, run.read) if isinstance(run, ThenRead) else (run, None)
+    with allowing(trial.cap):
         started = working_clock()
         result = work()
         seconds = working_clock() - started
-        signal.setitimer(signal.ITIMER_REAL, _PREPARATION_LIMIT)
-        answer = read(result) if read else result
-        del run, work, read, result
-        if compiler.compilations == compilations:
-            times.append(seconds)
-            peak = peak or _peak_megabytes()
-            pipe.send(Measurement(answer, min(times), len(times), peak - before))
+    with allowing(_PREPARATION_LIMIT):
+        return read(result) if read else result, seconds
 
 
 def _wants_another(trial: Trial, times: list[float], elapsed: float) -> bool:
@@ -164,10 +143,3 @@ def _wants_another(trial: Trial, times: list[float], elapsed: float) -> bool:
         return not times or times[0] < _LONG_RUN or trial.warm_up is None
     most = _LOSER_RUNS if min(times) > trial.hopeless else _ENOUGH_RUNS
     return elapsed < _ENOUGH_SECONDS and len(times) < most
-
-
-def _peak_megabytes() -> float:
-    import resource  # Windows has none
-
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6

@@ -64,6 +64,8 @@ class OracleRecipe(ABC):
 
 def build_oracle(recipe: OracleRecipe, game: Game) -> Responder:
     """The recipe's oracle. Raises `InputError` if it cannot be called as solvers will call it."""
+    if type(recipe) is Exact:  # reading signatures takes a tenth of a small solve
+        return recipe.build(game)
     check_arguments(recipe.build, "an OracleRecipe's build", "game")
     oracle = recipe.build(game)
     if not callable(getattr(oracle, "best_response", None)):

@@ -299,7 +299,7 @@ class Simplex(WeightSet):
         return np.full(k, 1 / k) / self._scales  # type: ignore[no-any-return]
 
     def gauge(self, weights: Floats, is_claimed: bool = False) -> float:
-        if weights.min() >= -ON_THE_EDGE * is_claimed * weights.max():
+        if (least := weights.min()) >= 0 or (is_claimed and least >= -ON_THE_EDGE * weights.max()):
             return max(float(weights.sum() if self.is_simplex else weights @ self._scales), 0.0)
         return 0.0
 

@@ -7,9 +7,9 @@ return what they have, with its true error.
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 from mdp.linalg._kernel import working_clock
@@ -46,7 +46,7 @@ class Effort(threading.local):
     ) -> AbstractContextManager[None]:
         """Allow at most this much more, and no more than any limit outside."""
         most_work = min(self.most_work, self.work + work)
-        return self._within(most_work, min(self.deadline, working_clock() + seconds))
+        return _Limits(most_work, min(self.deadline, working_clock() + seconds))
 
     def sparing(self) -> AbstractContextManager[None]:
         """End a little before the deadline, since something that matters more comes next."""
@@ -55,15 +55,24 @@ class Effort(threading.local):
 
     def unlimited(self) -> AbstractContextManager[None]:
         """For work that is of no use unless it is finished."""
-        return self._within(math.inf, math.inf)
+        return _Limits(math.inf, math.inf)
 
-    @contextmanager
-    def _within(self, most_work: float, deadline: float) -> Iterator[None]:
-        before, self.most_work, self.deadline = (self.most_work, self.deadline), most_work, deadline
-        try:
-            yield
-        finally:
-            self.most_work, self.deadline = before
+
+class _Limits:
+    """A class, since it is entered several times a round and a generator costs twice as much."""
+
+    def __init__(self, most_work: float, deadline: float) -> None:
+        self._other = most_work, deadline
+
+    def __enter__(self) -> None:
+        self._swap()
+
+    def __exit__(self, *_: object) -> None:
+        self._swap()
+
+    def _swap(self) -> None:
+        now = effort.most_work, effort.deadline
+        (effort.most_work, effort.deadline), self._other = self._other, now
 
 
 effort = Effort()

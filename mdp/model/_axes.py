@@ -122,11 +122,8 @@ class Axes(NamedTuple):
         values = values.values if stated else values
         given = _as_array(values, what, with_k)
         shape = given.shape[: given.ndim - with_k]
-        fitting = [
-            [reading for reading in _readings(layout, with_k) if self.shape(reading) == shape]
-            for layout in layouts
-        ]
-        readings = list(dict.fromkeys(found[0] for found in fitting if found))
+        fitting = (self._first_fit(layout, shape, with_k) for layout in layouts)
+        readings = list(dict.fromkeys(filter(None, fitting)))
         # Features in the very shape of the transitions are more likely one reward on them.
         like_transitions = readings == [("a", "s")] and given.shape == self.shape(tuple("asn"))
         if not readings or (like_transitions and not stated):
@@ -147,6 +144,12 @@ class Axes(NamedTuple):
         if listed and not stated and not has_own_index(values):
             self._check_row_order(given, what)
         return place, table
+
+    def _first_fit(self, layout: str, shape: tuple[int, ...], with_k: bool) -> Reading | None:
+        for reading in _readings(layout, with_k):
+            if len(reading) == len(shape) and self.shape(reading) == shape:
+                return reading
+        return None
 
     def _tables(self, values: Any, given: Any, readings: list[Reading], what: str) -> list[Any]:
         """The values under each reading that their labels allow."""

@@ -97,7 +97,9 @@ def policy_error(
 
 def by_step(model: MDP, values: Floats) -> tuple[float, Floats]:
     """The value from the start, and the values as users get them: (H, S) under `max_steps`."""
-    first = np.where(model.start > 0, values[: model.n_states], 0)
+    first = values[: model.n_states]
+    if model.discount == 1:  # a state that is never the start may have no value
+        first = np.where(model.start > 0, first, 0)
     shaped = values.reshape(model.max_steps, -1) if model.max_steps else values
     return float(np.einsum("i,i", model.start, first)), frozen(shaped)
 

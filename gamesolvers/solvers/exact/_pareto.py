@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from gamesolvers.driver import Bound, Candidate, Dual, budget
-from gamesolvers.oracle import Blend, Response, as_blend
+from gamesolvers.oracle import Blend, Response, as_blend, doubt
 from gamesolvers.solvers.exact._restricted_game import RestrictedGame
 from mdp.basics import EPS, Floats
 
@@ -51,11 +51,12 @@ class ParetoStage:
             allowed = budget.PARETO_LOSS * max(restricted.tolerance, EPS**2 * at_stake) * at_stake
             slack = int((weights * sizes < _VERTEX_TILT * at_stake).sum()) or 1
             self._tilt = float(np.sqrt(allowed / (_CURVATURE * slack)) / sizes.min())
-        # The second proves it at once if the features add up to a constant.
-        even = np.where(spans > 0, spans, sizes)
-        self._probes = [self.costs + weights / self._tilt, (even * self.costs).max() / even]
+        self._probes = [self.costs + weights / self._tilt]
         if guess is not None:
             self._probes.insert(0, np.maximum(guess, self.costs))
+        # These weights prove it at once if the features add up to a constant.
+        even = np.where(spans > 0, spans, sizes)
+        self._even: Floats = (even * self.costs).max() / even
 
     @property
     def gain(self) -> float:
@@ -72,10 +73,10 @@ class ParetoStage:
         restricted = self._restricted
         claimed = restricted.is_closed
         self._refine_best()
-        while self._probes and not self.is_proven:
-            response = self._try_weights(self._probes.pop(0))
-            restricted.columns.append(response)
-            self._consider(as_blend(response))
+        for weights in self._probes:
+            self._probe(weights)
+        if not (self.is_proven or self._is_refuted(self._even)):
+            self._probe(self._even)
         if method and claimed and not self._is_small:
             yield from self._solve_tilted(method)
         if not self.is_proven:
@@ -84,6 +85,18 @@ class ParetoStage:
         yield Candidate(
             restricted.best, claimed=claimed, method=restricted.method, tangent=self._proof
         )
+
+    def _probe(self, weights: Floats) -> None:
+        if not self.is_proven:
+            self._restricted.columns.append(response := self._try_weights(weights))
+            self._consider(as_blend(response))
+
+    def _is_refuted(self, weights: Floats) -> bool:
+        """Whether a known policy does so well under these weights that they can be no proof."""
+        game, best = self._restricted.game, self._restricted.best
+        known = max(weights @ (c.margins - doubt(game, c)) for c in self._restricted.columns)
+        gain = self._gain(weights, float(known - weights @ best.doubt))
+        return gain > self.tolerance * float((weights / self.costs).min())
 
     def _solve_tilted(self, method: ExactMethod) -> Iterator[None]:
         """Give every margin a little weight and solve again, with less if that costs too much."""

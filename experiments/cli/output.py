@@ -130,8 +130,13 @@ def print_comparison(comparison: "gs.Comparison", labels: Sequence[str] | None =
     for table in others:
         say("")
         print_table(table)
-    text = "\n".join(["", *comparison.notes(), *advice]).replace("`min_visits`", "--min-visits")
-    say(text.replace("`gs.RelativeGain()`", "--relative-gain"))
+    say(with_flags("\n".join(["", *comparison.notes(), *advice])))
+
+
+def with_flags(advice: str) -> str:
+    """The library's advice, with the command line's flags in place of Python's names."""
+    flagged = advice.replace("`min_visits`", "--min-visits")
+    return flagged.replace("`gs.RelativeGain()`", "--relative-gain")
 
 
 def exit_if_floors_unmet(comparison: "gs.Comparison") -> None:

@@ -7,7 +7,7 @@ import typer
 
 from experiments.cli import options
 from experiments.cli.files import Report, check_outputs, write_report
-from experiments.cli.output import print_json, print_table, say
+from experiments.cli.output import print_json, print_table, say, with_flags
 from experiments.cli.source import Source, what_was_read, with_source
 
 
@@ -54,7 +54,9 @@ def score(
     logs = replace(source, demos=fresh).game() if fresh else None
     result = gs.score(game, policy, logs, delta=delta, decimal=source.decimal)
     explained = gs.explain(game, result) if report else None
-    alerts = explained.alerts if explained else ending_alerts(game, result.policy)
+    alerts = [
+        *map(with_flags, explained.alerts if explained else ending_alerts(game, result.policy))
+    ]
     if as_json:
         print_json(result.to_dict() | {"alerts": alerts} | what_was_read(game))
     else:

@@ -15,6 +15,7 @@ from experiments.cli.output import (
     print_comparison,
     print_json,
     say,
+    with_flags,
 )
 from experiments.cli.source import Source, what_was_read, with_source
 
@@ -96,7 +97,9 @@ def solve(
         failures.attempt(write_report, explained, report, source)
     elif has_logs(game) and solution.meets_floors and not failures.interruption:
         trust = failures.attempt(gs.confidence, game, solution, delta)
-    alerts = explained.alerts if explained else ending_alerts(game, solution.policy)
+    alerts = [
+        *map(with_flags, explained.alerts if explained else ending_alerts(game, solution.policy))
+    ]
     if as_json:
         first = {"confidence": trust.to_dict()} if trust else {}
         print_json(first | solution.to_dict() | {"alerts": alerts} | what_was_read(game))
@@ -108,7 +111,7 @@ def solve(
             print_comparison(comparison, [solver])
         if trust and not heading:
             say(f"\n{trust}")
-        said = comparison.notes() if alerts else []
+        said = [*map(with_flags, comparison.notes())] if alerts else []
         for alert in (alert for alert in alerts if alert not in said):
             say(f"\n{alert}")
     failures.report()
@@ -117,9 +120,11 @@ def solve(
 
 def _heading(game: "gs.Game", solution: "gs.Solution", trust: "gs.Confidence | None") -> str:
     """The words over the solver's figures, where the logs' verdict must come before them."""
-    if solution.caveat:
+    from gamesolvers.game import caveat_of
+
+    if caveat_of(game):
         return "In the fitted model only:"
-    if game.is_replayed:
+    if game.is_replayed or game.unmarked_ends:
         return "In the given model only:"
     if trust is None:
         return ""

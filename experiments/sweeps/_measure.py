@@ -48,7 +48,6 @@ class Bench:
         self._game = b""
         self._task: environments.Task | None = None
         self._best_return: float | None = None
-        self._caveat = ""
 
     def check(self, choices: Sequence[tuple[str, Choice]]) -> list[str] | InputError:
         """A digest of the installed code behind each choice in its role, or the first mistake."""
@@ -83,8 +82,8 @@ class Bench:
                     )
                     self._task = task
                     self._best_return = task.true_value(task.expert_policy) if task else None
-                    self._game = pickle.dumps(game, pickle.HIGHEST_PROTOCOL)
-                    self._built, self._caveat = wanted, checked_caveat(game)
+                    checked_caveat(game)  # the game keeps the result, so no job tests its logs
+                    self._built, self._game = wanted, pickle.dumps(game, pickle.HIGHEST_PROTOCOL)
             except BaseException as error:
                 return self._failure(error, "building the problem failed: ")
         return None
@@ -111,7 +110,7 @@ class Bench:
         outcome = replace(
             outcome,
             distance=outcome.distance if game.has_expert and solution.meets_floors else None,
-            caveat=self._caveat,
+            caveat=solution.caveat,
             legend="".join(legend(game)),
             best_return=self._best_return,
             machine=self._machine,

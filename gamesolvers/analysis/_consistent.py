@@ -16,7 +16,6 @@ from gamesolvers.game import (
     check_game,
     checked_caveat,
     expert_in_words,
-    unmarked_ends,
 )
 from gamesolvers.proof import confidence, has_logs
 from gamesolvers.text import Tabular, at_least, at_most
@@ -190,7 +189,7 @@ def consistent_weights(
         remarks.append("The expert's behaviour narrows none of the ranges.")
     caveat = caveat_of(game) and "All of this takes the model fitted to the logs as right."
     units = "The weights and gains are those of the standardized features." * game.standardized
-    warning = unmarked_ends(game) and checked_caveat(game)
+    warning = game.unmarked_ends and checked_caveat(game)
     remarks = [warning, _meaning(game, solution, slack), units, *remarks, caveat]
     return ConsistentWeights(
         names=game.names,

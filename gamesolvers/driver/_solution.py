@@ -77,8 +77,8 @@ class Solution:
             meet the floors, the prices prove `shortfall`.
         shortfall: If no policy can meet the floors, every policy misses one of them by this much or
             more. Otherwise it is None.
-        caveat: If the model was learnt from logs, a sentence that says that the figures hold only
-            there. Otherwise it is empty.
+        caveat: If the model was learnt from logs, or the logs seem to have ends that are not
+            marked, a sentence that says that the figures are no guarantee. Otherwise it is empty.
         solver: The solver's name.
         method: The method that the solver used.
         seconds: The time spent, the certificate included.

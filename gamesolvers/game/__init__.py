@@ -29,7 +29,6 @@ from gamesolvers.game._visitation import (
     expert_in_words,
     logs_of,
     standard_visitation,
-    unmarked_ends,
     visitation,
 )
 
@@ -60,7 +59,6 @@ __all__ = [
     "standard_visitation",
     "standardized_figures",
     "support_of",
-    "unmarked_ends",
     "visitation",
     "without_noise",
 ]

@@ -43,7 +43,15 @@ from gamesolvers.weights import (
 )
 from mdp import MDP, Features, InputError, MixedPolicy, Policy, suggestion
 from mdp.basics import Floats, Frozen, Names, Sparse, as_floats, as_positive, as_vector, frozen
-from mdp.logs import Estimator, Tail, Trajectories, logs_if_trajectories, misfit, replayed
+from mdp.logs import (
+    Estimator,
+    Tail,
+    Trajectories,
+    dependent_cuts,
+    logs_if_trajectories,
+    misfit,
+    replayed,
+)
 from mdp.model import FeatureValues, as_features, standard
 
 if TYPE_CHECKING:
@@ -56,7 +64,7 @@ Selection: TypeAlias = bool | Iterable[str | int]
 
 _KINDS: dict[str, type["Game"]] = {}
 # These caches are dear, and do not depend on the rules. A change drops every other one.
-_LASTING = ("_unsigned_extent", "is_replayed", "_choices")
+_LASTING = ("_unsigned_extent", "is_replayed", "unmarked_ends", "_choices")
 
 
 class Game(Frozen):
@@ -224,7 +232,20 @@ class Game(Frozen):
             replayed(estimator), self.expert_expectations, rtol=1e-6, atol=1e-12 * self.scale
         )
 
-    @property
+    @cached_property
+    def unmarked_ends(self) -> str:
+        """What shows that the game's logs have ends that are not marked. Usually nothing."""
+        return (
+            self.unmarked_ends_in(self.expert)
+            if isinstance(self.expert, mdp.Demonstrations)
+            else ""
+        )
+
+    def unmarked_ends_in(self, logs: mdp.Demonstrations) -> str:
+        """The same for any logs of the game's states and actions."""
+        return dependent_cuts(logs, self.model, is_model_given=True)
+
+    @cached_property
     def has_floors(self) -> bool:
         """Whether any feature expectation has a floor."""
         return bool(self.floors.max() > -np.inf)

@@ -12,7 +12,6 @@ from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._section6 import EstimatedGame
 from mdp import Demonstrations
 from mdp.basics import Ints
-from mdp.logs import dependent_cuts
 from mdp.model import Ending
 
 
@@ -102,19 +101,9 @@ def caveat_of(game: Game) -> str:
     )
 
 
-def unmarked_ends(game: Game, logs: Demonstrations | None = None) -> str:
-    """Why the game's logs, or these, seem to have ends that are not marked. Usually nothing."""
-    logs = logs_of(game) if logs is None else logs
-    if logs is None:
-        return ""
-    model = game.given.model if isinstance(game, FittedGame) else game.model
-    seen = dependent_cuts(logs, model, is_model_given=not isinstance(game, FittedGame))
-    return seen and f"the episodes seem to have ends that are not marked ({seen})"
-
-
 def checked_caveat(game: Game) -> str:
     """The same as `caveat_of`, unless a test of the logs finds worse."""
-    if not unmarked_ends(game):
+    if not game.unmarked_ends:
         return caveat_of(game)
     return (
         "The logs seem to have ends that are not marked, and these figures hold only in a model "

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from gamesolvers.game import FittedGame, Game, LearntGame, logs_of, unmarked_ends
+from gamesolvers.game import FittedGame, Game, LearntGame, logs_of
 from gamesolvers.proof._certificate import meets_floors
 from gamesolvers.proof._no_model import held_out_statement, pessimistic_statement, support_in
 from gamesolvers.proof._statement import Confidence
@@ -181,11 +181,17 @@ def _without_model(
     return _unless_unmarked(_both_ways(game, game.given, state, delta), game, logs)
 
 
+def _ends_reason(seen: str) -> str:
+    return seen and f"the episodes seem to have ends that are not marked ({seen})"
+
+
 def _unless_unmarked(said: Confidence, game: Game, logs: Demonstrations) -> Confidence:
     """Every bound takes a cut-off episode to go on, so none holds if it really ended."""
-    reason = unmarked_ends(game, logs)
-    is_alike = logs is not logs_of(game) and not logs.terminated.any() and np.ptp(logs.lengths) > 0
-    if not reason and is_alike and (earlier := unmarked_ends(game)):  # a small batch cannot show it
+    is_fresh = logs is not logs_of(game)
+    reason = _ends_reason(game.unmarked_ends_in(logs) if is_fresh else game.unmarked_ends)
+    is_alike = is_fresh and not logs.terminated.any() and np.ptp(logs.lengths) > 0
+    if not reason and is_alike and game.unmarked_ends:  # a small batch cannot show it
+        earlier = _ends_reason(game.unmarked_ends)
         reason = f"they have no marks, and in the game's own logs {earlier}"
     if not reason:
         return said

@@ -1,5 +1,7 @@
 """What could mislead a reader is said, early, and with what to do about it."""
 
+import json
+
 import numpy as np
 import pytest
 from typer.testing import CliRunner
@@ -117,6 +119,13 @@ def test_units_get_no_hint_where_they_decide_nothing():
 def test_the_command_line_names_its_own_flag_for_unlike_units(capsys):
     print_comparison(gs.compare(bandit({"dollars": [[1000, 0]], "safety": [[0, 1]]}), ["auto"]))
     assert "--relative-gain" in capsys.readouterr().out
+
+
+def test_alerts_in_json_name_the_flag_too(tmp_path):
+    bandit({"dollars": [[1000, 0]], "safety": [[0, 1]]}).save(saved := tmp_path / "game.npz")
+    command = ["solve", str(saved), "--json", "--report", str(tmp_path / "report.html")]
+    alerts = json.loads(CliRunner().invoke(app, command).stdout)["alerts"]
+    assert any(alert.endswith("use --relative-gain.") for alert in alerts)
 
 
 def test_a_narrow_miss_of_a_floor_shows():

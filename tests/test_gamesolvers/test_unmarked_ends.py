@@ -7,7 +7,6 @@ from typer.testing import CliRunner
 import gamesolvers as gs
 import mdp
 from experiments.cli.app import app
-from gamesolvers.game import unmarked_ends
 
 REVENUE = [1.0, 1.5]  # of the gentle and the pushy action
 
@@ -52,7 +51,16 @@ def test_no_gain_is_claimed(kind):
         assert "after action 1" in str(said) and "`terminated`" in str(said)
         assert said.to_dict()["margin"] is None
     assert "beats" not in (summary := gs.Comparison(game, [solution]).summary())
-    assert "not marked" in summary
+    assert "not marked" in summary and "not marked" in solution.caveat
+
+
+def test_a_game_tests_its_logs_once(monkeypatch):
+    calls = []
+    monkeypatch.setattr("gamesolvers.game._fitted.dependent_cuts", lambda *_, **__: calls.append(1))
+    game = learnt(customers(CHURN, 200))
+    gs.solve(game)
+    gs.compare(game.with_rules(gs.Box(0, 1)), ["auto"]).summary()
+    assert len(calls) == 1
 
 
 def test_marking_the_ends_gives_the_true_margin():
@@ -64,7 +72,7 @@ def test_marking_the_ends_gives_the_true_margin():
 @pytest.mark.parametrize("states, last_action", [(10, True), (10, False), (5000, True)])
 def test_ends_that_depend_on_the_state(states, last_action):
     leave = np.where(np.arange(states) % 5, 0.02, 0.25)[:, None] * [1, 1]
-    assert unmarked_ends(learnt(customers(leave, 4000, last_action=last_action), states))
+    assert learnt(customers(leave, 4000, last_action=last_action), states).unmarked_ends
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -75,12 +83,12 @@ def test_cuts_by_chance_or_by_the_clock_pass(seed):
         customers(0 * CHURN, 1000, seed, cut=0.1, last_action=False),
         customers(CHURN, 1000, seed, cut=0.1, marked=True),
     ):
-        assert not unmarked_ends(learnt(logs))
+        assert not learnt(logs).unmarked_ends
 
 
 def test_batches_of_two_lengths_pass():
     batches = customers(0 * CHURN[:3], 300, longest=20), customers(0 * CHURN, 300, longest=40)
-    assert not unmarked_ends(learnt(batches[0].joined(batches[1])))
+    assert not learnt(batches[0].joined(batches[1])).unmarked_ends
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -91,8 +99,8 @@ def test_independent_cuts_pass_where_the_state_tells_the_step(seed):
     lengths = rng.integers(50, ages, 300)
     actions = [1 * (rng.random(n) < 0.05) for n in lengths]
     logs = mdp.Demonstrations([np.arange(n) for n in lengths], actions)
-    assert not unmarked_ends(learnt(logs, ages))
-    assert not unmarked_ends(gs.Game(model, {"pay": np.tile(REVENUE, (ages, 1))}, logs))
+    assert not learnt(logs, ages).unmarked_ends
+    assert not gs.Game(model, {"pay": np.tile(REVENUE, (ages, 1))}, logs).unmarked_ends
 
 
 def test_an_end_that_the_model_is_sure_of_needs_no_mark():

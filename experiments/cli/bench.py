@@ -79,6 +79,10 @@ def bench(
     if (summary := benchmark.summary(results))[1:]:
         say("")
         print_table(summary)
+        say(
+            "\nA baseline is capped once it cannot beat the best one, and the summary counts the "
+            "instances where all were. MB is the peak memory that a run adds, as ours / theirs."
+        )
     failures = Failures()
     if out and not stored:
         failures.attempt(benchmark.save_results, results, out)

@@ -41,7 +41,7 @@ def compare(
     """
     import gamesolvers as gs
     from gamesolvers.analysis import numbered
-    from gamesolvers.game import checked_caveat
+    from gamesolvers.game import is_fitted
     from gamesolvers.proof import has_logs
     from gamesolvers.text import at_least
     from mdp.basics import as_chance
@@ -85,7 +85,7 @@ def compare(
         print_json(objects)
         for line in comparison.refusals():
             note(line)
-    elif checked_caveat(game):
+    elif is_fitted(game) or game.unmarked_ends:
         say("\n".join([*held_out, ""]))
         print_comparison(comparison)
     else:

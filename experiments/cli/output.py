@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 import typer
 
+from experiments.cli.flags import with_flags
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -131,12 +133,6 @@ def print_comparison(comparison: "gs.Comparison", labels: Sequence[str] | None =
         say("")
         print_table(table)
     say(with_flags("\n".join(["", *comparison.notes(), *advice])))
-
-
-def with_flags(advice: str) -> str:
-    """The library's advice, with the command line's flags in place of Python's names."""
-    flagged = advice.replace("`min_visits`", "--min-visits")
-    return flagged.replace("`gs.RelativeGain()`", "--relative-gain")
 
 
 def exit_if_floors_unmet(comparison: "gs.Comparison") -> None:

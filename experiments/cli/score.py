@@ -7,7 +7,8 @@ import typer
 
 from experiments.cli import options
 from experiments.cli.files import Report, check_outputs, write_report
-from experiments.cli.output import print_json, print_table, say, with_flags
+from experiments.cli.flags import with_flags
+from experiments.cli.output import print_json, print_table, say
 from experiments.cli.source import Source, what_was_read, with_source
 
 

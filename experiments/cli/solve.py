@@ -8,6 +8,7 @@ import typer
 
 from experiments.cli import options
 from experiments.cli.files import Report, check_outputs, write_report
+from experiments.cli.flags import with_flags
 from experiments.cli.output import (
     Failures,
     exit_if_floors_unmet,
@@ -15,7 +16,6 @@ from experiments.cli.output import (
     print_comparison,
     print_json,
     say,
-    with_flags,
 )
 from experiments.cli.source import Source, what_was_read, with_source
 
@@ -120,9 +120,9 @@ def solve(
 
 def _heading(game: "gs.Game", solution: "gs.Solution", trust: "gs.Confidence | None") -> str:
     """The words over the solver's figures, where the logs' verdict must come before them."""
-    from gamesolvers.game import caveat_of
+    from gamesolvers.game import is_fitted
 
-    if caveat_of(game):
+    if is_fitted(game):
         return "In the fitted model only:"
     if game.is_replayed or game.unmarked_ends:
         return "In the given model only:"

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import inspect
 import re
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_args
 import typer
 
 from experiments.cli import options
+from experiments.cli.flags import with_flags
 from experiments.cli.output import note
 
 if TYPE_CHECKING:
@@ -221,17 +221,7 @@ def _with_settings(message: str) -> str:
 
 
 def _with_flags(message: str) -> str:
-    """The library's messages name Python's arguments. Name the options that stand for them."""
-    arguments = "|".join(field.name for field in dataclasses.fields(Source))
-    message = re.sub(rf"`({arguments})`", lambda m: f"--{m[1].replace('_', '-')}", message)
-    message = re.sub(
-        r"""columns=\{'(\w+)': (['"])(.*?)\2\}""",
-        lambda m: f"--column {shlex.quote(f'{m[1]}={m[3]}')}",
-        message,
-    )
-    message = re.sub(r"^at_least\b", "--at-least", message)
-    message = re.sub(r"\bdecimal=(?='[.,]')", "--decimal ", message)
-    return re.sub(r"`?strict=False`?", "--lenient", message)
+    return with_flags(message, (field.name for field in dataclasses.fields(Source)))
 
 
 def _by_name(settings: list[str] | None, form: str) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from experiments.intervals import cost_interval, mean_interval
 from experiments.report.page import number, with_spread
-from experiments.results import COSTS, Results, Row, grouped
+from experiments.results import COSTS, CRASHED, DECLINED, ERROR, HUNG, Results, Row, grouped
 from gamesolvers import Status
 from gamesolvers.text import Rows, Tabular
 
@@ -132,6 +132,7 @@ class Summary(Tabular):
             mean, spread = tally.cell(column)
             cells.append(f"{mean} ({spread})" if spread and column in COSTS else f"{mean} {spread}")
         verified = f"{tally.count('converged')}/{len(tally.rows)}"
-        if infeasible := dict(tally.statuses).get(Status.INFEASIBLE):
-            verified += f", {infeasible} infeasible"
+        for status, count in tally.statuses:
+            if status in (Status.INFEASIBLE, DECLINED, ERROR, HUNG, CRASHED):
+                verified += f", {count} {status}"
         return [tally.solver, verified, *map(str.strip, cells)]

@@ -27,7 +27,7 @@ from experiments.sweeps._recipes import (
     make_solver,
 )
 from experiments.sweeps._scores import as_bytes, metric_values
-from gamesolvers.game import checked_caveat, legend
+from gamesolvers.game import caveat_of, legend
 from gamesolvers.process import allowing
 from mdp import InputError
 from mdp.linalg import compiler
@@ -82,7 +82,7 @@ class Bench:
                     )
                     self._task = task
                     self._best_return = task.true_value(task.expert_policy) if task else None
-                    checked_caveat(game)  # the game keeps the result, so no job tests its logs
+                    caveat_of(game)  # the game keeps the result, so no job tests its logs
                     self._built, self._game = wanted, pickle.dumps(game, pickle.HIGHEST_PROTOCOL)
             except BaseException as error:
                 return self._failure(error, "building the problem failed: ")

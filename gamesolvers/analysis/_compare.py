@@ -11,7 +11,7 @@ from gamesolvers.analysis._units import units_hint
 from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, solve
 from gamesolvers.game import (
     Game,
-    checked_caveat,
+    caveat_of,
     expert_in_words,
     for_which_weights,
     legend,
@@ -31,6 +31,7 @@ from gamesolvers.text import (
 from mdp.basics import Floats
 
 _NOISE_DIGITS = 2  # of a figure that is within the tolerance of 0
+_KNOWN = 10  # default tolerances, within which the value counts as known
 _ROUNDING = 1e-9  # of the features' sizes: more than this is never put down to rounding
 
 
@@ -127,7 +128,7 @@ class Comparison(Tabular, Sequence[Solution]):
         if (best := self._best) and best.is_evaluated:
             own = self._scales.by_feature(best.feature_expectations, best.weights, settling=True)
             felt = float(np.abs(game.weights.worst_weights(best.margins)) @ own)
-            self.tolerance = min(best.tolerance, 10 * (felt or game.weights.unit(own)))
+            self.tolerance = min(best.tolerance, _KNOWN * (felt or game.weights.unit(own)))
 
     def __len__(self) -> int:
         return len(self.solutions)
@@ -188,7 +189,7 @@ class Comparison(Tabular, Sequence[Solution]):
             return "No solver played this game."
         lower, upper = self._at_least(self.lower), self._at_most(self.upper)
         label = self.labels[self.index(best)]
-        expert, caveat = expert_in_words(self.game), checked_caveat(self.game)
+        expert, caveat = expert_in_words(self.game), caveat_of(self.game)
         if not self.meets_floors:
             return f"{caveat} {unmet_floors(self.game, best, self.upper)}".lstrip()
         meets = "meets the floors and " * self.game.has_floors

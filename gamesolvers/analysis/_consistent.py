@@ -14,8 +14,8 @@ from gamesolvers.game import (
     Game,
     caveat_of,
     check_game,
-    checked_caveat,
     expert_in_words,
+    is_fitted,
 )
 from gamesolvers.proof import confidence, has_logs
 from gamesolvers.text import Tabular, at_least, at_most
@@ -187,9 +187,9 @@ def consistent_weights(
     stop = "time_limit" if probe.is_late else stop
     if not stop and (search.whole - search.ends <= RESOLUTION * search.whole.sum(axis=0)).all():
         remarks.append("The expert's behaviour narrows none of the ranges.")
-    caveat = caveat_of(game) and "All of this takes the model fitted to the logs as right."
+    caveat = is_fitted(game) * "All of this takes the model fitted to the logs as right."
     units = "The weights and gains are those of the standardized features." * game.standardized
-    warning = game.unmarked_ends and checked_caveat(game)
+    warning = caveat_of(game) if game.unmarked_ends or not is_fitted(game) else ""
     remarks = [warning, _meaning(game, solution, slack), units, *remarks, caveat]
     return ConsistentWeights(
         names=game.names,

@@ -11,12 +11,12 @@ import numpy as np
 from gamesolvers.analysis._membership import nearby_member
 from gamesolvers.analysis._probe import Probe
 from gamesolvers.analysis._weight_cuts import WeightCuts
+from gamesolvers.driver import budget
 from gamesolvers.game import Game
 from mdp.basics import EPS, Floats
 from mdp.linalg import Stall
 
 RESOLUTION = 1e-3  # of a weight's scale: how far an end may lie outside the true one
-_ERRORS = 0.1  # of the tolerance, for planning and for evaluating
 _REACH = 0.3  # of the way from consistent weights to the outer bound, where the next are tried
 _PROGRESS = 0.99  # to this share an end's doubt must fall, within its patience
 _PATIENCE = 20  # steps, for each feature
@@ -55,9 +55,9 @@ class ConsistentSearch:
         for direction in (np.ones(game.k), 1 / widths):
             self._cut_to_set(direction)
             self._cut_to_set(-direction)
-        response = probe.respond(centre, _ERRORS * tolerance)
+        response = probe.respond(centre, budget.PROBE * tolerance)
         owed = np.minimum(centre * self._least, centre * self._most)
-        best = probe.most(response, _ERRORS * tolerance)
+        best = probe.most(response, budget.PROBE * tolerance)
         rounding = (game.k + 2) * EPS * (np.abs(owed).sum() + abs(best))
         self._level = max(float(best - owed.sum() + rounding), 0.0) + slack
         self._inside = [centre]  # weights that are consistent, to within the tolerance
@@ -119,18 +119,18 @@ class ConsistentSearch:
         return self._stalls[side][index].after(doubt) > _PATIENCE * len(self._centre)
 
     def _is_cut_off(self, weights: Floats) -> bool:
-        response = self._probe.respond(weights, _ERRORS * self._tolerance)
+        response = self._probe.respond(weights, budget.PROBE * self._tolerance)
         if response.bound - self._paid(weights) <= self._level + self._tolerance:
             return False
         point, error = self._probe.expectations(response, self._evaluation_error(weights))
         normal, limit = self._cut_by(point, error)
-        return bool(normal @ weights > limit + _ERRORS * self._tolerance)
+        return bool(normal @ weights > limit + budget.PROBE * self._tolerance)
 
     def _paid(self, weights: Floats) -> float:
         return float(np.maximum(weights * self._least, weights * self._most).sum())
 
     def _evaluation_error(self, weights: Floats) -> float:
-        return _ERRORS * self._tolerance / (float(np.abs(weights).sum()) or 1.0)
+        return budget.PROBE * self._tolerance / (float(np.abs(weights).sum()) or 1.0)
 
     def _cut_by(self, point: Floats, error: Floats) -> tuple[Floats, float]:
         """The policy's gain is concave in each weight, by its sign, so the chord lies below it."""

@@ -4,14 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gamesolvers.analysis._section import label, percent
+from gamesolvers.analysis._section import FEW_EPISODES, label, percent
 from gamesolvers.game import EstimatedGame, Game
 from mdp import MDP
 from mdp.basics import Bools, Floats
 from mdp.dynamics import Chain, ending_rows, leading_to, reachable, surely_ending
 from mdp.model import Ending, paying_rows, spent_states
 
-_NEGLIGIBLE = 1e-6  # a share of episodes
 _MOST_WORK = 50_000_000  # transitions, over all steps
 _STEP_OVERHEAD = 5_000  # of one step, in transitions
 
@@ -31,7 +30,7 @@ def dead_end_alerts(game: Game, chances: Callable[[], Floats]) -> list[str]:
         chain.use(chances())
         entries = chain.visits() * dead
         may_end = leading_to(own, ending, np.ones(own.n_rows, bool))
-        bound = "up to " * bool(entries @ may_end > _NEGLIGIBLE)
+        bound = "up to " * bool(entries @ may_end > FEW_EPISODES)
     else:
         dead = spent_states(own, paying_rows(game.features)) & ~own.terminal & reachable(own)
         if dead.any():
@@ -41,8 +40,8 @@ def dead_end_alerts(game: Game, chances: Callable[[], Floats]) -> list[str]:
         by_step = chances().reshape(-1, own.n_rows)
         used = by_step.max(axis=0) > 0
         entries, left = _entries(own, by_step, dead & ~leading_to(own, ending & used, used))
-        bound = "at least " * (left > _NEGLIGIBLE)
-    if entries.sum() <= _NEGLIGIBLE:
+        bound = "at least " * (left > FEW_EPISODES)
+    if entries.sum() <= FEW_EPISODES:
         return []
     return [
         f"In {bound}{percent(entries.sum())} "
@@ -58,7 +57,7 @@ def _entries(model: MDP, by_step: Floats, dead: Bools) -> tuple[Floats, float]:
     entries, here = model.start * dead, model.start * at_risk
     most = _MOST_WORK // (model.n_transitions + model.n_rows + _STEP_OVERHEAD) + 1
     for step in range(model.max_steps or most):
-        if here.sum() <= _NEGLIGIBLE**2:
+        if here.sum() <= FEW_EPISODES**2:
             return entries, 0.0
         here = (here[model.row_state] * by_step[step % len(by_step)]) @ model.transitions
         entries += here * dead

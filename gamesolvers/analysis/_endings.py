@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import dijkstra
 
+from gamesolvers.game import EstimatedGame, Game
 from mdp import MDP
 from mdp.basics import Bools, Floats, Sparse
-from mdp.dynamics import reachable
+from mdp.dynamics import ending_rows, leading_to, reachable
 
 _SETTLED = 1e-9  # the share of episodes still under way at which following them stops
 _MOST_STEPS = 10_000
@@ -70,10 +70,10 @@ class Endings:
 
 
 class Ends:
-    """The ways in which a model's episodes can be over."""
+    """The ways in which a game's episodes can be over."""
 
-    def __init__(self, model: MDP) -> None:
-        self.model = model
+    def __init__(self, game: Game) -> None:
+        self.model = model = game.standard.model
         stays = model.transitions[np.arange(model.n_rows), model.row_state] == 1
         absorbing = np.logical_and.reduceat(stays, model.state_ptr[:-1])
         reached = reachable(model)
@@ -82,7 +82,11 @@ class Ends:
         self.stopping: Floats = model.transitions @ self.stops.astype(float)
         if model.endings is not None:
             self.stopping += model.endings.sum(axis=1)
-        self.exist = bool(self.stopping[(reached & ~self.stops)[model.row_state]].any())
+        real = self.stopping
+        if isinstance(game, EstimatedGame):  # its dead state stands for the unknown, not an end
+            real = model.transitions @ (self.stops & (np.arange(model.n_states) != game.n_states))
+            real = real + ending_rows(model)
+        self.exist = bool(real[(reached & ~self.stops)[model.row_state]].any())
 
     def least_at_once(self) -> float:
         """The least chance, under any policy, that the first action is the last."""
@@ -108,7 +112,8 @@ class Ends:
             (chances[rows], (model.row_state[rows], rows)), (model.n_states, model.n_rows)
         )
         moves, leaving = choice @ model.transitions, choice @ self.stopping
-        live = _leading_to(moves, leaving > 0)
+        taken = (chances > 0) & ~stops[model.row_state]
+        live = leading_to(model, taken & (self.stopping > 0), taken)
         trapped = ~live & ~stops
         trapping = moves @ trapped.astype(float)
         states = np.flatnonzero(live & reachable(model, chances > 0))
@@ -129,11 +134,3 @@ class Ends:
             places += (visits @ choice) @ model.endings
         endless = float(model.start @ trapped + visits @ trapping)
         return Endings(np.minimum(ended, 1.0), places, min(endless, 1.0))
-
-
-def _leading_to(moves: Sparse, targets: Bools) -> Bools:
-    """The states from which these moves can reach one of the targets."""
-    if not targets.any():
-        return targets
-    sources = np.flatnonzero(targets)
-    return np.isfinite(dijkstra(moves.T, indices=sources, unweighted=True, min_only=True))

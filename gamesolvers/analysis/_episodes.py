@@ -4,14 +4,21 @@ import numpy as np
 
 from gamesolvers.analysis._dead_ends import dead_end_alerts
 from gamesolvers.analysis._endings import Endings, Ends
-from gamesolvers.analysis._section import VISIBLE, Section, count, figure, label, percent
-from gamesolvers.game import Game, caveat_of, without_noise
+from gamesolvers.analysis._section import (
+    FEW_EPISODES,
+    VISIBLE,
+    Section,
+    count,
+    figure,
+    label,
+    percent,
+)
+from gamesolvers.game import Game, is_fitted, without_noise
 from gamesolvers.text import at_least
 from mdp import Policy
 
 _MOST_PLACES = 8
-_NEGLIGIBLE = 1e-6  # a share of episodes
-_BY_ACCIDENT = 0.05  # the same
+_BY_ACCIDENT = 0.05  # a share of episodes
 _MUCH_SHORTER = 5  # times
 _LONG = 5  # horizons
 
@@ -20,7 +27,7 @@ def ending_alerts(game: Game, policy: Policy) -> list[str]:
     """Say if a policy quits at once, never ends, or stops short of the ends that are marked."""
     if game.model.max_steps:
         return dead_end_alerts(game, lambda: policy.row_probabilities(game.standard.model))
-    if not (ends := Ends(game.standard.model)).exist:
+    if not (ends := Ends(game)).exist:
         return []
     chances = without_noise(game, policy, VISIBLE).row_probabilities(ends.model)
     found = alerts(game, ends, ends.follow([(1.0, chances)], work=0), None)
@@ -59,15 +66,15 @@ def alerts(game: Game, ends: Ends, policy: Endings, expert: Endings | None) -> l
             f"The policy hardly ever ends an episode: {percent(policy.undecided)} are still under "
             f"way after {count(policy.steps, 'action')}."
         )
-    if caveat_of(game):
+    if is_fitted(game):
         return [f"In the learnt model, {alert[0].lower()}{alert[1:]}" for alert in found]
     return found
 
 
 def _least_endless(game: Game, expert: Endings | None) -> float:
     """The share of endless episodes that deserves an alert. Thin logs make loops by accident."""
-    if not caveat_of(game):
-        return _NEGLIGIBLE
+    if not is_fitted(game):
+        return FEW_EPISODES
     return max(_BY_ACCIDENT, 0 if expert is None else 2 * expert.endless)
 
 
@@ -111,6 +118,6 @@ def endings_section(game: Game, ends: Ends, players: dict[str, Endings]) -> Sect
         steps = (e.quantile(share) for e in both)
         rows.append([name, *("" if n is None else count(n, "action") for n in steps)])
     rows = [row for row in rows if any(row[1:])]
-    where = "learnt model, which may flatter the policy" if caveat_of(game) else "model"
+    where = "learnt model, which may flatter the policy" if is_fitted(game) else "model"
     remark = f"These figures have no discount, and are those of the {where}."
     return Section("endings", title, rows, [remark])

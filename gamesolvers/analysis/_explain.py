@@ -98,7 +98,7 @@ class Explanation:
         expert = _expert_choices(game)
         self.choices = {"policy": own} if expert is None else {"expert": expert, "policy": own}
         self.ranking = ranking = Ranking(score, self.choices, by)
-        self._ends = ends = Ends(model)
+        self._ends = ends = Ends(game)
         self.action_shares = {
             who: action_shares(model, chances, ranking.visits[who], ends.stops)
             for who, chances in self.choices.items()

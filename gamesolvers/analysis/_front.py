@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from gamesolvers.analysis._front_replies import Ask, FlooredReplies, free_reply
 from gamesolvers.analysis._front_search import FrontSearch
 from gamesolvers.analysis._probe import Probe
-from gamesolvers.game import Game, check_game, checked_caveat, legend
+from gamesolvers.game import Game, caveat_of, check_game, legend
 from gamesolvers.text import Tabular, at_most
 from mdp import InputError, Policy, suggestion
 from mdp.basics import EPS, Floats, as_floats, as_positive, as_vector, frozen
@@ -214,7 +214,7 @@ def pareto_front(
         timed_out=timed_out,
         seconds=probe.seconds,
         oracle_calls=probe.calls,
-        _remarks=[*filter(None, [checked_caveat(game)]), *legend(game, part.names)],
+        _remarks=[*filter(None, [caveat_of(game)]), *legend(game, part.names)],
         _policy=lambda index: game.lift(corners[index].reply.policy()),
     )
 

@@ -14,6 +14,7 @@ from gamesolvers.game import (
     EstimatedGame,
     Game,
     LearntGame,
+    check_game,
     logs_of,
     read_policy_and_visits,
 )
@@ -94,9 +95,10 @@ def measure(
     decimal: str | None = None,
 ) -> Score:
     """`is_unfitted` is the caller's word that the policy owes nothing to the game's logs."""
-    if not isinstance(game, Game):
-        raise InputError(f"the first argument must be a game, not {type(game).__name__}")
+    check_game(game)
     delta, (given, visits) = as_chance(delta, "delta"), _opened(game, policy, columns, decimal)
+    if isinstance(given, Solution):
+        _check_labels(game, given)
     own = given.policy if isinstance(given, Solution) else given
     features = game.standard.features
     stationary = own.stationary(features.model) if isinstance(own, MixedPolicy) else own
@@ -130,6 +132,16 @@ def measure(
     solution = solution if solution and holds_for(game, solution) else None
     vectors = map(frozen, (totals, margins, error, error + _ROUNDING * sizes))
     return Score(game, stationary, mixture, solution, trust, *vectors)
+
+
+def _check_labels(game: Game, solution: Solution) -> None:
+    digests = zip(("states", "actions"), game.labels_digest, solution.labels_digest, strict=True)
+    for what, ours, its in digests:
+        if its and ours != its:
+            raise InputError(
+                f"the solution is of a game whose {what} have other labels, or another order: "
+                "give its policy as a table to match labels, or `solution.policy` to go by position"
+            )
 
 
 class _Fitted(NamedTuple):

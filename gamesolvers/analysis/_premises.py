@@ -4,7 +4,7 @@ import numpy as np
 
 from gamesolvers.analysis._section import count, figure, label
 from gamesolvers.driver import Solution
-from gamesolvers.game import Game, caveat_of, for_which_weights, logs_of, standardized_figures
+from gamesolvers.game import Game, for_which_weights, is_fitted, logs_of, standardized_figures
 from gamesolvers.text import with_method
 from mdp import MixedPolicy
 from mdp.dynamics import reachable
@@ -56,7 +56,7 @@ def _first_of(items: list[str]) -> str:
 
 def _of_the_model(game: Game) -> list[str]:
     model = game.model
-    source = "was learnt from the logs" if caveat_of(game) else "was given, and is taken as true"
+    source = "was learnt from the logs" if is_fitted(game) else "was given, and is taken as true"
     source = "was given, but the logs contradict it" if game.is_replayed else source
     starts = np.flatnonzero(model.start)
     start = f"state {label(model.state_label(starts[0]))}"

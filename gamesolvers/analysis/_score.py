@@ -10,8 +10,8 @@ from gamesolvers.analysis._section import Bar, Section, count, figure, label
 from gamesolvers.driver import Solution, Tolerance
 from gamesolvers.game import (
     Game,
-    caveat_of,
     for_which_weights,
+    is_fitted,
     legend,
     standardized_figures,
 )
@@ -104,7 +104,7 @@ class Score(Tabular):
     @property
     def is_fitted(self) -> bool:
         """Whether the model was learnt from logs, so that figures in it prove nothing."""
-        return bool(caveat_of(self.game))
+        return is_fitted(self.game)
 
     @property
     def is_reweighted(self) -> bool:

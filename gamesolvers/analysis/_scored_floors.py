@@ -6,7 +6,7 @@ from gamesolvers.analysis._floors import floor_remarks, floor_table, floors_of, 
 from gamesolvers.analysis._membership import nearby_member
 from gamesolvers.analysis._section import Section
 from gamesolvers.driver import Solution, Tolerance
-from gamesolvers.game import Game, caveat_of
+from gamesolvers.game import Game, is_fitted
 from gamesolvers.proof import meets_floors, proven_shortfall, proven_upper
 from gamesolvers.text import DIGITS, MOST_FEATURES_SHOWN
 from mdp.basics import Floats
@@ -25,7 +25,7 @@ class FloorCheck:
     def verdict(self) -> str:
         """Whether the policy meets the floors, in a sentence or two."""
         game, solution = self._game, self._solution
-        where = "In the model learnt from the logs, the" if caveat_of(game) else "The"
+        where = "In the model learnt from the logs, the" if is_fitted(game) else "The"
         if not self.missed.size:
             return f"{where} policy meets the floors."
         missed = f"{where} policy misses the {floors_of(game, self.missed)}."

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gamesolvers.text import Tabular, printable
 
 VISIBLE = 1e-6  # of a figure's size: less does not show in the digits that are printed
+FEW_EPISODES = 1e-6  # a share that is not worth an alert
 _LONGEST_LABEL = 60
 
 

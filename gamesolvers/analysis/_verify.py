@@ -112,11 +112,12 @@ class Verification(Tabular):
             )
         if self.game.standardized:
             value += " All figures are in standardized units."
+        value = f"{exact.caveat} {value}".lstrip()
         notes = [value, *(self.broken or ["Every observed loss is within both bounds."])]
         if loose := self._where(lambda trial: trial.is_loose):
             notes.append(
-                f"At T = {loose}, the theorem's bound says nothing: "
-                f"no policy at all loses more than {at_most(self.worst_loss, 4)}."
+                f"At T = {loose}, the theorem's bound says nothing: no policy at all loses more "
+                f"than {at_most(self.worst_loss, 4)}. It needs more rounds."
             )
         if skipped := self._where(lambda trial: not trial.is_replayed):
             notes.append(f"At T = {skipped}, the run is too long for its rounds to be replayed.")
@@ -136,7 +137,8 @@ class Verification(Tabular):
         return verdict | {"exact": exact, "trials": trials}
 
     def _where(self, holds: Callable[[Trial], bool]) -> str:
-        return " and ".join(f"{trial.rounds:,}" for trial in self.trials if holds(trial))
+        rounds = [f"{trial.rounds:,}" for trial in self.trials if holds(trial)]
+        return " and ".join(filter(None, ["; ".join(rounds[:-1]), *rounds[-1:]]))
 
 
 def verify(

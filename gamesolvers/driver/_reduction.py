@@ -25,6 +25,7 @@ _LARGE_CONSTANT = 100  # times a feature's range, from which it costs digits tha
 _LARGE_BEYOND = 4  # times the features within reach, from which those beyond it cost digits
 _WORTH_DROPPING = 10_000  # rows, if they are also a quarter of all: a smaller model takes building
 _DEEPEST = 1e6  # times all that a policy can earn: a loss that is as good as infinite
+_LEAST_AT_STAKE = 0.1  # of the widest span: what weight on a penalised feature is taken to cost
 _ROUGH, _ROUGH_WORK = 1e-3, 2e7  # of the plan for states that are never reached
 
 
@@ -238,7 +239,7 @@ class _Avoiding(Reduction):
 def _against_penalties(game: Game, weights: Floats, margins: Floats, tolerance: float) -> Floats:
     """A penalty shows its rows to be bad only if its feature has some weight."""
     spans = game.horizon * game.extent.spread
-    at_stake = np.maximum(margins - margins.min(), budget.EVALUATION * spans.max())
+    at_stake = np.maximum(margins - margins.min(), _LEAST_AT_STAKE * spans.max())
     extra = (
         game.extent.signs
         * game.extent.penalised

@@ -77,8 +77,10 @@ class Solution:
             meet the floors, the prices prove `shortfall`.
         shortfall: If no policy can meet the floors, every policy misses one of them by this much or
             more. Otherwise it is None.
-        caveat: If the model was learnt from logs, or the logs seem to have ends that are not
-            marked, a sentence that says that the figures are no guarantee. Otherwise it is empty.
+        caveat: A sentence that says that the figures are no guarantee, if the model was learnt
+            from logs, or the logs contradict it or seem to have unmarked ends. Otherwise empty.
+        labels_digest: A digest of the names of the model's states, and one of its actions', by
+            which `score` notices a model that numbers them otherwise. Old files have none.
         solver: The solver's name.
         method: The method that the solver used.
         seconds: The time spent, the certificate included.
@@ -130,6 +132,7 @@ class Solution:
     shortfall: float | None = None
     caveat: str = ""
     margin_error: Floats | None = None
+    labels_digest: tuple[str, str] = ("", "")
 
     @property
     def converged(self) -> bool:
@@ -196,6 +199,7 @@ class Solution:
         for kind, fields in _SCALARS.items():
             draft.header |= {field: kind(getattr(self, field)) for field in fields}
         draft.header |= {"shortfall": self.shortfall, "caveat": self.caveat}
+        draft.header["labels_digest"] = self.labels_digest
         draft.header |= {"status": self.status.value, "names": self.names}
         draft.header |= {"samples": int(self.samples), "uses_oracle": bool(self.uses_oracle)}
         draft.arrays |= {field: getattr(self, field) for field in (*_VECTORS, *_OPTIONAL_VECTORS)}
@@ -242,6 +246,9 @@ class Solution:
                 fields["shortfall"] = archive.value("shortfall", float, type(None))
             if "caveat" in archive.header:
                 fields["caveat"] = archive.value("caveat", str)
+            if "labels_digest" in archive.header:
+                states, actions = map(str, archive.value("labels_digest", list))
+                fields["labels_digest"] = states, actions
             length = len(archive.array("trace.round", "if", None))
             columns: dict[str, Any] = {"samples": np.zeros(length, np.int64)}
             if "samples" in archive.header:

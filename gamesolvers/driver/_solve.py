@@ -13,7 +13,7 @@ from gamesolvers.driver._run import Run
 from gamesolvers.driver._solution import Interrupted, Solution
 from gamesolvers.driver._solver import Declined, Solver
 from gamesolvers.driver._status import Status
-from gamesolvers.game import NO_HORIZON, Game, check_game, checked_caveat
+from gamesolvers.game import NO_HORIZON, Game, caveat_of, check_game
 from gamesolvers.oracle import OracleChoice, get_oracle
 from gamesolvers.proof import Certificate
 from mdp import InputError
@@ -180,7 +180,8 @@ def _solution(game: Game, record: Record, runs: list[Run], status: Status) -> So
         prices=verdict.prices,
         shortfall=verdict.shortfall,
         margin_error=error,
-        caveat=checked_caveat(game),
+        caveat=caveat_of(game),
+        labels_digest=game.labels_digest,
     )
 
 

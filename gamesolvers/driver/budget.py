@@ -26,6 +26,8 @@ METHOD_GAP = SOLVER_GAP - PLANNING
 CUTS = 0.05  # by which a small program may overrate the payoff of a set that takes cuts
 NEGLIGIBLE = 0.01  # too little to count
 
+PROBE = 0.1  # either error of a call in the search for consistent weights, which is no solve
+
 # The gain at no loss that an exact solver may leave unclaimed, as a share of each feature's size.
 # It is shared out as the tolerance is: the stage stops at SOLVER_GAP of it.
 FREE_GAIN = 1e-4

@@ -1,5 +1,6 @@
 """The game, its sets of weights, and games from logs and tables."""
 
+from gamesolvers.game._caveats import caveat_of, expert_in_words, is_fitted
 from gamesolvers.game._fitted import FittedGame
 from gamesolvers.game._from_logs import game_from_logs
 from gamesolvers.game._from_tables import game_from_tables
@@ -24,9 +25,6 @@ from gamesolvers.game._rules_in_words import (
 from gamesolvers.game._section6 import EstimatedGame, Support, support_of
 from gamesolvers.game._visitation import (
     Basis,
-    caveat_of,
-    checked_caveat,
-    expert_in_words,
     logs_of,
     standard_visitation,
     visitation,
@@ -45,11 +43,11 @@ __all__ = [
     "caveat_of",
     "check_game",
     "check_simplex",
-    "checked_caveat",
     "expert_in_words",
     "for_which_weights",
     "game_from_logs",
     "game_from_tables",
+    "is_fitted",
     "legend",
     "logs_of",
     "policy_table",

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from gamesolvers.game._game import Game
 from gamesolvers.storage import Draft, add_features, add_logs
-from mdp import Demonstrations, Features
+from mdp import MDP, Demonstrations, Features
 from mdp.logs import dependent_cuts
 
 
@@ -15,6 +15,10 @@ class FittedGame(Game):
     given: Features  # as the user gave them, on a placeholder for the model
     n_states: int  # the user's own, which come first
     min_visits: int  # from which a pair is trusted
+
+    @property
+    def own_model(self) -> MDP:
+        return self.given.model
 
     @cached_property
     def unmarked_ends(self) -> str:

@@ -5,7 +5,8 @@ The apprentice picks a policy and an adversary picks weights w in the simplex. T
 entries of `μ − μ_E` are the *margins*, and the game's value is the best worst margin.
 """
 
-from collections.abc import Iterable, Mapping
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from os import PathLike
@@ -64,7 +65,7 @@ Selection: TypeAlias = bool | Iterable[str | int]
 
 _KINDS: dict[str, type["Game"]] = {}
 # These caches are dear, and do not depend on the rules. A change drops every other one.
-_LASTING = ("_unsigned_extent", "is_replayed", "unmarked_ends", "_choices")
+_LASTING = ("_unsigned_extent", "is_replayed", "unmarked_ends", "labels_digest", "_choices")
 
 
 class Game(Frozen):
@@ -244,6 +245,16 @@ class Game(Frozen):
     def unmarked_ends_in(self, logs: mdp.Demonstrations) -> str:
         """The same for any logs of the game's states and actions."""
         return dependent_cuts(logs, self.model, is_model_given=True)
+
+    @cached_property
+    def labels_digest(self) -> tuple[str, str]:
+        """Digests of the names of the user's states and actions, in order."""
+        return _digest(self.own_model.state_names), _digest(self.own_model.action_names)
+
+    @property
+    def own_model(self) -> MDP:
+        """A model with just the states and actions that the user gave."""
+        return self.model
 
     @cached_property
     def has_floors(self) -> bool:
@@ -440,6 +451,12 @@ def check_game(game: object) -> None:
     """Refuse anything that is not a game."""
     if not isinstance(game, Game):
         raise InputError(f"the game must be a Game, not {type(game).__name__}")
+
+
+def _digest(names: Sequence[str] | None) -> str:
+    if names is None or all(name == str(number) for number, name in enumerate(names)):
+        return "numbers"
+    return hashlib.sha256("\0".join(names).encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 def _fitted(weights: object, features: Features, expert: Floats) -> WeightSet:

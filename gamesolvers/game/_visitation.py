@@ -1,4 +1,4 @@
-"""What a game's logs say about each state and action, and how its bounds may be worded."""
+"""What a game's logs say about each state and action."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -91,28 +91,3 @@ def standard_visitation(game: Game) -> Visitation | None:
     return Visitation(
         seen.rows[rows], seen.states[states], seen.row_basis[rows], seen.state_basis[states]
     )
-
-
-def caveat_of(game: Game) -> str:
-    """What to say first if a solution's bounds are only of a fitted model. It costs nothing."""
-    return isinstance(game, FittedGame) * (
-        "The solver's figures hold only in the model that was fitted to the logs, which "
-        "flatters the policy: they are no guarantee."
-    )
-
-
-def checked_caveat(game: Game) -> str:
-    """The same as `caveat_of`, unless a test of the logs finds worse."""
-    if not game.unmarked_ends:
-        return caveat_of(game)
-    return (
-        "The logs seem to have ends that are not marked, and these figures hold only in a model "
-        "in which those episodes go on: they are no guarantee."
-    )
-
-
-def expert_in_words(game: Game) -> str:
-    """What to call the expert that a solution's bounds are about."""
-    if game.is_replayed and not isinstance(game, FittedGame):
-        return "the model's replay of the logged actions"
-    return "the expert" if logs_of(game) is None else "the logs' estimate of the expert"

@@ -3,7 +3,6 @@
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import TypeVar
 
 from gamesolvers.process._process import ProcessDied
@@ -16,7 +15,7 @@ CAN_FORK = hasattr(os, "fork")
 def in_a_fork(work: Callable[[], Iterable[Result]]) -> Iterator[Result]:
     """Yield what `work` yields in a fork, and then raise `ProcessDied` if it did not end well.
 
-    Call it inside a `Process`, whose end is the fork's end too.
+    Call it inside a `Process`, with which the fork and all that it starts will end.
     """
     import multiprocessing
 
@@ -30,9 +29,13 @@ def in_a_fork(work: Callable[[], Iterable[Result]]) -> Iterator[Result]:
     with tempfile.TemporaryFile(buffering=0) as output, receiver:
         with sender:
             (fork := context.Process(target=run)).start()
-        with suppress(EOFError):
+        try:
             while True:
                 yield receiver.recv()
-        fork.join()
+        except EOFError:
+            fork.join()
+        finally:
+            fork.kill()  # if the caller has stopped listening
+            fork.join()
         if fork.exitcode:
             raise ProcessDied.having_printed(fork.exitcode, output)

@@ -140,7 +140,7 @@ def as_member(weights_set: WeightSet, weights: ArrayLike, k: int) -> Floats:
 
 def floor_leeway(game: Game, expectations: Floats) -> Floats:
     """How far below its floor an expectation may be by rounding alone."""
-    of_span = _FLOOR_OF_SPAN * game.horizon * game.extent.spread
+    of_span = _FLOOR_OF_SPAN * game.standard.horizon * game.extent.spread
     of_span += _UNDERFLOW * game.features.magnitudes
     return _FLOOR_ROUNDING * game.extent.rounding(expectations) + of_span
 

@@ -12,6 +12,7 @@ from mdp.basics import Floats
 from mdp.logs import WELL_OBSERVED
 
 _GROWTHS = 2 ** (np.arange(1, 161) / 8)  # of the number of episodes
+_SHOWN_SHARE = 5e-4  # a smaller one would be printed as 0
 _MARK_THE_ENDS = (
     "An episode with no mark is taken to go on, so the figures ignore the risk of ending. Mark "
     "those that really ended as `terminated`, or name the states that end one as `terminal`."
@@ -44,7 +45,7 @@ class Confidence:
         errors: The approximate half-width of each estimate, or None likewise.
         reason: Why there is no interval, if there is none.
         margin: The payoff that is proven with probability 1 − `delta`. It is −inf with a discount
-            of 1, no model and no limit on the steps, and if there are unmarked ends.
+            of 1, no model and no limit on the steps, and if there is a misfit or an unmarked end.
         margins: The least that the true margins can be, with that probability.
         ceilings: The most that they can be. It is None unless a weight may be negative.
         sampling: What `margins` allow for sampling error.
@@ -282,12 +283,16 @@ class Confidence:
             notes.append(
                 f"Approximate {self._level} interval, by bootstrap: {self._span(interval)}."
             )
-        if self.tail_share:
-            notes.append(
-                f"{self.tail_share:.1%} of the expert's {discounted('steps', self.discount)} "
-                "lie after the logs were cut off, and are completed from the behaviour seen."
-            )
-        return notes
+        return notes + self._of_the_tail()
+
+    def _of_the_tail(self) -> list[str]:
+        if self.tail_share < _SHOWN_SHARE:
+            return []
+        return [
+            f"{self.tail_share:.1%} of the expert's {discounted('steps', self.discount)} lie after "
+            "the logs were cut off, and are completed from the behaviour seen. The figures hold "
+            "only if every episode that is not marked as ended would have gone on."
+        ]
 
     def _with_no_model(self) -> list[str]:
         assert self.support is not None
@@ -314,6 +319,7 @@ class Confidence:
             f"The policy spends {self.support.well_observed:.1%} of its time on pairs seen at "
             f"least {WELL_OBSERVED} times, {self.support.thin:.1%} on rarer ones, and "
             f"{self.support.unobserved:.1%} on or after those of which nothing is known.",
+            *self._of_the_tail(),
             f"{self._proof()}; this proof allows for the worst model that fits the logs."
             if self.margin > -np.inf
             else "No bound is proven: with a discount of 1 and no limit on the steps, an outcome "

@@ -19,7 +19,7 @@ _MOST_GUESSED = 0.1  # of the expert's steps, or of its episodes, in states that
 def model_statement(
     policy: Policy | MixedPolicy, logs: Demonstrations, features: Features, delta: float
 ) -> Confidence:
-    """The proven margins. Against logs that contradict the model, any expert is allowed for."""
+    """The proven margins. Logs that contradict the model prove none."""
     own = mdp.feature_expectations(features.model, policy, features)
     estimator = Estimator(logs, features)
     bound = upper_bound(estimator, delta, is_model_given=True)
@@ -29,11 +29,11 @@ def model_statement(
     expert = replayed(estimator)
     return replace(
         said,
-        margins=own - bound.best,
+        margins=np.full(features.k, -np.inf),
         estimates=own - expert,
         sampling=0 * own,
         tail=0 * own,
-        model=bound.best - expert,
+        model=np.full(features.k, np.inf),
         expert=Totals(expert, None),
         misfit=reasons,
         reason="the logs contradict the model",

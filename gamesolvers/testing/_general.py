@@ -18,6 +18,7 @@ _NEAR, _VERY_NEAR = 0.2, 1e-4  # of scale·h
 _LIBRARY_TOLERANCE = 1e-6  # of h, in any units: LP libraries take less than this for 0
 _MANY_STEPS = 10  # rounds or calls, from which a solver counts as iterative
 _CUT_SHORT = (Status.ROUND_LIMIT, Status.TIME_LIMIT, Status.STOPPED)
+_CLAIM = 10  # tolerances, within which a claim of the optimum passes
 
 
 def bounds(solver: Solver, game: Game, truth: Yardstick) -> None:
@@ -49,7 +50,8 @@ def bounds(solver: Solver, game: Game, truth: Yardstick) -> None:
         )
         is_final = solution.status not in (Status.TIME_LIMIT, Status.STOPPED)
         expect(
-            not (solution.claimed and is_final) or loss <= 10 * solution.tolerance + truth.noise,
+            not (solution.claimed and is_final)
+            or loss <= _CLAIM * solution.tolerance + truth.noise,
             f"it claims the optimum, but is {loss:.6g} from it",
         )
 
@@ -105,7 +107,7 @@ def _expect_near(solution: Solution, truth: Yardstick, where: str = "") -> None:
     is_direct = steps < _MANY_STEPS and solution.status not in _CUT_SHORT
     scale = truth.game.scale
     per_step = max(_VERY_NEAR * scale, _LIBRARY_TOLERANCE) if is_direct else _NEAR * scale
-    loss, allowed = _loss(solution, truth), per_step * truth.game.horizon
+    loss, allowed = _loss(solution, truth), per_step * truth.horizon
     expect(
         loss <= allowed + truth.noise,
         f"{where}it ends {loss:.6g} from the optimum; {allowed:.6g} is allowed",

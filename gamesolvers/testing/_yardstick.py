@@ -35,8 +35,9 @@ class Yardstick:
     def __init__(self, game: Game) -> None:
         self.game = game
         # The size of any margin, and what rounding may do to one.
-        self.reach = game.scale * game.horizon + float(np.abs(game.expert_expectations).max())
-        self.noise = self.reach * (1e-10 + 64 * EPS * game.horizon)
+        self.horizon = game.standard.horizon
+        self.reach = game.scale * self.horizon + float(np.abs(game.expert_expectations).max())
+        self.noise = self.reach * (1e-10 + 64 * EPS * self.horizon)
 
     @cached_property
     def value(self) -> tuple[float, float]:
@@ -81,9 +82,9 @@ class Yardstick:
             >>> round(Yardstick(fork((1, 0), (0, 1))).best_value(np.array([0.3, 0.7])), 3)
             0.7
         """
-        model = self.game.model
-        planner = Planner(model)
-        planner.run(self.game.features.reward(weights), 0.0)
+        features = self.game.standard.features
+        planner = Planner(model := features.model)
+        planner.run(features.planned_reward(weights), 0.0)
         return float(weights @ self.feature_expectations(mdp.Policy.choosing(model, planner.rows)))
 
     def is_dominated(self, expectations: Floats, by: float) -> bool:

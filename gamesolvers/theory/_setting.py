@@ -88,7 +88,7 @@ def as_any_count(value: object, what: str) -> int:
     return as_count(value, what, beyond=2**1000)
 
 
-def left_of(epsilon: Any, fixed: dict[str, float]) -> float:
+def left_of(epsilon: float, fixed: dict[str, float]) -> float:
     """The part of ε that the errors which no budget reduces leave over."""
     spent = sum(fixed.values())
     left = as_positive(epsilon, "epsilon") - spent

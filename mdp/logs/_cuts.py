@@ -45,7 +45,7 @@ class _Stops(NamedTuple):
 def dependent_cuts(logs: StepLog, model: MDP, is_model_given: bool) -> str:
     """How the cut-offs clearly depend on the last action or state, or nothing if they do not.
 
-    A given model says what follows a logged state, so only a cut after an action can hide an end.
+    A given model says what follows a logged state, so a cut may depend on that state.
     """
     if logs.n_steps > _MOST_STEPS:
         logs = logs.select(slice(None, None, -(-logs.n_steps // _MOST_STEPS)))
@@ -56,19 +56,30 @@ def dependent_cuts(logs: StepLog, model: MDP, is_model_given: bool) -> str:
     tests: list[tuple[float, str]] = []
     if actions is not None:
         acted = live & (actions != NO_ACTION)
-        is_known = is_over
+        is_known, arrivals = is_over, None
         if is_model_given:
             is_known = is_over | ~acted[last] | _surely_end(model, states[last], actions[last])
-        if stops := _stops(logs, acted, is_known):
+            arrivals = _stops_on_arrival(logs, acted, live, is_over | acted[last])
+        names = model.action_names or range(model.n_actions)
+        for stops in filter(None, (_stops(logs, acted, is_known), arrivals)):
             taken = actions[stops.steps]
             rows = model.rows(states[stops.steps], taken)
-            names = model.action_names or range(model.n_actions)
             tests += _tests(logs, stops, taken, lambda a: f"after action {names[a]!r}")
             tests += _tests(logs, stops, rows.clip(0), lambda r: f"at {model.describe_row(r)}")
-    if not is_model_given and (stops := _stops(logs, live, is_over)):
-        tests += _tests(logs, stops, states[stops.steps], lambda s: f"in {model.describe(s)}")
+    if not is_model_given and (cuts := _stops(logs, live, is_over)):
+        tests += _tests(logs, cuts, states[cuts.steps], lambda s: f"in {model.describe(s)}")
     found = (words for surprise, words in tests if surprise > np.log(len(tests) / _FALSE_ALARM))
     return next(found, "")
+
+
+def _stops_on_arrival(logs: StepLog, acted: Bools, live: Bools, is_over: Bools) -> _Stops | None:
+    """The moves to a logged state. Only those to the same state at the same time are compared."""
+    arrives = acted & np.roll(live, -1)
+    arrives[logs.ptr[1:] - 1] = False
+    if (stops := _stops(logs, arrives, is_over)) is None:
+        return None
+    places = logs.step_states[stops.steps + 1].astype(np.int64) * logs.n_steps + stops.times
+    return stops._replace(times=np.unique(places, return_inverse=True)[1])
 
 
 def _surely_end(model: MDP, states: Ints, actions: Ints) -> Bools:

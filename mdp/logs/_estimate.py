@@ -12,12 +12,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp.basics import Bools, Floats, Ints, Sparse
-from mdp.dynamics import Chain, inflow, name_states
+from mdp.dynamics import Chain, inflow, leading_to, name_states
 from mdp.errors import InputError
 from mdp.logs._behaviour import HiddenActions, behaviour_from_counts, plausible_rows
 from mdp.logs._step_log import StepLog
 from mdp.logs._steps import ARRIVED, CUT, LEFT, OUTLASTED, match
-from mdp.model import MDP, Ending, Features, normalised, standard
+from mdp.model import MDP, Ending, Features, ending_features, normalised, paying_rows, standard
 
 Tail = Literal["complete", "drop"]
 
@@ -37,6 +37,9 @@ class Estimate:
     def total(self) -> Floats:
         """The estimate of the feature expectations."""
         return self.seen + self.tail
+
+
+_NEVER = 1e-100  # the floor under an action's chance, so that any outcome can be conditioned on
 
 
 class Estimator:
@@ -232,7 +235,7 @@ class Estimator:
             (staying, np.maximum(1 - stopping, 0), ~stops, False),
         ):
             if group.any():
-                known, spread = self._last_rows(np.maximum(behaviour, 1e-100) * chance, mass, group)
+                known, spread = self._last_rows(np.maximum(behaviour, _NEVER) * chance, mass, group)
                 moving = (known + spread) / np.where(chance > 0, chance, 1)
                 source += (moving @ model.transitions) * reachable
                 guessed += spread
@@ -241,6 +244,10 @@ class Estimator:
 
     def _visits_from(self, source: Floats, behaviour: Floats) -> tuple[Floats, Floats]:
         """The behaviour's visits, and the behaviour itself, which with loops is made to end."""
+        if self.model.loops:
+            source = source * (source > _NEVER**0.5 * source.sum())  # less is a trace of that floor
+            if not self._may_earn(source, behaviour > 0):
+                return 0 * source, behaviour
         model = self._standard_model
         chain, own = Chain(model), self.behaviour_on(model, behaviour)
         if isinstance(model, Ending) and model is not self.model:
@@ -255,8 +262,14 @@ class Estimator:
         visits = scale * chain.visits(source=source / scale) if scale > 1e-300 else 0 * source
         return visits, behaviour
 
+    def _may_earn(self, source: Floats, taken: Bools) -> bool:
+        paying = taken & paying_rows(self.features)
+        return bool(leading_to(self.model, paying, taken)[source > 0].any())
+
     @cached_property
     def _standard_model(self) -> MDP:
+        if self.model.loops:  # a loop that earns is no obstacle to measuring a policy
+            return ending_features(self.features, everywhere=False, bounded=False).model
         return standard(self.features).model
 
     def _last_rows(self, choice: Floats, mass: Floats, chosen: Bools) -> tuple[Floats, Floats]:

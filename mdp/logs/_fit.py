@@ -1,7 +1,7 @@
 """Test logs against a model: do they start, and move, as it says?
 
-Each logged start and move has some *luck*: the value of where it led, less what the model expects.
-Under the model luck sums to a martingale with a known variance, and Bennett's inequality says how
+Each logged start and move has an *excess*: the value of where it led, less what the model expects.
+Under the model these sum to a martingale with a known variance, and Bennett's inequality says how
 large it can get. The values are those of a policy that ignores the state, so they are not fitted
 to the moves under test.
 """
@@ -42,8 +42,11 @@ def misfit(estimator: Estimator) -> tuple[str, ...]:
     for name, outcomes in _probes(estimator):
         values, noise = outcomes[: model.n_states], _ROUNDING * np.abs(outcomes).max()
         mean, variance, reach = _moments(sp.csr_array(model.start[None]), values)
-        luck = starts @ values - len(firsts) * mean
-        if _surprise(np.abs(luck) - len(firsts) * noise, len(firsts) * variance, reach)[0] > level:
+        excess = starts @ values - len(firsts) * mean
+        if (
+            _surprise(np.abs(excess) - len(firsts) * noise, len(firsts) * variance, reach)[0]
+            > level
+        ):
             shares = starts.toarray()[0] / len(firsts)
             state = int((shares - model.start).argmax())
             found["start"] = (
@@ -130,11 +133,11 @@ class _LoggedMoves:
         self._chances: Sparse = chances
 
     def surprises(self, outcomes: Floats, noise: float) -> tuple[float, str, Floats]:
-        """Minus the log of the chance of so much luck: overall, which way, and in each place."""
+        """Minus the log of the chance of such an excess: overall, which way, and by place."""
         if not (len(self._places) and self._is_comparable):
             return 0.0, "", np.zeros(0)
         mean, variance, reach = _moments(self._chances, outcomes)
-        # An action that was not logged may have been whichever explains the luck best.
+        # An action that was not logged may have been whichever explains the excess best.
         low = np.minimum.reduceat(mean, self._firsts) - noise
         high, variance, reach = (
             np.maximum.reduceat(x, self._firsts) for x in (mean, variance, reach)
@@ -144,8 +147,8 @@ class _LoggedMoves:
         total, sums = self._discounts @ got, np.bincount(self._place, got)
         above, below = total - self._mass @ high, self._mass @ low - total
         overall = _surprise(np.array(max(above, below)), self._squares @ variance, reach.max())
-        luck = np.maximum(sums - self._visits * high, self._visits * low - sums)
-        by_place = _surprise(luck, self._visits * variance, reach)
+        excess = np.maximum(sums - self._visits * high, self._visits * low - sums)
+        by_place = _surprise(excess, self._visits * variance, reach)
         return float(overall), "better" if above > below else "worse", by_place
 
     def describe(self, place: int) -> str:
@@ -172,9 +175,9 @@ def _moments(chances: Sparse, values: Floats) -> tuple[Floats, Floats, Floats]:
     return mean, np.bincount(rows, chances.data * gaps**2, len(mean)).astype(np.float64), reach
 
 
-def _surprise(luck: Floats, variance: Floats, reach: Floats) -> Floats:
-    """Bennett's exponent. Luck where none is possible is infinitely surprising."""
+def _surprise(excess: Floats, variance: Floats, reach: Floats) -> Floats:
+    """Bennett's exponent. An excess where none is possible is infinitely surprising."""
     with np.errstate(all="ignore"):
-        ratio = np.maximum(luck, 0) * reach / variance
+        ratio = np.maximum(excess, 0) * reach / variance
         exponent = variance / reach**2 * ((1 + ratio) * np.log1p(ratio) - ratio)
-    return np.where(luck > 0, np.where(variance > 0, exponent, np.inf), 0)
+    return np.where(excess > 0, np.where(variance > 0, exponent, np.inf), 0)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import polars as pl
@@ -27,6 +27,7 @@ _UNREADABLE = "is not text, Parquet, Arrow or .xlsx: save it as CSV UTF-8"
 _SEPARATORS = ",;\t|"
 _LONGEST_LINE = 1 << 24
 _SAMPLE_ROWS = 20
+_TITLE_LINES = 10
 _BLOCK = 1 << 19  # bytes, so that work on them stays in the cache
 _WORTH_TYPING = 1 << 20  # smaller files are read as text, so that errors quote cells as typed
 
@@ -76,7 +77,18 @@ def find_layout(data: bytes, source: str, score: Score) -> Layout:
             break
     if found is None:
         raise InputError(f"{source} is empty")
-    return _layout(lines, *found)
+    return _layout(lines, *(_under_a_title(lines, *found, score) if best[0] == 1 else found))
+
+
+def _under_a_title(lines: list[str], top: int, separator: str, score: Score) -> tuple[int, str]:
+    """A title such as "State,Texas" can fill the roles too, but the header names more columns."""
+    width = sum(map(bool, _headers(next(_rows(lines[top:], separator)))))
+    for below, mark in product(range(top + 1, len(lines))[:_TITLE_LINES], _SEPARATORS):
+        if lines[below].count(mark) >= width:
+            headers = _headers(next(_rows(lines[below:], mark), []))
+            if sum(map(bool, headers)) > width and score(headers) == 1:
+                return below, mark
+    return top, separator
 
 
 def _headers(cells: list[str]) -> list[str]:
@@ -159,7 +171,19 @@ def read_rows(
         )
         writer.writerows(_checked_rows(bytes(body), source, layout))
         frame = read(header + regular.getvalue().encode())
+    if rows > _SAMPLE_ROWS and frame[:, -1].null_count() == 1:  # no other row is short
+        _refuse_cut_row(data[data.rfind(newline.encode()) + 1 :], source, layout)
     return [column.alias(name) for column, name in zip(frame, layout.headers, strict=True)]
+
+
+def _refuse_cut_row(last: bytes, source: str, layout: Layout) -> None:
+    """`last` is what follows the last line break. Quotes may mean that its row began earlier."""
+    text = last.decode().strip()
+    if '"' not in text and 0 < len(next(_rows([text], layout.separator), [])) < len(layout.headers):
+        raise InputError(
+            f"{source} ends in the middle of a row, at {text[:60]!r}: if the file was not cut "
+            "short, delete that line or end it with a line break"
+        )
 
 
 def _checked_rows(body: bytes, source: str, layout: Layout) -> Iterator[list[str]]:

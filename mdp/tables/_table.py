@@ -12,7 +12,7 @@ import polars as pl
 from mdp import limits
 from mdp.basics import Ints
 from mdp.errors import InputError
-from mdp.tables._delimited import as_utf8, find_layout, read_rows, usual_mark
+from mdp.tables._delimited import MOST_LINES_ABOVE, as_utf8, find_layout, read_rows, usual_mark
 from mdp.tables._formats import first_bytes, gunzipped, read_columnar, read_folder, read_workbook
 from mdp.tables._frames import TableSource, columns_of
 from mdp.tables._reading import TableRead
@@ -24,6 +24,7 @@ from mdp.tables._roles import (
     LABEL_ROLES,
     LOOKALIKES,
     Kind,
+    MissingColumn,
     Roles,
     key,
     naming,
@@ -132,7 +133,19 @@ class Table:
     def error(self, index: int, column: pl.Series | None, message: str) -> InputError:
         """An error about one row, or one cell."""
         place = "" if column is None else f", column {column.name!r}"
+        message += self._debris(int(index))
         return InputError(f"{self.name}, row {self.row_number(index)}{place}: {message}")
+
+    def _debris(self, index: int) -> str:
+        """What a faulty row is, if it seems to be no data at all."""
+        columns = [part for role in self._roles for part in self.parts(role)]
+        cells = {c.name: str(c[index]).strip() for c in columns if c[index] is not None}
+        filled = [cell for cell in cells.values() if cell]
+        if len(filled) > 1 and all(key(cell) == key(name) for name, cell in cells.items()):
+            return ". This row repeats the header, as when files are joined: delete it"
+        if len(filled) == 1 < len(columns) and " " in filled[0]:
+            return f". The row has only {shown(filled[0])}: if that is a footer, delete it"
+        return ""
 
     def unclear(self, column: pl.Series, role: str, value: str | None = None) -> InputError:
         """An error about a column, or one value in it, that may or may not have this role."""
@@ -171,7 +184,13 @@ class Table:
         data = as_utf8(data, self.name)
         layout = find_layout(data, self.name, score)
         limits.check(f"columns in {self.name}", len(layout.headers), limits.MAX_FEATURES + 10)
-        found = roles.assign(kind, layout.headers, self.name)
+        try:
+            found = roles.assign(kind, layout.headers, self.name)
+        except MissingColumn as error:
+            if score(layout.headers):
+                raise
+            where = f"The header must be within the first {MOST_LINES_ABOVE} lines"
+            raise MissingColumn(f"{error}. {where}") from None
         labels = {p for role in (*LABEL_ROLES, "step", "time") for p in found.get(role, ())}
         self.usual_mark = self.decimal or usual_mark(layout, labels)
         self._first_row = layout.first_row

@@ -132,3 +132,35 @@ def test_every_output_warns(tmp_path):
     game.save(path := tmp_path / "game.npz")
     printed = CliRunner().invoke(app, ["compare", str(path), "--solver", "auto"]).stdout
     assert "not marked" in printed and "-inf" not in printed
+
+
+def given(logs):
+    model = mdp.MDP.from_arrays(
+        np.full((10, 2, 10), 0.1), layout="san", start=np.full(10, 0.1), discount=0.95
+    )
+    return gs.Game(model, {"revenue": np.tile(REVENUE, (10, 1))}, logs)
+
+
+def test_a_logged_last_state_does_not_hide_an_end():
+    logs, rng = customers(CHURN), np.random.default_rng(0)
+    closed = [np.append(states, rng.integers(10)) for states in logs.states]
+    assert "after action" in given(mdp.Demonstrations(closed, logs.actions)).unmarked_ends
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_given_model_lets_logs_stop_on_reaching_a_state(seed):
+    moves = np.zeros((3, 2, 3))
+    moves[:, 0], moves[:, 1] = [0.5, 0.45, 0.05], [0.2, 0.2, 0.6]
+    model = mdp.MDP.from_arrays(moves, layout="san", start=0, discount=0.9)
+    logs = mdp.sample(model, mdp.Policy([[0.9, 0.1], [0.5, 0.5], [1, 0]]), 5000, 40, seed=seed)
+    lengths = [int(np.argmax(np.append(states[:-1] == 2, True))) for states in logs.states]
+    cut = mdp.Demonstrations(
+        [states[: n + 1] for states, n in zip(logs.states, lengths, strict=True)],
+        [actions[:n] for actions, n in zip(logs.actions, lengths, strict=True)],
+    )
+    assert not gs.Game(model, {"pay": [1, 0, 2]}, cut).unmarked_ends
+
+
+def test_a_verdict_says_that_it_takes_unmarked_episodes_to_go_on():
+    game = learnt(customers(0 * CHURN, cut=0.1))
+    assert "would have gone on" in str(gs.confidence(game, gs.solve(game)))

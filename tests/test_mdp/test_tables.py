@@ -303,6 +303,32 @@ def test_an_odd_integer_is_seen_wherever_the_search_is_split(cell, monkeypatch):
         assert not _integers_keep_their_text(b"1" * place + cell + b"1" * (50 - place), ",")
 
 
+@pytest.mark.parametrize("title", ["State,Texas\n\n", "State,Texas,\nYear,2020,\n"])
+@pytest.mark.parametrize("separator", ",;")
+def test_a_title_that_could_be_a_header_is_passed_over(read, title, separator):
+    table = "state,wear,heat\nNA,0,1\n007,1,1\n7,2,1\n".replace(",", separator)
+    assert read(features=title + table).features.names[-2:] == ("wear", "heat")
+
+
+@pytest.mark.parametrize(
+    "last, cause",
+    [
+        ("episode,step,state,action\n", "repeats the header"),
+        ("(30 rows affected)\n", "only '.30 rows affected.': if that is a footer"),
+        ("30,1,N", "ends in the middle of a row, at '30,1,N'"),
+    ],
+)
+def test_debris_under_a_table_is_named(read, last, cause):
+    rows = "".join(f"{episode},1,NA,run\n" for episode in range(30))
+    with pytest.raises(InputError, match=cause):
+        read(demos=f"episode,step,state,action\n{rows}{last}")
+
+
+def test_short_last_rows_of_episodes_need_no_final_line_break(read):
+    rows = "\n".join(f"{episode},1,NA,run\n{episode},2,007" for episode in range(30))
+    assert read(demos=f"episode,step,state,action\n{rows}").demos.n_steps == 60
+
+
 def test_large_shuffled_logs_with_text_labels_come_back_whole(tmp_path):
     names = [f"s{i}" for i in range(300)]
     P = np.full((300, 2, 300), 1 / 300)

@@ -1,0 +1,95 @@
+"""Nothing is called met or proven where loops, logs or labels leave it untrue."""
+
+import numpy as np
+import pytest
+from hypothesis.strategies import just
+
+import gamesolvers as gs
+import mdp
+from gamesolvers.analysis import ending_alerts
+from gamesolvers.testing import CHECKS, CheckFailed, Yardstick
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+WAIT, FAST, SAFE = range(3)
+COSTS = {"time": [[-1, -1, -2], [0, 0, 0]], "risk": [[0, -10, 0], [0, 0, 0]]}
+SAFE_LOGS = mdp.Demonstrations([[0, 0, 1], [0, 1]] * 50, [[WAIT, SAFE], [SAFE]] * 50)
+
+
+def waiting_room():
+    """With no discount, and a loop."""
+    moves = np.zeros((2, 3, 2))
+    moves[0, WAIT, 0] = moves[0, FAST:, 1] = moves[1, :, 1] = 1
+    return mdp.MDP.from_arrays(moves, layout="san", start=0, discount=1, terminal=[1])
+
+
+@pytest.mark.parametrize("action, missed", [(FAST, ("risk",)), (SAFE, ())])
+def test_floors_are_judged_in_a_model_with_loops(action, missed):
+    game = gs.Game(waiting_room(), COSTS, SAFE_LOGS, at_least={"risk": -1})
+    policy = mdp.Policy([action, 0])
+    assert tuple(gs.score(game, policy).to_dict()["missed_floors"]) == missed
+    assert gs.confidence(game, policy).unproven_floors == missed
+
+
+def test_no_floor_is_invented_in_a_model_with_loops():
+    game = gs.Game(waiting_room(), COSTS | {"toll": np.zeros((2, 3))}, mdp.Policy([SAFE, 0]))
+    assert "floor" not in str(gs.score(game, gs.solve(game)))
+    learnt = gs.game_from_logs(SAFE_LOGS, COSTS, discount=1, terminal=[1], at_least={"risk": -1})
+    assert gs.confidence(learnt, gs.solve(learnt)).unproven_floors == ("risk",)
+
+
+def test_the_kit_can_fail_a_solver_in_a_model_with_loops():
+    class Hasty(gs.Solver):
+        takes_loops = True
+
+        def candidates(self, game, oracle):
+            yield gs.Candidate(mdp.Policy([FAST, 0]), claimed=True)
+
+    game = gs.Game(waiting_room(), COSTS, mdp.Policy([SAFE, 0]))
+    assert Yardstick(game).best_value(np.array([0.5, 0.5])) == pytest.approx(-1)
+    CHECKS["bounds"]("auto", games=just(game))
+    with pytest.raises(CheckFailed, match="claims the optimum"):
+        CHECKS["bounds"](Hasty(), games=just(game))
+
+
+def test_logs_that_come_to_rest_where_nothing_is_paid_can_be_judged():
+    features = np.zeros((4, 2, 1))
+    features[:2] = -1
+    logs = mdp.Demonstrations([[0, 2, 2]] * 30, [[1, 0]] * 30)
+    game = gs.game_from_logs(logs, features, discount=1, terminal=[3])
+    assert gs.score(game, gs.solve(game)).confidence.expert.value == pytest.approx([-1])
+
+
+def test_logs_that_contradict_the_model_prove_no_margin():
+    def world(risk):
+        moves = [[[1, 0], [1 - risk, risk]], [[0.05, 0.95]] * 2]
+        return mdp.MDP.from_arrays(moves, layout="san", start=0, discount=0.9)
+
+    logs = mdp.sample(world(0.3), mdp.Policy([[0.9, 0.1], [0.5, 0.5]]), 500, 80, seed=0)
+    game = gs.Game(world(0.01), {"pay": [[0.5, 1], [0, 0]]}, logs)
+    said = gs.confidence(game, solution := gs.solve(game))
+    assert said.misfit and said.margin == -np.inf and said.to_dict()["margins"] is None
+    assert "contradict" in solution.caveat and "contradict" in gs.verify(game, 10).notes()[0]
+
+
+def test_section_sixs_dead_state_is_no_end():
+    logs = mdp.Demonstrations([[0] * 21] * 5, [[0] * 20] * 5)
+    game = gs.game_from_logs(logs, [[[1.0], [0.0]]], discount=0.9, method="section6")
+    solution = gs.solve(game)
+    assert not ending_alerts(game, solution.policy) and not gs.explain(game, solution).alerts
+
+
+def test_a_solution_is_not_scored_on_labels_in_another_order(tmp_path):
+    def game(actions):
+        model = mdp.MDP.from_arrays(
+            [[[1], [1]]], layout="san", start=0, discount=0.5, action_names=actions
+        )
+        return gs.Game(model, {"pay": [[1, 0]]})
+
+    (solution := gs.solve(game(["run", "rest"]))).save(saved := tmp_path / "solution.npz")
+    assert gs.score(game(["run", "rest"]), saved).totals == pytest.approx([2])
+    assert gs.score(game(["0", "1"]), gs.solve(game(None))).totals == pytest.approx([2])
+    for other in (["rest", "run"], None):
+        with pytest.raises(mdp.InputError, match="actions have other labels"):
+            gs.score(game(other), saved)
+    assert gs.score(game(None), solution.policy).totals == pytest.approx([2])

@@ -23,6 +23,7 @@ _RARE = 1e-5  # a probability, or the share of its range that a feature's expect
 _MOST_SHAPED = 8  # features; each takes a plan, and a value on every row
 _LARGE_CONSTANT = 100  # times a feature's range, from which it costs digits that are needed
 _LARGE_BEYOND = 4  # times the features within reach, from which those beyond it cost digits
+_HUGE_BEYOND = 1e4  # the same with loops or `max_steps`, where leaving them out costs more
 _WORTH_DROPPING = 10_000  # rows, if they are also a quarter of all: a smaller model takes building
 _DEEPEST = 1e6  # times all that a policy can earn: a loss that is as good as infinite
 _LEAST_AT_STAKE = 0.1  # of the widest span: what weight on a penalised feature is taken to cost
@@ -55,13 +56,20 @@ class Reduction:
 def reductions(game: Game) -> Iterator[Reduction]:
     """The games to play, in order, until one gives an answer that is certified."""
     if game.model.loops or game.model.n_steps:  # the others rest on one stationary horizon
-        if game.extent.penalised.any():
+        within = _within_reach(game)
+        beyond = game.features.magnitudes > _HUGE_BEYOND * np.where(within, within, within.max())
+        if game.extent.penalised.any() or beyond.any():
             yield _Avoiding(game)
         yield Reduction(game)
         return
     shaped = _shaped(game)
     for reduction in _trimmed(shaped.game):
         yield _Both(shaped, reduction)
+
+
+def _within_reach(game: Game) -> Floats:
+    """Each feature's largest magnitude on the rows that matter."""
+    return np.maximum(game.extent.high, -game.extent.low)
 
 
 class _Both(Reduction):
@@ -137,7 +145,7 @@ def _trimmed(game: Game) -> list[Reduction]:
     is_worth_it = (
         constants.any()
         or dropped > max(_WORTH_DROPPING, model.n_rows / 4)
-        or (game.features.magnitudes > _LARGE_BEYOND * np.maximum(found.high, -found.low)).any()
+        or (game.features.magnitudes > _LARGE_BEYOND * _within_reach(game)).any()
     )
     if not is_worth_it:
         return [Reduction(game)]
@@ -215,7 +223,7 @@ class _Trimmed(Reduction):
 
 
 class _Avoiding(Reduction):
-    """A game with loops or `max_steps`, without its avoidable penalties. The states all stay."""
+    """A game with loops or `max_steps`, less the penalties that it can miss. All states stay."""
 
     is_exact = False
 
@@ -247,7 +255,7 @@ def _against_penalties(game: Game, weights: Floats, margins: Floats, tolerance: 
         * tolerance
         / np.maximum(at_stake, tolerance)
     )
-    return weights + extra / np.count_nonzero(extra)  # type: ignore[no-any-return]
+    return weights + extra / max(np.count_nonzero(extra), 1)  # type: ignore[no-any-return]
 
 
 def _floors_shift(whole: Game, expert: Floats) -> Floats:

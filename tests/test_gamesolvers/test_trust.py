@@ -38,6 +38,25 @@ def test_no_floor_is_invented_in_a_model_with_loops():
     assert gs.confidence(learnt, gs.solve(learnt)).unproven_floors == ("risk",)
 
 
+@pytest.mark.parametrize("limit", [None, 5])
+@pytest.mark.parametrize("penalty", [-1e6, -1e10, -1e14])
+def test_a_penalty_that_cannot_be_reached_costs_no_digits(limit, penalty):
+    def solved(cost):
+        moves = [[[0, 0, 1], [1, 0, 0], [0.25, 0, 0.75]], [[0, 0.5, 0.5]] * 3, [[0, 0, 1]] * 3]
+        model = mdp.MDP.from_arrays(
+            moves, layout="san", start=0, discount=1, terminal=[2], max_steps=limit
+        )
+        features = {
+            "time": [[0, -2, -1], [0] * 3, [0] * 3],
+            "toll": [[-1, 0, 0], [0, cost, -1], [0] * 3],
+        }
+        return gs.solve(gs.Game(model, features, [-1.1, 0.1]))
+
+    found = solved(penalty)
+    assert found.converged and found.lower == pytest.approx(solved(0).lower, abs=1e-7)
+    assert found.policy.probabilities.sum(axis=-1) == pytest.approx(1)
+
+
 def test_the_kit_can_fail_a_solver_in_a_model_with_loops():
     class Hasty(gs.Solver):
         takes_loops = True

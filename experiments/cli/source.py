@@ -172,8 +172,9 @@ class Source:
         tables["columns"] = _by_name(self.columns, "--column is written ROLE=NAME")
         tables["bins"] = _read_bins(self.bins)
         tables["tail"] = as_choice(self.tail or "complete", "--tail", get_args(Tail))
+        tables["discount"], tables["max_steps"] = self.discount, steps
         with _reworded(_with_flags):
-            game = gs.game_from_tables(discount=self.discount, max_steps=steps, **tables)
+            game = gs.game_from_tables(**tables)
         note("\n".join(game.reading.notes() if game.reading else ()))
         return game
 

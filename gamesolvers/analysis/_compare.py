@@ -1,14 +1,14 @@
 """Several solvers on one game, side by side."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, overload
+from typing import TypedDict, Unpack, overload
 
 import numpy as np
 
 from gamesolvers.analysis._floors import floor_remarks, floor_table, unmet_floors
 from gamesolvers.analysis._labels import labelled, numbered
 from gamesolvers.analysis._units import units_hint
-from gamesolvers.driver import Declined, Interrupted, Solution, Solver, Tolerance, solve
+from gamesolvers.driver import Callback, Declined, Interrupted, Solution, Solver, Tolerance, solve
 from gamesolvers.game import (
     Game,
     caveat_of,
@@ -35,12 +35,21 @@ _KNOWN = 10  # default tolerances, within which the value counts as known
 _ROUNDING = 1e-9  # of the features' sizes: more than this is never put down to rounding
 
 
+class SolveOptions(TypedDict, total=False):
+    """The keywords of `solve` that are the same for every solver."""
+
+    tol: float | None
+    time_limit: float | None
+    callback: Callback | None
+    progress: bool | None
+
+
 def compare(
     game: Game,
     solvers: Iterable[str | Solver] | Mapping[str, str | Solver] = ("mwal", "lp", "projection"),
     *,
     oracle: OracleChoice = None,
-    **options: Any,
+    **options: Unpack[SolveOptions],
 ) -> "Comparison":
     """Solve one game with each of several solvers.
 

@@ -1,7 +1,7 @@
 """Solvers propose, and the driver decides. It owns the ledger, the budget and the verdict."""
 
 from gamesolvers.driver._ledger import Bound, Dual, Ledger
-from gamesolvers.driver._record import Progress, Trace
+from gamesolvers.driver._record import Callback, Progress, Trace
 from gamesolvers.driver._registry import BUILT_IN, find_solver, get_solver, solver_names
 from gamesolvers.driver._solution import Interrupted, Solution
 from gamesolvers.driver._solve import solve
@@ -12,6 +12,7 @@ from gamesolvers.driver._tolerance import Tolerance
 __all__ = [
     "BUILT_IN",
     "Bound",
+    "Callback",
     "Candidate",
     "Declined",
     "Dual",

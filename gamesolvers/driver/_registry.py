@@ -26,7 +26,7 @@ def solver_names() -> list[str]:
     return [*BUILT_IN, *sorted(plug_ins - BUILT_IN.keys())]
 
 
-def get_solver(solver: str | Solver | type[Solver], /, **options: Any) -> Solver:
+def get_solver(solver: str | Solver | type[Solver], /, **options: object) -> Solver:
     """Find a solver by its name, or copy one with other settings.
 
     Args:

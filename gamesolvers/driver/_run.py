@@ -15,7 +15,7 @@ from gamesolvers.driver._status import Status
 from gamesolvers.driver._tolerance import Tolerance
 from gamesolvers.driver._verdict import Judge, Verdict
 from gamesolvers.oracle import Blend, OracleRecipe, Response, as_blend, build_oracle
-from gamesolvers.proof import as_member, floor_leeway
+from gamesolvers.proof import floor_leeway
 from mdp import InputError, MixedPolicy, Policy
 from mdp.basics import Floats
 from mdp.linalg import Abandoned, effort
@@ -168,7 +168,7 @@ class Run:
     ) -> None:
         """Plan for a candidate's weights. Beside a `blend`, only if they might close its gap."""
         assert candidate.weights is not None
-        weights = as_member(self.ledger.adversary.weights, candidate.weights, self._game.k)
+        weights = self.ledger.adversary.weights.as_member(candidate.weights, self._game.k)
         might_close = blend is None or weights @ blend.margins - lower <= self.ledger.tolerance
         if might_close and weights.tobytes() != self._planned_weights:
             self._planned_weights = weights.tobytes()

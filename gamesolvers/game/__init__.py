@@ -4,7 +4,8 @@ from gamesolvers.game._caveats import caveat_of, expert_in_words, is_fitted
 from gamesolvers.game._fitted import FittedGame
 from gamesolvers.game._from_logs import game_from_logs
 from gamesolvers.game._from_tables import game_from_tables
-from gamesolvers.game._game import Game, check_game
+from gamesolvers.game._game import Expert, Game, check_game
+from gamesolvers.game._keywords import GameOptions
 from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._loops import NO_HORIZON
 from gamesolvers.game._noise import without_noise
@@ -35,8 +36,10 @@ __all__ = [
     "Basis",
     "Columns",
     "EstimatedGame",
+    "Expert",
     "FittedGame",
     "Game",
+    "GameOptions",
     "LearntGame",
     "RelativeGain",
     "Support",

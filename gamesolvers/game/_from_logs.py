@@ -1,11 +1,12 @@
 """Games from logs alone, when the transitions are unknown."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, get_args
+from typing import Any, Unpack, get_args
 
 import numpy as np
 
 from gamesolvers.game._game import Game
+from gamesolvers.game._keywords import GameOptions, Method
 from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._relative_gain import RelativeGain
 from gamesolvers.game._section6 import EstimatedGame
@@ -32,8 +33,6 @@ from mdp.logs import (
 )
 from mdp.model import Axes, FeatureValues, as_features, labelled_shape
 
-Method = Literal["follow", "section6"]
-
 _HELD_OUT = 0.25
 _FEWEST_TO_SPLIT = 20  # episodes; fewer would leave too few to judge by
 
@@ -54,7 +53,7 @@ def game_from_logs(
     names: Names | None = None,
     state_names: Names | None = None,
     action_names: Names | None = None,
-    **options: Any,
+    **options: Unpack[GameOptions],
 ) -> LearntGame | EstimatedGame:
     """Build a game from logs alone, when the transitions are unknown.
 

@@ -1,18 +1,19 @@
 """Games from tables."""
 
 import inspect
-from typing import Any
+from typing import Any, Unpack
 
 from gamesolvers.game._from_logs import estimated_game
 from gamesolvers.game._game import Game
+from gamesolvers.game._keywords import LearningOptions, TableOptions
 from gamesolvers.text import check_keywords
 from mdp import InputError
 from mdp.basics import check_polars_can_run
 
-_LEARNING = ("method", "min_visits", "held_out", "seed")
+_LEARNING = tuple(LearningOptions.__annotations__)
 
 
-def game_from_tables(**options: Any) -> Game:
+def game_from_tables(**keywords: Unpack[TableOptions]) -> Game:
     """Build a game from tables, each a path, a data frame or a dictionary of columns.
 
     It takes these keywords:
@@ -36,7 +37,7 @@ def game_from_tables(**options: Any) -> Game:
       decimal mark, where that is in doubt.
 
     Args:
-        **options: The keywords above, and any of `Game`, such as `weights` and `standardize`.
+        **keywords: Those above, and any of `Game`, such as `weights` and `standardize`.
 
     Returns:
         The game. Its `reading` says what was read.
@@ -54,6 +55,7 @@ def game_from_tables(**options: Any) -> Game:
     check_polars_can_run()
     from mdp import tables  # loads Polars
 
+    options: dict[str, Any] = dict(keywords)
     check_keywords(options, game_from_tables, tables.read, Game, *_LEARNING)
     for_tables = inspect.signature(tables.read).parameters
     given = {name: options.pop(name) for name in for_tables if name in options}

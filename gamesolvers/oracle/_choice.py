@@ -16,7 +16,7 @@ OracleChoice: TypeAlias = str | OracleRecipe | Responder | PlannerFunction | Non
 ORACLES: dict[str, type[OracleRecipe]] = {kind.name: kind for kind in (Exact, Noisy, QLearning)}
 
 
-def get_oracle(oracle: OracleChoice, /, **options: Any) -> OracleRecipe:
+def get_oracle(oracle: OracleChoice, /, **options: object) -> OracleRecipe:
     """Find the settings of an oracle, from any of the ways to choose one.
 
     Args:

@@ -2,7 +2,6 @@
 
 from gamesolvers.proof._certificate import (
     Certificate,
-    as_member,
     certify,
     floor_leeway,
     least_distance,
@@ -18,7 +17,6 @@ __all__ = [
     "Certificate",
     "Confidence",
     "Totals",
-    "as_member",
     "certify",
     "confidence",
     "floor_leeway",

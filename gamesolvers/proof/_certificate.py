@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from gamesolvers.game import Game
 from gamesolvers.weights import UNIT_BALL, WeightSet
 from mdp import InputError, MixedPolicy, Policy
-from mdp.basics import EPS, Bools, Floats, as_distribution, as_vector, frozen
+from mdp.basics import EPS, Bools, Floats, as_vector, frozen
 from mdp.linalg import effort
 from mdp.planning import bound_expectations, bound_value
 
@@ -113,7 +113,7 @@ def certify(
         True
     """
     game, within = game.standard, within or game.weights
-    w = as_member(within, weights, game.k)
+    w = within.as_member(weights, game.k)
     if isinstance(policy, MixedPolicy):
         policy = policy.stationary(game.model)
     elif not isinstance(policy, Policy):
@@ -129,13 +129,6 @@ def certify(
     if within.rounding and game.model.loops:  # a good policy may far outlast the horizon
         return replace(proof, upper=upper + within.rounding * float(np.abs(w) @ proof.usage))
     return proof
-
-
-def as_member(weights_set: WeightSet, weights: ArrayLike, k: int) -> Floats:
-    """Weights that are said to be in a set, as weights that are."""
-    if weights_set.is_simplex:
-        return as_distribution(weights, "the vector of weights", k)
-    return weights_set.nearest(as_vector(weights, "the vector of weights", k))
 
 
 def floor_leeway(game: Game, expectations: Floats) -> Floats:

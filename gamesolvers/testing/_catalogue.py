@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypedDict, Unpack
+
+from hypothesis.strategies import SearchStrategy
 
 from gamesolvers.driver import Solver, get_solver
 from gamesolvers.game import Game
@@ -13,6 +15,7 @@ from gamesolvers.testing import _algorithms, _general
 from gamesolvers.testing._check import Check, CheckFailed
 from gamesolvers.testing._fork import fork
 from gamesolvers.testing._mid_sized import mid_sized_games
+from gamesolvers.testing._yardstick import Yardstick
 from gamesolvers.testing.strategies import SETS, games
 from mdp import MDP, InputError, Policy, require, suggestion
 from mdp.basics import as_choice
@@ -84,12 +87,21 @@ CHECKS: Mapping[str, Check] = MappingProxyType(
 )
 
 
+class CheckOptions(TypedDict, total=False):
+    """The keywords of calling a `Check`."""
+
+    max_examples: int
+    seed: int
+    games: SearchStrategy[Game] | None
+    yardstick: type[Yardstick]
+
+
 def check_solver(
     solver: str | Solver,
     *,
     only: Iterable[str] | None = None,
     skip: Iterable[str] = (),
-    **options: Any,
+    **options: Unpack[CheckOptions],
 ) -> list[str]:
     """Run every check that applies to a solver.
 

@@ -1,15 +1,22 @@
 """The simplest games whose answers can be seen at a glance."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
-from gamesolvers.game import Game
+from gamesolvers.game import Expert, Game, GameOptions
 from mdp import MDP
+from mdp.basics import Names
 
 
-def fork(*branches: Sequence[float], discount: float = 0.5, **options: Any) -> Game:
+def fork(
+    *branches: Sequence[float],
+    discount: float = 0.5,
+    expert: Expert | None = None,
+    names: Names | None = None,
+    **options: Unpack[GameOptions],
+) -> Game:
     """Build a game whose answer can be seen at a glance.
 
     The start has no features, and each of its actions leads to a state that is never left.
@@ -17,7 +24,9 @@ def fork(*branches: Sequence[float], discount: float = 0.5, **options: Any) -> G
     Args:
         *branches: For each action, the features of the state that it leads to.
         discount: The discount. At the default, each branch is its action's feature expectations.
-        **options: Further keywords of `Game`, such as `expert`.
+        expert: The expert, in any form that `Game` takes. By default there is none.
+        names: The features' names.
+        **options: Further keywords of `Game`, such as `weights`.
 
     Returns:
         The game.
@@ -39,4 +48,4 @@ def fork(*branches: Sequence[float], discount: float = 0.5, **options: Any) -> G
         start=0,
         discount=discount,
     )
-    return Game(model, [[0.0] * len(branches[0]), *branches], **options)
+    return Game(model, [[0.0] * len(branches[0]), *branches], expert, names=names, **options)

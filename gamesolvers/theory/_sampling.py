@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self, get_args
+from typing import Self, get_args
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class SampledTheorem(Setting, ABC):
             raise InputError(f'tail must be "complete" or "drop", not {self.tail!r}')
 
     @classmethod
-    def of(cls, game: Game, **options: Any) -> Self:
+    def of(cls, game: Game, **options: object) -> Self:
         """State the theorem for a game, whose sizes, discount, scale and tail fill in the fields.
 
         Args:

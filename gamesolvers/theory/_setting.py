@@ -35,7 +35,7 @@ class Setting:
                 check(getattr(self, field.name), field.name)
 
     @classmethod
-    def of(cls, game: Game, **options: Any) -> Self:
+    def of(cls, game: Game, **options: object) -> Self:
         """State the theorem for a game, whose sizes, discount and scale fill in the fields.
 
         Args:
@@ -70,7 +70,8 @@ class Setting:
             "n_states": model.n_states,
             "n_actions": model.n_actions,
         }
-        return cls(**{name: facts[name] for name in names if name in facts} | options)
+        facts |= options
+        return cls(**{name: facts[name] for name in names if name in facts})
 
     @property
     def h(self) -> float:

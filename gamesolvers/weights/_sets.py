@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from gamesolvers.programs import MaxMin, least_squares_shares
 from mdp import Features, InputError, limits, suggestion
-from mdp.basics import EPS, Bools, Floats, as_floats, as_vector, frozen
+from mdp.basics import EPS, Bools, Floats, as_distribution, as_floats, as_vector, frozen
 
 ByFeature: TypeAlias = ArrayLike | Mapping[str, float]
 Learner: TypeAlias = Generator[Floats, Floats, None]  # yields weights, and is sent margins
@@ -102,6 +102,10 @@ class WeightSet(ABC):
         weights = self._worst(margins)
         rounding = (len(margins) + 2) * EPS * float(np.abs(weights) @ np.abs(margins))
         return float(weights @ margins) - rounding - self._cost_of(error + 0 * margins)
+
+    def as_member(self, weights: ArrayLike, k: int) -> Floats:
+        """Weights that are said to be in the set, as weights that are."""
+        return self.nearest(as_vector(weights, "the vector of weights", k))
 
     def nearest(self, weights: Floats) -> Floats:
         """The nearest member, here by Wolfe's method. The certificate takes no other weights."""
@@ -271,6 +275,11 @@ class Simplex(WeightSet):
             return float((margins - error).min())
         least = float(((margins - error) / self._scales).min())
         return least - 2 * EPS * abs(least)
+
+    def as_member(self, weights: ArrayLike, k: int) -> Floats:
+        if self.is_simplex:
+            return as_distribution(weights, "the vector of weights", k)
+        return super().as_member(weights, k)
 
     def nearest(self, weights: Floats) -> Floats:
         """A member in the same direction, as far as the weights are not negative."""

@@ -177,8 +177,9 @@ class Episodes:
             raise self.error(
                 self.first[np.argmax(firsts != firsts.min())],
                 "step",
-                f"the episode starts here, but others start at step {firsts.min()}; if no rows "
-                f"are missing, give {naming('time', column.name)} or strict=False",
+                f"the episode starts here, but others start at step {firsts.min()}, so its "
+                "first rows may be lost or have a slip in the episode's label; if neither, give "
+                f"{naming('time', column.name)} or strict=False",
             )
 
     def _keep_the_order(self) -> None:

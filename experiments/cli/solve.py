@@ -124,7 +124,7 @@ def _heading(game: "gs.Game", solution: "gs.Solution", trust: "gs.Confidence | N
 
     if is_fitted(game):
         return "In the fitted model only:"
-    if game.is_replayed or game.unmarked_ends:
+    if solution.caveat:
         return "In the given model only:"
     if trust is None:
         return ""

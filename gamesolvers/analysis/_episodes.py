@@ -13,7 +13,7 @@ from gamesolvers.analysis._section import (
     label,
     percent,
 )
-from gamesolvers.game import Game, is_fitted, without_noise
+from gamesolvers.game import EstimatedGame, Game, is_fitted, without_noise
 from gamesolvers.text import at_least
 from mdp import Policy
 
@@ -36,6 +36,11 @@ def ending_alerts(game: Game, policy: Policy) -> list[str]:
 
 def alerts(game: Game, ends: Ends, policy: Endings, expert: Endings | None) -> list[str]:
     """What is surprising in the way that the policy's episodes end."""
+    if isinstance(game, EstimatedGame) and (unknown := policy.places[game.n_states]) > _BY_ACCIDENT:
+        return [
+            f"In {_share(unknown, policy)} of episodes the policy takes an action that the logs "
+            "show too seldom, so how they end is not known."
+        ]
     found, median = [], policy.quantile(0.5)
     usual = None if expert is None else expert.quantile(0.5)
     if policy.at_once >= max(0.5, ends.least_at_once() + 0.25):
@@ -120,4 +125,6 @@ def endings_section(game: Game, ends: Ends, players: dict[str, Endings]) -> Sect
     rows = [row for row in rows if any(row[1:])]
     where = "learnt model, which may flatter the policy" if is_fitted(game) else "model"
     remark = f"These figures have no discount, and are those of the {where}."
+    if isinstance(game, EstimatedGame):
+        remark += " They count an episode as over once it leaves what the logs show."
     return Section("endings", title, rows, [remark])

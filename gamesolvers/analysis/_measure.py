@@ -15,6 +15,7 @@ from gamesolvers.game import (
     Game,
     LearntGame,
     check_game,
+    check_labels,
     logs_of,
     read_policy_and_visits,
 )
@@ -97,8 +98,7 @@ def measure(
     """`is_unfitted` is the caller's word that the policy owes nothing to the game's logs."""
     check_game(game)
     delta, (given, visits) = as_chance(delta, "delta"), _opened(game, policy, columns, decimal)
-    if isinstance(given, Solution):
-        _check_labels(game, given)
+    check_labels(game, given)
     own = given.policy if isinstance(given, Solution) else given
     features = game.standard.features
     stationary = own.stationary(features.model) if isinstance(own, MixedPolicy) else own
@@ -132,16 +132,6 @@ def measure(
     solution = solution if solution and holds_for(game, solution) else None
     vectors = map(frozen, (totals, margins, error, error + _ROUNDING * sizes))
     return Score(game, stationary, mixture, solution, trust, *vectors)
-
-
-def _check_labels(game: Game, solution: Solution) -> None:
-    digests = zip(("states", "actions"), game.labels_digest, solution.labels_digest, strict=True)
-    for what, ours, its in digests:
-        if its and ours != its:
-            raise InputError(
-                f"the solution is of a game whose {what} have other labels, or another order: "
-                "give its policy as a table to match labels, or `solution.policy` to go by position"
-            )
 
 
 class _Fitted(NamedTuple):

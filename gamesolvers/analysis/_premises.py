@@ -57,7 +57,7 @@ def _first_of(items: list[str]) -> str:
 def _of_the_model(game: Game) -> list[str]:
     model = game.model
     source = "was learnt from the logs" if is_fitted(game) else "was given, and is taken as true"
-    source = "was given, but the logs contradict it" if game.is_replayed else source
+    source = "was given, but the logs contradict it" if game.is_contradicted else source
     starts = np.flatnonzero(model.start)
     start = f"state {label(model.state_label(starts[0]))}"
     lost = int((~reachable(model)).sum())

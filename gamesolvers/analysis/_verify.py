@@ -117,7 +117,7 @@ class Verification(Tabular):
         if loose := self._where(lambda trial: trial.is_loose):
             notes.append(
                 f"At T = {loose}, the theorem's bound says nothing: no policy at all loses more "
-                f"than {at_most(self.worst_loss, 4)}. It needs more rounds."
+                f"than {at_most(self.worst_loss, 4)}. More rounds tighten the bound."
             )
         if skipped := self._where(lambda trial: not trial.is_replayed):
             notes.append(f"At T = {skipped}, the run is too long for its rounds to be replayed.")

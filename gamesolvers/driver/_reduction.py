@@ -56,7 +56,7 @@ class Reduction:
 def reductions(game: Game) -> Iterator[Reduction]:
     """The games to play, in order, until one gives an answer that is certified."""
     if game.model.loops or game.model.n_steps:  # the others rest on one stationary horizon
-        within = _within_reach(game)
+        within = game.extent.largest
         beyond = game.features.magnitudes > _HUGE_BEYOND * np.where(within, within, within.max())
         if game.extent.penalised.any() or beyond.any():
             yield _Avoiding(game)
@@ -65,11 +65,6 @@ def reductions(game: Game) -> Iterator[Reduction]:
     shaped = _shaped(game)
     for reduction in _trimmed(shaped.game):
         yield _Both(shaped, reduction)
-
-
-def _within_reach(game: Game) -> Floats:
-    """Each feature's largest magnitude on the rows that matter."""
-    return np.maximum(game.extent.high, -game.extent.low)
 
 
 class _Both(Reduction):
@@ -145,7 +140,7 @@ def _trimmed(game: Game) -> list[Reduction]:
     is_worth_it = (
         constants.any()
         or dropped > max(_WORTH_DROPPING, model.n_rows / 4)
-        or (game.features.magnitudes > _LARGE_BEYOND * _within_reach(game)).any()
+        or (game.features.magnitudes > _LARGE_BEYOND * game.extent.largest).any()
     )
     if not is_worth_it:
         return [Reduction(game)]
@@ -223,7 +218,7 @@ class _Trimmed(Reduction):
 
 
 class _Avoiding(Reduction):
-    """A game with loops or `max_steps`, less the penalties that it can miss. All states stay."""
+    """A game with loops or `max_steps`, less the huge values that it can miss. All states stay."""
 
     is_exact = False
 

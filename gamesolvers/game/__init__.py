@@ -4,7 +4,7 @@ from gamesolvers.game._caveats import caveat_of, expert_in_words, is_fitted
 from gamesolvers.game._fitted import FittedGame
 from gamesolvers.game._from_logs import game_from_logs
 from gamesolvers.game._from_tables import game_from_tables
-from gamesolvers.game._game import Expert, Game, check_game
+from gamesolvers.game._game import Expert, Game, check_game, check_labels
 from gamesolvers.game._keywords import GameOptions
 from gamesolvers.game._learnt import LearntGame
 from gamesolvers.game._loops import NO_HORIZON
@@ -45,6 +45,7 @@ __all__ = [
     "Support",
     "caveat_of",
     "check_game",
+    "check_labels",
     "check_simplex",
     "expert_in_words",
     "for_which_weights",

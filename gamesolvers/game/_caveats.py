@@ -13,8 +13,8 @@ _FITTED = (
     "policy: they are no guarantee."
 )
 _CONTRADICTED = (
-    "The logs contradict the model, and these figures hold only in the model, against its replay "
-    "of the logged actions: they are no guarantee."
+    "The logs contradict the model, and these figures hold only in the model{}: they are no "
+    "guarantee."
 )
 
 
@@ -27,7 +27,10 @@ def caveat_of(game: Game) -> str:
     """What to say first if the game's model is in doubt. The game keeps the tests' results."""
     if game.unmarked_ends:
         return _UNMARKED
-    return _FITTED if is_fitted(game) else _CONTRADICTED * game.is_replayed
+    if is_fitted(game):
+        return _FITTED
+    replay = ", against its replay of the logged actions" * game.is_replayed
+    return _CONTRADICTED.format(replay) * game.is_contradicted
 
 
 def expert_in_words(game: Game) -> str:

@@ -44,6 +44,11 @@ class Extent:
     _cancelled: Floats  # how much of a sum may be hidden by values of the other sign
     signs: Floats | float = 1.0  # −1 where the penalties are the high values
 
+    @property
+    def largest(self) -> Floats:
+        """Each feature's largest magnitude on the rows that matter."""
+        return np.maximum(self.high, -self.low)
+
     def rounding(self, expectations: Floats) -> Floats:
         """About what the certificate will allow for rounding in these feature expectations."""
         return self._relative_rounding * (np.abs(expectations) + self._cancelled)

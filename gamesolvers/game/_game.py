@@ -65,7 +65,14 @@ Selection: TypeAlias = bool | Iterable[str | int]
 
 _KINDS: dict[str, type["Game"]] = {}
 # These caches are dear, and do not depend on the rules. A change drops every other one.
-_LASTING = ("_unsigned_extent", "is_replayed", "unmarked_ends", "labels_digest", "_choices")
+_LASTING = (
+    "_unsigned_extent",
+    "is_contradicted",
+    "is_replayed",
+    "unmarked_ends",
+    "labels_digest",
+    "_choices",
+)
 
 
 class Game(Frozen):
@@ -156,8 +163,9 @@ class Game(Frozen):
             expectations = _expert_expectations(table, expert, tail)
         units = np.ones(table.k)
         if standardize:
-            met = measure_extent(standard(table), None if expert is None else expectations)
-            units = np.maximum(met.high, -met.low)
+            units = measure_extent(
+                standard(table), None if expert is None else expectations
+            ).largest
             units[units == 0] = 1.0
             factors = 1 / units
             table = table.transformed(sp.diags_array(factors), table.names)
@@ -223,15 +231,23 @@ class Game(Frozen):
         return measure_extent(self.standard.features, expert)
 
     @cached_property
+    def is_contradicted(self) -> bool:
+        """Whether the expert's logs contradict the model."""
+        logs = self.expert
+        return isinstance(logs, mdp.Demonstrations) and bool(misfit(Estimator(logs, self.features)))
+
+    @cached_property
     def is_replayed(self) -> bool:
         """Whether logs contradict the model, so that the expert is their actions replayed in it."""
-        if not isinstance(self.expert, mdp.Demonstrations) or self.tail == "drop":
+        logs = self.expert
+        if (
+            not (isinstance(logs, mdp.Demonstrations) and self.is_contradicted)
+            or self.tail == "drop"
+        ):
             return False
-        estimator = Estimator(self.expert, self.features)
+        totals = replayed(Estimator(logs, self.features))
         # A game that an earlier version saved has the logs' own sums even then.
-        return bool(misfit(estimator)) and np.allclose(
-            replayed(estimator), self.expert_expectations, rtol=1e-6, atol=1e-12 * self.scale
-        )
+        return np.allclose(totals, self.expert_expectations, rtol=1e-6, atol=1e-12 * self.scale)
 
     @cached_property
     def unmarked_ends(self) -> str:
@@ -445,6 +461,18 @@ class Game(Frozen):
         weights = "" if self.weights.is_simplex else f", {self.weights!r}"
         floors = ", floors" * self.has_floors
         return f"Game({self.model!r}, {self.k:,} features, {expert}{weights}{floors})"
+
+
+def check_labels(game: Game, solution: object) -> None:
+    """Refuse a solution of a game with other labels. A bare policy has none, and passes."""
+    digests = getattr(solution, "labels_digest", ("", ""))
+    for what, ours, its in zip(("states", "actions"), game.labels_digest, digests, strict=True):
+        if its and ours != its:
+            raise InputError(
+                f"the solution is of a game whose {what} have other labels, or another order: "
+                "score its policy as a table to match labels, or give `solution.policy` to go by "
+                "position"
+            )
 
 
 def check_game(game: object) -> None:

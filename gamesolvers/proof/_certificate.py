@@ -122,7 +122,7 @@ def certify(
     with effort.sparing():  # the policy's side matters more
         upper = _priced_payoff(game, w, _as_prices(game, prices), values, slack)
     if within.rounding:
-        reach = game.horizon * np.maximum(game.extent.high, -game.extent.low)
+        reach = game.horizon * game.extent.largest
         upper += within.rounding * float(np.abs(w) @ (reach + np.abs(game.expert_expectations)))
     finest = slack if evaluation_slack is None else evaluation_slack
     proof = _evaluated(game, policy, guess, finest * (not game.has_floors), upper, w, within)

@@ -7,12 +7,12 @@ independent, and that the state holds all that matters for the next move.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import scipy.sparse as sp
 
-from gamesolvers.game import FittedGame, Game, LearntGame, logs_of
+from gamesolvers.game import FittedGame, Game, LearntGame, check_game, check_labels, logs_of
 from gamesolvers.proof._certificate import meets_floors
 from gamesolvers.proof._no_model import held_out_statement, pessimistic_statement, support_in
 from gamesolvers.proof._statement import Confidence
@@ -82,7 +82,7 @@ def confidence(
         >>> gs.confidence(game, gs.solve(game)).margin > 0  # the gain is proven
         True
     """
-    delta, policy = as_chance(delta, "delta"), _policy_of(solution)
+    delta, policy = as_chance(delta, "delta"), _policy_of(game, solution)
     resamples = None if resamples is None else as_count(resamples, "resamples", 0)
     if isinstance(game, LearntGame):
         said = replace(_without_model(game, policy, game.logs, delta), fitting=_fitting(game))
@@ -114,7 +114,7 @@ def judge(
     """
     delta, policy, fresh = (
         as_chance(delta, "delta"),
-        _policy_of(solution),
+        _policy_of(game, solution),
         logs_if_trajectories(logs),
     )
     if not isinstance(fresh, Demonstrations):
@@ -150,7 +150,9 @@ def judge(
     return held_out_statement(said, game, policy, moves, everything, fitted, is_alike)
 
 
-def _policy_of(solution: Any) -> Policy | MixedPolicy:
+def _policy_of(game: Game, solution: object) -> Policy | MixedPolicy:
+    check_game(game)
+    check_labels(game, solution)
     policy = getattr(solution, "policy", solution)
     if not isinstance(policy, Policy | MixedPolicy):
         raise InputError(f"give a solution or an mdp.Policy, not {type(policy).__name__}")

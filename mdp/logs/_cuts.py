@@ -22,10 +22,13 @@ _BATCH, _FIRST_BATCH_STEP = 5, 5  # see `_shared_limits`
 
 
 class _Stops(NamedTuple):
-    """For each step: its time, whether its log was cut there, and whether its episode went on."""
+    """For each step: whether its log was cut there, and whether its episode went on.
+
+    Steps are compared only within their stratum, which is their time or a finer class.
+    """
 
     steps: Ints
-    times: Ints
+    strata: Ints
     is_cut: Bools
     goes_on: Bools
 
@@ -34,11 +37,11 @@ class _Stops(NamedTuple):
 
         It is not known whether a cut comes before or after the chance to end, so there are two.
         """
-        cut, times = self.is_cut & chosen, self.times
+        cut, strata = self.is_cut & chosen, self.strata
         expected = []
         for at_risk in (np.ones_like(cut) & chosen, self.goes_on & chosen):
-            chance = np.bincount(times, cut) / np.maximum(np.bincount(times, at_risk), 1)
-            expected.append(np.bincount(groups, chance[times] * at_risk))
+            chance = np.bincount(strata, cut) / np.maximum(np.bincount(strata, at_risk), 1)
+            expected.append(np.bincount(groups, chance[strata] * at_risk))
         return np.bincount(groups, cut).astype(np.float64), np.array(expected)
 
 
@@ -78,8 +81,8 @@ def _stops_on_arrival(logs: StepLog, acted: Bools, live: Bools, is_over: Bools) 
     arrives[logs.ptr[1:] - 1] = False
     if (stops := _stops(logs, arrives, is_over)) is None:
         return None
-    places = logs.step_states[stops.steps + 1].astype(np.int64) * logs.n_steps + stops.times
-    return stops._replace(times=np.unique(places, return_inverse=True)[1])
+    places = logs.step_states[stops.steps + 1].astype(np.int64) * logs.n_steps + stops.strata
+    return stops._replace(strata=np.unique(places, return_inverse=True)[1])
 
 
 def _surely_end(model: MDP, states: Ints, actions: Ints) -> Bools:

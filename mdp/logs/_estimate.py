@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp.basics import Bools, Floats, Ints, Sparse
-from mdp.dynamics import Chain, inflow, leading_to, name_states
+from mdp.dynamics import Chain, ending_rows, inflow, leading_to, name_states
 from mdp.errors import InputError
 from mdp.logs._behaviour import HiddenActions, behaviour_from_counts, plausible_rows
 from mdp.logs._step_log import StepLog
@@ -20,6 +20,9 @@ from mdp.logs._steps import ARRIVED, CUT, LEFT, OUTLASTED, match
 from mdp.model import MDP, Ending, Features, ending_features, normalised, paying_rows, standard
 
 Tail = Literal["complete", "drop"]
+
+_NEVER = 1e-100  # the floor under an action's chance, so that any outcome can be conditioned on
+_TRACE = 1e-50  # a smaller share of the mass comes from that floor
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +40,6 @@ class Estimate:
     def total(self) -> Floats:
         """The estimate of the feature expectations."""
         return self.seen + self.tail
-
-
-_NEVER = 1e-100  # the floor under an action's chance, so that any outcome can be conditioned on
 
 
 class Estimator:
@@ -245,9 +245,9 @@ class Estimator:
     def _visits_from(self, source: Floats, behaviour: Floats) -> tuple[Floats, Floats]:
         """The behaviour's visits, and the behaviour itself, which with loops is made to end."""
         if self.model.loops:
-            source = source * (source > _NEVER**0.5 * source.sum())  # less is a trace of that floor
-            if not self._may_earn(source, behaviour > 0):
-                return 0 * source, behaviour
+            source = source * (source > _TRACE * source.sum()) * ~self._at_rest(behaviour > 0)
+            if not source.any():  # the model may then have no end at all
+                return source, behaviour
         model = self._standard_model
         chain, own = Chain(model), self.behaviour_on(model, behaviour)
         if isinstance(model, Ending) and model is not self.model:
@@ -262,9 +262,15 @@ class Estimator:
         visits = scale * chain.visits(source=source / scale) if scale > 1e-300 else 0 * source
         return visits, behaviour
 
-    def _may_earn(self, source: Floats, taken: Bools) -> bool:
-        paying = taken & paying_rows(self.features)
-        return bool(leading_to(self.model, paying, taken)[source > 0].any())
+    def _at_rest(self, taken: Bools) -> Bools:
+        """The states with no end to steer towards, from which the `taken` rows collect nothing."""
+        earning = leading_to(self.model, taken & paying_rows(self.features), taken)
+        return ~earning & self._endless
+
+    @cached_property
+    def _endless(self) -> Bools:
+        model = self.model
+        return ~leading_to(model, ending_rows(model), np.ones(model.n_rows, bool))
 
     @cached_property
     def _standard_model(self) -> MDP:

@@ -77,17 +77,34 @@ def find_layout(data: bytes, source: str, score: Score) -> Layout:
             break
     if found is None:
         raise InputError(f"{source} is empty")
-    return _layout(lines, *(_under_a_title(lines, *found, score) if best[0] == 1 else found))
+    return _layout(
+        lines, *(_under_a_title(lines, *found, source, score) if best[0] == 1 else found)
+    )
 
 
-def _under_a_title(lines: list[str], top: int, separator: str, score: Score) -> tuple[int, str]:
-    """A title such as "State,Texas" can fill the roles too, but the header names more columns."""
-    width = sum(map(bool, _headers(next(_rows(lines[top:], separator)))))
+def _under_a_title(
+    lines: list[str], top: int, separator: str, source: str, score: Score
+) -> tuple[int, str]:
+    """A title such as "State,Texas" can fill the roles too, but the header has more columns."""
+
+    def cells(line: int, mark: str) -> list[str]:
+        return _headers(next(_rows(lines[line:], mark), []))
+
+    def width(line: int, mark: str = separator) -> int:
+        return max((i + 1 for i, cell in enumerate(cells(line, mark)) if cell), default=0)
+
+    least = width(top)
     for below, mark in product(range(top + 1, len(lines))[:_TITLE_LINES], _SEPARATORS):
-        if lines[below].count(mark) >= width:
-            headers = _headers(next(_rows(lines[below:], mark), []))
-            if sum(map(bool, headers)) > width and score(headers) == 1:
-                return below, mark
+        if lines[below].count(mark) < least or (mark != separator and width(below) > 1):
+            continue
+        if width(below, mark) > least and score(cells(below, mark)) == 1:
+            if any(width(between) > 1 for between in range(top + 1, below)):
+                raise InputError(
+                    f"{source}: rows {top + 1} and {below + 1} could each be the header. If the "
+                    "rows above the second are a title, delete them. If two tables were joined, "
+                    "give them one header"
+                )
+            return below, mark
     return top, separator
 
 

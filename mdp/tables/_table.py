@@ -54,7 +54,8 @@ class Table:
         self._first_row = 0
         self.format = ""  # "workbook" or "folder", where that matters
         self.bins: dict[str, list[str]] = {}  # the edges as text, by header
-        self._kept: Ints | None = None
+        self._kept: Ints | None = None  # of the source's rows
+        self._chosen: Ints | None = None  # of the rows of `_columns`
         if isinstance(source, str | os.PathLike):
             self.name = os.fspath(source)
             try:
@@ -66,7 +67,7 @@ class Table:
             series = columns_of(source, self.name)
         series = [_plain(column) for column in series]
         found = roles.assign(kind, [column.name for column in series], self.name)
-        series = self._without_blank_rows(series)
+        series = self._columns = self._without_blank_rows(series)
         taken = {position for positions in found.values() for position in positions}
         self.costs, self.gains = ({series[p].name for p in found.get(r, ())} for r in (COST, GAIN))
         named = sorted({position for role in FEATURE_ROLES for position in found.pop(role, ())})
@@ -112,6 +113,7 @@ class Table:
         part = copy.copy(self)
         part._roles = {role: column.gather(indices) for role, column in self._roles.items()}
         part._kept = indices if self._kept is None else self._kept[indices]
+        part._chosen = indices if self._chosen is None else self._chosen[indices]
         part.others, part.n_rows = [], len(indices)
         return part
 
@@ -138,7 +140,8 @@ class Table:
 
     def _debris(self, index: int) -> str:
         """What a faulty row is, if it seems to be no data at all."""
-        columns = [part for role in self._roles for part in self.parts(role)]
+        columns = self._columns
+        index = index if self._chosen is None else int(self._chosen[index])
         cells = {c.name: str(c[index]).strip() for c in columns if c[index] is not None}
         filled = [cell for cell in cells.values() if cell]
         if len(filled) > 1 and all(key(cell) == key(name) for name, cell in cells.items()):

@@ -79,13 +79,23 @@ def test_logs_that_come_to_rest_where_nothing_is_paid_can_be_judged():
     assert gs.score(game, gs.solve(game)).confidence.expert.value == pytest.approx([-1])
 
 
-def test_logs_that_contradict_the_model_prove_no_margin():
+@pytest.mark.parametrize("exit_pays", [-10, 10])
+def test_an_expert_who_was_only_seen_waiting_still_has_to_leave(exit_pays):
+    moves = [[[0, 1, 0]] * 2, [[0, 1, 0], [0, 0, 1]], [[0, 0, 1]] * 2]
+    model = mdp.MDP.from_arrays(moves, layout="san", start=0, discount=1, terminal=[2])
+    logs = mdp.Demonstrations([[0, 1, 1, 1]] * 50, [[0, 0, 0]] * 50)
+    game = gs.Game(model, {"pay": [[-1, -1], [0, exit_pays], [0, 0]]}, logs)
+    assert game.expert_expectations == pytest.approx([exit_pays - 1])
+
+
+@pytest.mark.parametrize("tail", ["complete", "drop"])
+def test_logs_that_contradict_the_model_prove_no_margin(tail):
     def world(risk):
         moves = [[[1, 0], [1 - risk, risk]], [[0.05, 0.95]] * 2]
         return mdp.MDP.from_arrays(moves, layout="san", start=0, discount=0.9)
 
     logs = mdp.sample(world(0.3), mdp.Policy([[0.9, 0.1], [0.5, 0.5]]), 500, 80, seed=0)
-    game = gs.Game(world(0.01), {"pay": [[0.5, 1], [0, 0]]}, logs)
+    game = gs.Game(world(0.01), {"pay": [[0.5, 1], [0, 0]]}, logs, tail=tail)
     said = gs.confidence(game, solution := gs.solve(game))
     assert said.misfit and said.margin == -np.inf and said.to_dict()["margins"] is None
     assert "contradict" in solution.caveat and "contradict" in gs.verify(game, 10).notes()[0]
@@ -98,12 +108,22 @@ def test_section_sixs_dead_state_is_no_end():
     assert not ending_alerts(game, solution.policy) and not gs.explain(game, solution).alerts
 
 
+def test_section_sixs_dead_state_is_no_way_to_quit_where_episodes_do_end():
+    logs = mdp.Demonstrations([[0] * 21] * 5 + [[0, 1]], [[0] * 20] * 5 + [[1]])
+    features = [[[1.0], [0.0], [0.0]], [[0.0]] * 3]
+    game = gs.game_from_logs(
+        logs, features, discount=0.9, method="section6", terminal=[1], min_visits=1
+    )
+    (alert,) = gs.explain(game, mdp.Policy([2, 0])).alerts
+    assert "In 100% of episodes" in alert and "how they end is not known" in alert
+
+
 def test_a_solution_is_not_scored_on_labels_in_another_order(tmp_path):
     def game(actions):
         model = mdp.MDP.from_arrays(
             [[[1], [1]]], layout="san", start=0, discount=0.5, action_names=actions
         )
-        return gs.Game(model, {"pay": [[1, 0]]})
+        return gs.Game(model, {"pay": [[1, 0]]}, mdp.Demonstrations([[0, 0]] * 9, [[1]] * 9))
 
     (solution := gs.solve(game(["run", "rest"]))).save(saved := tmp_path / "solution.npz")
     assert gs.score(game(["run", "rest"]), saved).totals == pytest.approx([2])
@@ -111,4 +131,6 @@ def test_a_solution_is_not_scored_on_labels_in_another_order(tmp_path):
     for other in (["rest", "run"], None):
         with pytest.raises(mdp.InputError, match="actions have other labels"):
             gs.score(game(other), saved)
+        with pytest.raises(mdp.InputError, match="actions have other labels"):
+            gs.confidence(game(other), solution)
     assert gs.score(game(None), solution.policy).totals == pytest.approx([2])

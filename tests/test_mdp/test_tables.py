@@ -303,11 +303,43 @@ def test_an_odd_integer_is_seen_wherever_the_search_is_split(cell, monkeypatch):
         assert not _integers_keep_their_text(b"1" * place + cell + b"1" * (50 - place), ",")
 
 
-@pytest.mark.parametrize("title", ["State,Texas\n\n", "State,Texas,\nYear,2020,\n"])
+@pytest.mark.parametrize("title", ["State,Texas\n\n", "State,Texas,\nExported today,,\n"])
 @pytest.mark.parametrize("separator", ",;")
 def test_a_title_that_could_be_a_header_is_passed_over(read, title, separator):
     table = "state,wear,heat\nNA,0,1\n007,1,1\n7,2,1\n".replace(",", separator)
     assert read(features=title + table).features.names[-2:] == ("wear", "heat")
+
+
+@pytest.mark.parametrize("above", ["State,Texas,\nYear,2020,\n", "state,wear\n7,0.5\n"])
+def test_rows_that_could_be_data_are_never_passed_over_as_a_title(read, above):
+    with pytest.raises(InputError, match="rows 1 and 3 could each be the header"):
+        read(features=above + "state,wear,heat\nNA,0,1\n007,1,1\n7,2,1\n")
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("state,wear\nNA,0\nstate,wear\n007,1\n7,2\n", "repeats the header"),
+        ("state,wear\nNA,0\n007,1\n7,2\n(3 rows affected)\n", "if that is a footer"),
+    ],
+)
+def test_debris_is_named_in_a_table_with_one_column_of_labels(read, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(features=text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",state,wear\n0,City,1.5\n1,State,2.5\n",
+        'state,wear,note\nCity,1.5,"city;state;zip;country"\nState,2.5,none\n',
+    ],
+)
+def test_a_row_of_data_that_names_a_role_is_no_header(tmp_path, text):
+    (path := tmp_path / "features.csv").write_text(text)
+    logs = {"episode": [1, 1], "state": ["City", "State"], "action": ["go", "go"]}
+    found = tables.read(features=path, demos=logs, discount=0.9, columns={"feature": "wear"})
+    assert found.features.by_state.toarray().ravel().tolist() == [1.5, 2.5]
 
 
 @pytest.mark.parametrize(

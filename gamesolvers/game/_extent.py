@@ -149,4 +149,5 @@ def _ordinary(
         # If that is itself a penalty, it shows as one only beside the other features.
         least = spread.min()
         spread[is_flat & (below == spread) & (spread > _PENALTY * least)] = least
-    return ordinary, _PENALTY * spread
+    # Another feature's spread may vanish in this one's rounding, and so make no level at all.
+    return ordinary, _PENALTY * np.maximum(spread, tie)

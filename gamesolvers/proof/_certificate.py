@@ -123,11 +123,11 @@ def certify(
         upper = _priced_payoff(game, w, _as_prices(game, prices), values, slack)
     if within.rounding:
         reach = game.horizon * game.extent.largest
-        upper += within.rounding * float(np.abs(w) @ (reach + np.abs(game.expert_expectations)))
+        upper += float(within.slip(w) @ (reach + np.abs(game.expert_expectations)))
     finest = slack if evaluation_slack is None else evaluation_slack
     proof = _evaluated(game, policy, guess, finest * (not game.has_floors), upper, w, within)
     if within.rounding and game.model.loops:  # a good policy may far outlast the horizon
-        return replace(proof, upper=upper + within.rounding * float(np.abs(w) @ proof.usage))
+        return replace(proof, upper=upper + float(within.slip(w) @ proof.usage))
     return proof
 
 

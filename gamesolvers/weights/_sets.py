@@ -26,6 +26,7 @@ ON_THE_EDGE = 1e-9  # how far a solver's weights may be off a set and still guid
 _ARRIVED = 1e-13  # the relative distance at which a search for the nearest member ends
 _MOST_SEARCH_STEPS = 500
 _NO_WEIGHT = 1e-12  # what is left of weights that an iteration drives to 0
+_CANCELLED = 1 / 64  # of its largest, the least size at which an average's rounding is reckoned
 _LEAST_WEIGHT = 0.1  # of its largest, at which some feature counts in the tolerance
 
 
@@ -56,6 +57,7 @@ class WeightSet(ABC):
     statements: tuple[str, ...] = ()  # that define it, in the user's words
     ceiling = np.inf  # on every payoff; it is 0 if the set holds the zero weights
     rounding = 256 * EPS  # of a member's weights, by which they may lie outside
+    _averages = True  # `nearest` gives a mean of members, in which signs may cancel
     _members: list[Floats] | None = None  # found so far, in a copy that serves one solve
 
     def __init_subclass__(cls) -> None:
@@ -122,6 +124,13 @@ class WeightSet(ABC):
                 break
             members = np.vstack([members[shares > 0], self._worst(point - weights)])
         return nearest  # type: ignore[no-any-return]
+
+    def slip(self, member: Floats) -> Floats:
+        """How far rounding may have put each weight that `nearest` gave outside the set."""
+        sizes = np.abs(member)
+        if self._averages and not self.is_monotone:
+            sizes = np.maximum(sizes, _CANCELLED * self._largest_weights(len(member)))
+        return self.rounding * sizes
 
     def describe(self) -> str:
         """The words that end "the policy beats the expert by this much, ..."."""

@@ -35,6 +35,7 @@ class Box(WeightSet):
     """
 
     is_polyhedral = True
+    _averages = False
 
     def __init__(self, lower: ByFeature, upper: ByFeature) -> None:
         self.lower: Any = lower
@@ -107,6 +108,8 @@ class Ball(WeightSet):
         1.8
     """
 
+    _averages = False
+
     def __init__(self, centre: ByFeature, radius: float) -> None:
         self.middle: Any = centre
         self.radius = as_amount(radius, "the ball's radius")
@@ -133,9 +136,12 @@ class Ball(WeightSet):
         return float(terms.sum() - (len(terms) + 2) * EPS * np.abs(terms).sum())
 
     def nearest(self, weights: Floats) -> Floats:
-        if (length := _length(weights - self.middle)) <= self.radius:
+        # Rounding on the scale of the radius could exceed a weight near 0, so stay inside.
+        radius = self.radius * (1 - (len(weights) / 2 + 4) * EPS)
+        length = _length(weights - self.middle)
+        if length <= radius or (self.ceiling == 0 and not weights.any()):
             return weights
-        return self.middle + (weights - self.middle) * (self.radius / length)  # type: ignore[no-any-return]
+        return self.middle + (weights - self.middle) * (radius / length)  # type: ignore[no-any-return]
 
     def describe(self) -> str:
         return "for all weights in the ball"

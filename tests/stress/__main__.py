@@ -1,12 +1,15 @@
 """Put generated games across the solvers. Exits with 1 on a false answer or a crash."""
 
 import argparse
+import resource
 import sys
 
 import gamesolvers as gs
 from gamesolvers.testing import as_code
 from tests.stress.referee import ROUNDOFF
 from tests.stress.run import KINDS, WRONG, Tally, case, play
+
+MEMORY_BYTES = 6 * 2**30  # so that a runaway allocation counts as a crash, and names its game
 
 
 def main(arguments=None):
@@ -49,4 +52,5 @@ def main(arguments=None):
 
 
 if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
     sys.exit(main())

@@ -1,5 +1,7 @@
 """How episodes end, in words: the section on it, and the alerts that it gives cause for."""
 
+from functools import partial
+
 import numpy as np
 
 from gamesolvers.analysis._dead_ends import dead_end_alerts
@@ -30,27 +32,31 @@ def ending_alerts(game: Game, policy: Policy) -> list[str]:
     if not (ends := Ends(game)).exist:
         return []
     chances = without_noise(game, policy, VISIBLE).row_probabilities(ends.model)
-    found = alerts(game, ends, ends.follow([(1.0, chances)], work=0), None)
+    # Only the way into section 6's dead state takes more than one step to see.
+    follow = ends.follow if isinstance(game, EstimatedGame) else partial(ends.follow, work=0)
+    found = alerts(game, ends, follow([(1.0, chances)]), None)
     return found + dead_end_alerts(game, lambda: chances)
 
 
 def alerts(game: Game, ends: Ends, policy: Endings, expert: Endings | None) -> list[str]:
     """What is surprising in the way that the policy's episodes end."""
-    if isinstance(game, EstimatedGame) and (unknown := policy.places[game.n_states]) > _BY_ACCIDENT:
-        return [
-            f"In {_share(unknown, policy)} of episodes the policy takes an action that the logs "
-            "show too seldom, so how they end is not known."
-        ]
+    unknown = policy.places[game.n_states] if isinstance(game, EstimatedGame) else 0.0
     found, median = [], policy.quantile(0.5)
     usual = None if expert is None else expert.quantile(0.5)
-    if policy.at_once >= max(0.5, ends.least_at_once() + 0.25):
+    if unknown > _BY_ACCIDENT:
+        found.append(
+            f"The policy takes an action that the logs show too seldom in "
+            f"{_share(unknown, policy)} of episodes, so how they end is not known."
+        )
+    if (at_once := policy.at_once - unknown) >= max(0.5, ends.least_at_once() + 0.25):
+        share = _at_least(at_once) if unknown else percent(at_once)
         theirs = "" if expert is None else f" (the expert's in {percent(expert.at_once)})"
         found.append(
-            f"The policy quits at once: its first action is its last in {percent(policy.at_once)} "
+            f"The policy quits at once: its first action is its last in {share} "
             f"of episodes{theirs}. Where features are costs, stopping is the cheapest way to avoid "
             "them. If that is not meant, add a feature that rewards going on."
         )
-    elif median and usual and median * _MUCH_SHORTER <= usual:
+    elif unknown <= _BY_ACCIDENT and median and usual and median * _MUCH_SHORTER <= usual:
         found.append(
             f"The policy's episodes are much shorter than the expert's: half are over after "
             f"{count(median, 'action')}, against {usual:,}."
@@ -85,8 +91,10 @@ def _least_endless(game: Game, expert: Endings | None) -> float:
 
 def _share(share: float, endings: Endings) -> str:
     """A share that episodes still under way could add to is a lower bound."""
-    if not endings.undecided:
-        return percent(share)
+    return _at_least(share) if endings.undecided else percent(share)
+
+
+def _at_least(share: float) -> str:
     return f"at least {at_least(100 * share, 3)}%"
 
 

@@ -13,8 +13,8 @@ _FITTED = (
     "policy: they are no guarantee."
 )
 _CONTRADICTED = (
-    "The logs contradict the model, and these figures hold only in the model{}: they are no "
-    "guarantee."
+    "The logs contradict the model, and these figures hold only in the model, against {}: they are "
+    "no guarantee."
 )
 
 
@@ -29,8 +29,8 @@ def caveat_of(game: Game) -> str:
         return _UNMARKED
     if is_fitted(game):
         return _FITTED
-    replay = ", against its replay of the logged actions" * game.is_replayed
-    return _CONTRADICTED.format(replay) * game.is_contradicted
+    expert = "its replay of the logged actions" if game.is_replayed else "the logs' own totals"
+    return _CONTRADICTED.format(expert) * game.is_contradicted
 
 
 def expert_in_words(game: Game) -> str:

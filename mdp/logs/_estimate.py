@@ -17,7 +17,16 @@ from mdp.errors import InputError
 from mdp.logs._behaviour import HiddenActions, behaviour_from_counts, plausible_rows
 from mdp.logs._step_log import StepLog
 from mdp.logs._steps import ARRIVED, CUT, LEFT, OUTLASTED, match
-from mdp.model import MDP, Ending, Features, ending_features, normalised, paying_rows, standard
+from mdp.model import (
+    MDP,
+    Ending,
+    Features,
+    ending_features,
+    normalised,
+    paying_rows,
+    spent_states,
+    standard,
+)
 
 Tail = Literal["complete", "drop"]
 
@@ -269,8 +278,10 @@ class Estimator:
 
     @cached_property
     def _endless(self) -> Bools:
-        model = self.model
-        return ~leading_to(model, ending_rows(model), np.ones(model.n_rows, bool))
+        model, any_row = self.model, np.ones(self.model.n_rows, bool)
+        spent = spent_states(model, paying_rows(self.features))  # ends that need no marking
+        unmarked = leading_to(model, spent[model.row_state], any_row) & ~spent
+        return ~(unmarked | leading_to(model, ending_rows(model), any_row))
 
     @cached_property
     def _standard_model(self) -> MDP:

@@ -93,11 +93,17 @@ def _under_a_title(
     def width(line: int, mark: str = separator) -> int:
         return max((i + 1 for i, cell in enumerate(cells(line, mark)) if cell), default=0)
 
-    least = width(top)
+    def words(line: int, mark: str) -> int:
+        return sum(cell[:1].isalpha() for cell in cells(line, mark))
+
+    least, named = width(top), sum(map(bool, cells(top, separator)))
     for below, mark in product(range(top + 1, len(lines))[:_TITLE_LINES], _SEPARATORS):
-        if lines[below].count(mark) < least or (mark != separator and width(below) > 1):
+        if lines[below].count(mark) < named:
             continue
-        if width(below, mark) > least and score(cells(below, mark)) == 1:
+        if mark != separator and width(below) > 1 and width(below + 1) != 1:
+            continue  # a row of data, with the mark inside a cell
+        is_wider = width(below, mark) > least or words(below, mark) > named
+        if is_wider and score(cells(below, mark)) == 1:
             if any(width(between) > 1 for between in range(top + 1, below)):
                 raise InputError(
                     f"{source}: rows {top + 1} and {below + 1} could each be the header. If the "

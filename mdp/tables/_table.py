@@ -135,20 +135,11 @@ class Table:
     def error(self, index: int, column: pl.Series | None, message: str) -> InputError:
         """An error about one row, or one cell."""
         place = "" if column is None else f", column {column.name!r}"
-        message += self._debris(int(index))
+        # A column with no role may hide debris, as a file's name does, or be all that shows it.
+        with_roles = [part for role in self._roles for part in self.parts(role)]
+        place_in_all = index if self._chosen is None else self._chosen[index]
+        message += _debris(with_roles, int(index)) or _debris(self._columns, int(place_in_all))
         return InputError(f"{self.name}, row {self.row_number(index)}{place}: {message}")
-
-    def _debris(self, index: int) -> str:
-        """What a faulty row is, if it seems to be no data at all."""
-        columns = self._columns
-        index = index if self._chosen is None else int(self._chosen[index])
-        cells = {c.name: str(c[index]).strip() for c in columns if c[index] is not None}
-        filled = [cell for cell in cells.values() if cell]
-        if len(filled) > 1 and all(key(cell) == key(name) for name, cell in cells.items()):
-            return ". This row repeats the header, as when files are joined: delete it"
-        if len(filled) == 1 < len(columns) and " " in filled[0]:
-            return f". The row has only {shown(filled[0])}: if that is a footer, delete it"
-        return ""
 
     def unclear(self, column: pl.Series, role: str, value: str | None = None) -> InputError:
         """An error about a column, or one value in it, that may or may not have this role."""
@@ -240,3 +231,14 @@ def shown(cell: object) -> str:
     """A cell as messages quote it."""
     text = str(cell).strip()
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def _debris(columns: list[pl.Series], index: int) -> str:
+    """What a faulty row is, if it seems to be no data at all."""
+    cells = {c.name: str(c[index]).strip() for c in columns if c[index] is not None}
+    filled = [cell for cell in cells.values() if cell]
+    if len(filled) > 1 and all(key(cell) == key(name) for name, cell in cells.items()):
+        return ". This row repeats the header, as when files are joined: delete it"
+    if len(filled) == 1 < len(columns) and " " in filled[0]:
+        return f". The row has only {shown(filled[0])}: if that is a footer, delete it"
+    return ""

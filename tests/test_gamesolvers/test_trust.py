@@ -1,5 +1,7 @@
 """Nothing is called met or proven where loops, logs or labels leave it untrue."""
 
+from fractions import Fraction
+
 import numpy as np
 import pytest
 from hypothesis.strategies import just
@@ -80,9 +82,10 @@ def test_logs_that_come_to_rest_where_nothing_is_paid_can_be_judged():
 
 
 @pytest.mark.parametrize("exit_pays", [-10, 10])
-def test_an_expert_who_was_only_seen_waiting_still_has_to_leave(exit_pays):
+@pytest.mark.parametrize("marked", [[2], None])
+def test_an_expert_who_was_only_seen_waiting_still_has_to_leave(exit_pays, marked):
     moves = [[[0, 1, 0]] * 2, [[0, 1, 0], [0, 0, 1]], [[0, 0, 1]] * 2]
-    model = mdp.MDP.from_arrays(moves, layout="san", start=0, discount=1, terminal=[2])
+    model = mdp.MDP.from_arrays(moves, layout="san", start=0, discount=1, terminal=marked)
     logs = mdp.Demonstrations([[0, 1, 1, 1]] * 50, [[0, 0, 0]] * 50)
     game = gs.Game(model, {"pay": [[-1, -1], [0, exit_pays], [0, 0]]}, logs)
     assert game.expert_expectations == pytest.approx([exit_pays - 1])
@@ -99,6 +102,7 @@ def test_logs_that_contradict_the_model_prove_no_margin(tail):
     said = gs.confidence(game, solution := gs.solve(game))
     assert said.misfit and said.margin == -np.inf and said.to_dict()["margins"] is None
     assert "contradict" in solution.caveat and "contradict" in gs.verify(game, 10).notes()[0]
+    assert ("against the logs' own totals" in solution.caveat) == (tail == "drop")
 
 
 def test_section_sixs_dead_state_is_no_end():
@@ -115,7 +119,36 @@ def test_section_sixs_dead_state_is_no_way_to_quit_where_episodes_do_end():
         logs, features, discount=0.9, method="section6", terminal=[1], min_visits=1
     )
     (alert,) = gs.explain(game, mdp.Policy([2, 0])).alerts
-    assert "In 100% of episodes" in alert and "how they end is not known" in alert
+    assert "in 100% of episodes" in alert and "how they end is not known" in alert
+
+
+def test_section_sixs_dead_state_is_seen_after_the_first_step():
+    logs = mdp.Demonstrations([[0, 1, 1, 1, 2]] * 20, [[0, 0, 0, 1]] * 20)
+    game = gs.game_from_logs(
+        logs,
+        np.ones((3, 3, 1)) * [[[1]], [[1]], [[0]]],
+        discount=0.9,
+        method="section6",
+        terminal=[2],
+        min_visits=1,
+    )
+    (alert,) = ending_alerts(game, mdp.Policy([0, 2, 0, 0]))
+    assert "in 100% of episodes, so how they end is not known" in alert
+
+
+@pytest.mark.parametrize(
+    "action, said", [(0, "goes on for ever in 90%"), (1, "its last in at least 90%")]
+)
+def test_section_sixs_dead_state_hides_no_other_alert(action, said):
+    logs = mdp.Demonstrations(
+        [[0] * 20 + [2]] * 27 + [[1, 2]] * 3, [[0] * 19 + [1]] * 27 + [[1]] * 3
+    )
+    features = [[[1.0], [0.0]], [[0.0]] * 2, [[0.0]] * 2]
+    game = gs.game_from_logs(
+        logs, features, discount=0.9, method="section6", terminal=[2], min_visits=5
+    )
+    unknown, other = ending_alerts(game, mdp.Policy([action, 1, 0, 0]))
+    assert "too seldom in 10% of episodes" in unknown and said in other
 
 
 def test_a_solution_is_not_scored_on_labels_in_another_order(tmp_path):
@@ -134,3 +167,32 @@ def test_a_solution_is_not_scored_on_labels_in_another_order(tmp_path):
         with pytest.raises(mdp.InputError, match="actions have other labels"):
             gs.confidence(game(other), solution)
     assert gs.score(game(None), solution.policy).totals == pytest.approx([2])
+
+
+def test_a_feature_that_is_hardly_ever_met_sets_no_scale_within_anothers_rounding():
+    moves = np.zeros((3, 2, 3))
+    moves[0, :, :2], moves[1, :, 1:], moves[2, :, 2] = [1 - 1e-12, 1e-12], [1 - 1e-12, 1e-12], 1
+    model = mdp.MDP.from_arrays(moves, layout="san", start=0, discount=0.5)
+    features = {"rare": [[0, 0], [0, 0], [1, 1]], "flat": [[1, 1], [1, 1], [1, 0.5]]}
+    solution = gs.solve(gs.Game(model, features, mdp.Policy([0, 0, 0])))
+    assert solution.converged and solution.lower <= 0 <= solution.upper
+
+
+@pytest.mark.parametrize(
+    "weights, given",
+    [(gs.Ball([1, 0.5], 1), [-1e-16, 0.5]), (gs.Ball([0.3, 0.5], 0.3), [-0.7, 0.5])],
+)
+def test_a_weight_near_0_is_not_left_outside_its_ball_by_rounding(weights, given):
+    model = mdp.MDP.from_arrays([[[1], [1]]], layout="san", start=0, discount=0.5)
+    game = gs.Game(model, {"pay": [[1, 2]], "nothing": [[0, 0]]}, weights=weights)
+    proof = gs.certify(game, mdp.Policy([0]), given)
+    assert proof.weights[0] >= 0 and 0 <= proof.upper < 1e-13  # every policy's payoff is 0
+
+
+def test_the_upper_bound_allows_for_sampled_weights_that_cancel():
+    samples = [0.1, 0.7, -0.8 + 1e-16, 0.3, -0.3, 1e-17]
+    model = mdp.MDP.from_arrays([[[1]]], layout="san", start=0, discount=0.5)
+    for pay in (1, -1):
+        game = gs.Game(model, {"pay": [[pay]]}, weights=gs.CVaR(np.c_[samples], 1))
+        value = 2 * pay * sum(map(Fraction, samples)) / len(samples)
+        assert value <= gs.certify(game, mdp.Policy([0]), [0]).upper < 1e-13

@@ -303,11 +303,30 @@ def test_an_odd_integer_is_seen_wherever_the_search_is_split(cell, monkeypatch):
         assert not _integers_keep_their_text(b"1" * place + cell + b"1" * (50 - place), ",")
 
 
-@pytest.mark.parametrize("title", ["State,Texas\n\n", "State,Texas,\nExported today,,\n"])
+@pytest.mark.parametrize(
+    "title",
+    ["State,Texas\n\n", "State,Texas,\nExported today,,\n", "State,,Texas\n", ",State,Texas\n\n"],
+)
 @pytest.mark.parametrize("separator", ",;")
 def test_a_title_that_could_be_a_header_is_passed_over(read, title, separator):
     table = "state,wear,heat\nNA,0,1\n007,1,1\n7,2,1\n".replace(",", separator)
     assert read(features=title + table).features.names[-2:] == ("wear", "heat")
+
+
+def test_a_header_under_a_title_may_hold_the_titles_separator(read):
+    text = "State,Texas\nstate;wear, mm;heat\nNA;0;1\n007;1;1\n7;2;1\n"
+    assert read(features=text).features.names[-2:] == ("wear, mm", "heat")
+
+
+@pytest.mark.parametrize(
+    "row, cause",
+    [("episode,step,state,action", "repeats the header"), ("(2 rows affected),,,", "a footer")],
+)
+def test_debris_is_named_beside_a_column_of_file_names(tmp_path, row, cause):
+    text = f"episode,step,state,action,file\n1,0,a,go,x.csv\n{row},y.csv\n2,0,b,go,y.csv\n"
+    (path := tmp_path / "logs.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        tables.read(features={"state": ["a", "b"], "wear": [0.5, 2]}, demos=path, discount=0.9)
 
 
 @pytest.mark.parametrize("above", ["State,Texas,\nYear,2020,\n", "state,wear\n7,0.5\n"])

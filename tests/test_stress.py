@@ -86,3 +86,20 @@ def test_the_command_counts_and_shows_a_game(capsys):
     main(["--first", "3", "--show"])
     exec(capsys.readouterr().out, scope := {})
     assert gs.solve(scope["game"], scope["solver"]).upper < np.inf
+
+
+@pytest.mark.parametrize(
+    "number, trait",
+    [
+        (35963, "weights: ball"),  # the worst weights have one of 0
+        (38562, "tiny probabilities"),  # one feature's spread is below another's rounding
+        (52383, "weights: ball"),  # the interior point lies just outside
+        (52667, "weights: preferences"),  # HiGHS fails on the features' own units
+        (76990, "features in unlike units"),  # the same on the simplex
+        (79807, "floors"),  # the policy gains by a floor's leeway, with loops
+    ],
+)
+def test_the_hardest_games_converge_with_true_bounds(number, trait):
+    game, traits, solver, patience = case(0, number, gs.solver_names(), 0.2)
+    assert trait in traits and solver.exact
+    assert outcomes(game, solver, patience) == [("played", "")]

@@ -127,7 +127,7 @@ def certify(
     finest = slack if evaluation_slack is None else evaluation_slack
     proof = _evaluated(game, policy, guess, finest * (not game.has_floors), upper, w, within)
     if within.rounding and game.model.loops:  # a good policy may far outlast the horizon
-        return replace(proof, upper=upper + float(within.slip(w) @ proof.usage))
+        return replace(proof, upper=proof.upper + float(within.slip(w) @ proof.usage))
     return proof
 
 

@@ -13,6 +13,7 @@ from mdp.linalg import effort
 _RESCALE_BEYOND = 1e3  # times the spread, from which a new column spoils the scaling
 _OF_ROOM, _FINEST_UNIT = 1e6, 1e-4  # a floor with little room is measured in finer units
 _ROUND_WORK, _ENTRY_WORK = 6e5, 100  # of a round's Python, and of HiGHS for each entry
+_LIKE_UNITS = 1e-6  # of the largest unit: the least, once HiGHS has failed on the features' own
 _LEAST_SPREAD = 1e-2  # of a feature's size
 
 
@@ -58,9 +59,9 @@ class MixtureProgram:
     def solve(self, accuracy: float = 0.0) -> Mixture | None:
         """The best mixture, or None if HiGHS finds none. A set that takes cuts gets `accuracy`."""
         effort.add(_ROUND_WORK + _ENTRY_WORK * len(self._sizes) * len(self.columns))
-        for fresh in (False, True):
+        for fresh, least in ((False, 0.0), (True, 0.0), (True, _LIKE_UNITS)):
             with suppress(Refused):
-                program, block, k = self._load(fresh), self._block, len(self._sizes)
+                program, block, k = self._load(fresh, least), self._block, len(self._sizes)
                 solved = self._adversary.solve(program, block, accuracy)
                 if solved is not None and block.move_base(solved[0]):
                     program.set_limits(*block.limits(self._reference))
@@ -72,10 +73,10 @@ class MixtureProgram:
                     return Mixture(shares / shares.sum(), weights, prices)
         return None
 
-    def _load(self, fresh: bool) -> LinearProgram:
+    def _load(self, fresh: bool, least_unit: float) -> LinearProgram:
         if fresh or self._program is None or self._has_outgrown_scale():
             self._program, self._loaded = None, 0
-            self._program = self._start(fresh)
+            self._program = self._start(fresh, least_unit)
         entries = np.ones(len(self._sizes) + 1)
         for margins in self.columns[self._loaded :]:
             shifted = margins - self._reference
@@ -90,7 +91,7 @@ class MixtureProgram:
             for margins in self.columns[self._loaded :]
         )
 
-    def _start(self, fresh: bool) -> LinearProgram:
+    def _start(self, fresh: bool, least_unit: float) -> LinearProgram:
         """The margins' rows, the row `Σ shares = 1`, and the block."""
         table = np.array(self.columns)
         self._reference = reference = table[table.min(axis=1).argmax()]
@@ -98,6 +99,7 @@ class MixtureProgram:
             np.abs(table - reference).max(axis=0), _LEAST_SPREAD * self._sizes
         )
         units = np.clip(_OF_ROOM * self._floor_room, _FINEST_UNIT * self._spread, self._spread)
+        units = np.maximum(units, least_unit * units.max())
         self._block = block = self._adversary.block(reference, units, self._held, self._aim)
         # The primal simplex suits added columns and the dual one cuts. Each backs up the other.
         is_dual = fresh != block.takes_cuts

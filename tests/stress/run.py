@@ -38,7 +38,9 @@ def play(seed, number, names, ruled=0.0):
     try:
         game, traits, solver, patience = case(seed, number, names, ruled)
     except Exception as error:
-        return "building the game", set(), [("crash", repr(error))]
+        # A random expert can outlast the documented limit on an episode's length.
+        is_refusal = isinstance(error, gs.InputError) and "can last over 1e+12" in str(error)
+        return "building the game", set(), [("declined" if is_refusal else "crash", repr(error))]
     return solver.name, traits, outcomes(game, solver, patience)
 
 

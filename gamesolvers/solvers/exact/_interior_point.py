@@ -94,7 +94,11 @@ class InteriorPoint(ExactSolver):
             for is_worth_a_look in () if current.is_closed else _steps(path, current, equations):
                 if is_worth_a_look:
                     current.adversary.weights.note_duals(path.set_duals)
-                    current.oracle.offer(*path.dual, claimant=current.bound)
+                    weights, values, prices = path.dual
+                    if form.radius:  # the iterate may lie just outside the ball
+                        member = current.adversary.member(weights, prices)
+                        weights = weights + (current.adversary.weights.nearest(member) - member)
+                    current.oracle.offer(weights, values, prices, claimant=current.bound)
                     current.consider(Blend.from_occupancy(game, path.occupancy))
                 far = _BRANCHING * (game.k * restricted.tolerance * size) ** 0.5
                 if current is restricted and path.duality_gap > far:

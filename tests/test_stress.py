@@ -95,7 +95,8 @@ def test_the_command_counts_and_shows_a_game(capsys):
         (38562, "tiny probabilities"),  # one feature's spread is below another's rounding
         (52383, "weights: ball"),  # the interior point lies just outside
         (52667, "weights: preferences"),  # HiGHS fails on the features' own units
-        (76990, "features in unlike units"),  # the same on the simplex
+        (65654, "features in unlike units"),  # the first weights give too wide a tolerance
+        (76990, "features in unlike units"),  # HiGHS fails on the simplex too
         (79807, "floors"),  # the policy gains by a floor's leeway, with loops
     ],
 )

@@ -166,6 +166,11 @@ class RestrictedGame:
         """Generate columns until the gap is closed, or only rounding is left of it."""
         yield self.provisional()
         yield from self._first_attempt()
+        while self._was_aimed_too_wide():
+            yield self.provisional()  # on which the driver aims again
+            if self.is_closed:
+                break
+            yield from self._generate()
         too_coarse = self.best.doubt > budget.EVALUATION * self.tolerance
         too_coarse &= not too_coarse.all()
         if not self.is_closed and (too_coarse.any() or self._clearance.any()):
@@ -174,6 +179,13 @@ class RestrictedGame:
             self._clearance = 0 * self._clearance
             self._lowers.clear()
             yield from self._generate()
+
+    def _was_aimed_too_wide(self) -> bool:
+        """Whether the gap is closed only for a tolerance that earlier weights gave."""
+        if self._tolerance or not (self._clearance.any() and self.is_closed):
+            return False
+        totals = self.best.feature_expectations
+        return self.gap > self.oracle.scales.aim(totals, self.bound.member, self.bound.upper)
 
     def _first_attempt(self) -> Iterator[Candidate]:
         return self._generate()

@@ -106,7 +106,8 @@ class Judge:
         if not (shortfall := proven_shortfall(self._game, refutation.weights, values)) > 0:
             return verdict
         proof = replace(verdict.certificate, lower=-np.inf, upper=-np.inf)
-        prices = refutation.weights / refutation.weights.sum()
+        prices = np.where(self._game.floors > -np.inf, refutation.weights.clip(0), 0)
+        prices /= prices.sum()
         return verdict._replace(
             certificate=proof, upper=-np.inf, gap=0.0, prices=prices, shortfall=float(shortfall)
         )

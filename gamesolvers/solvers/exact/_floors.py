@@ -86,6 +86,8 @@ class _WithFloors(RestrictedGame):
         spare = budget.NEGLIGIBLE * self.tolerance
         for floor in np.flatnonzero(self._tight & (bound.prices > 0)).tolist():
             member, prices = self.adversary.weights.nearest(bound.member), bound.prices
+            if prices is None:  # an earlier trial found a bound that needs none
+                return
             highest, prices[floor] = prices[floor], 0.0
             # A bound that rests on a huge price may be too low, by that price's rounding.
             enough = max(bound.upper + highest * self.floor_leeway[floor], self.lower(self.best))

@@ -15,6 +15,7 @@ from mdp.basics import Floats, Sparse
 
 _FINEST_ROW = 1e-3  # of the payoff's unit: a row of the set matters only through the payoff
 _LEAST_SEEN = 1e-9  # the least entry that an LP solver can be relied on to heed
+_WELL_SEEN = 1e-6  # what such an entry is raised to, with room to spare
 
 
 class MaxMin(NamedTuple):
@@ -201,6 +202,16 @@ class MaxMinBlock:
         is_lost = bool((self._form.uses[:, 0] * self._scales[0] / self._units).min() < _LEAST_SEEN)
         self._base += is_lost * float(variables[0] * self._scales[0])
         return is_lost
+
+    def unit_needed(self, variables: Floats) -> float:
+        """A larger unit for the payoff, if a row that cannot see the level is below it. Else 0."""
+        form = self._form
+        if self._is_direct or not form.is_level or form.lift is not None or self._held is not None:
+            return 0.0
+        level = self._base + variables[0] * self._scales[0]
+        seen = form.uses[:, 0] * self._scales[0] / self._units
+        is_lost = (seen < _LEAST_SEEN) & (self.margins(variables) < form.uses[:, 0] * level)
+        return self._unit * _WELL_SEEN / seen[is_lost].min() if is_lost.any() else 0.0
 
     def _units_of(self, lift: Floats, of_payoff: float) -> Floats:
         units: Floats = np.abs(lift * self._units).max(axis=1)

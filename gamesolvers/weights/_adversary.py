@@ -70,11 +70,11 @@ class Adversary:
         units: Floats,
         held: float | None = None,
         aim: Floats | None = None,
+        unit: float | None = None,
     ) -> MaxMinBlock:
         """The block for a small program. See `MaxMinBlock`."""
-        return MaxMinBlock(
-            self.form(len(offset)), offset, units, self.weights.unit(units), held, aim
-        )
+        unit = unit or self.weights.unit(units)
+        return MaxMinBlock(self.form(len(offset)), offset, units, unit, held, aim)
 
     def solve(self, program: LinearProgram, block: MaxMinBlock, accuracy: float) -> Solved:
         """Solve a program with such a block, adding cuts until its payoff is within `accuracy`."""

@@ -44,7 +44,7 @@ class MixtureProgram:
         self._adversary, self._sizes, self._held, self._aim = adversary, sizes, held, aim
         self.columns: list[Floats] = []
         self._program: LinearProgram | None = None
-        self._loaded = 0
+        self._loaded, self._least_payoff = 0, 0.0
 
     @property
     def takes_cuts(self) -> bool:
@@ -66,6 +66,9 @@ class MixtureProgram:
                 if solved is not None and block.move_base(solved[0]):
                     program.set_limits(*block.limits(self._reference))
                     solved = program.solve()
+                if solved is not None and not least and (unit := block.unit_needed(solved[0])):
+                    self._least_payoff, self._program = unit, None
+                    return self.solve(accuracy)
                 if solved is not None and (shares := np.maximum(solved[0][block.size :], 0)).any():
                     weights, prices = block.weights(solved[1]), block.prices(solved[1][k + 1 :])
                     if self._adversary.weights.is_monotone:  # below this is the solver's noise
@@ -100,7 +103,11 @@ class MixtureProgram:
         )
         units = np.clip(_OF_ROOM * self._floor_room, _FINEST_UNIT * self._spread, self._spread)
         units = np.maximum(units, least_unit * units.max())
-        self._block = block = self._adversary.block(reference, units, self._held, self._aim)
+        # A floor's finer unit is not the payoff's, or the other features would lose sight of that.
+        unit = max(
+            self._adversary.weights.unit(np.maximum(units, self._spread)), self._least_payoff
+        )
+        self._block = block = self._adversary.block(reference, units, self._held, self._aim, unit)
         # The primal simplex suits added columns and the dual one cuts. Each backs up the other.
         is_dual = fresh != block.takes_cuts
         program = LinearProgram(

@@ -17,6 +17,7 @@ from tests.stress.run import case, outcomes
 from tests.test_gamesolvers.test_broken_solvers import SHORT, Crashes, NotExact
 
 GAME = fork((1, -1), (-1, 0.9), expert=(1, 1))
+EXACT = ["auto", "lp", "column-generation"]
 
 
 @given(games(experts=("policy", "vector"), extreme=True))
@@ -104,3 +105,26 @@ def test_the_hardest_games_converge_with_true_bounds(number, trait):
     game, traits, solver, patience = case(0, number, gs.solver_names(), 0.2)
     assert trait in traits and solver.exact
     assert outcomes(game, solver, patience) == [("played", "")]
+
+
+@pytest.mark.parametrize(
+    "seed, number",
+    [
+        (1, 26637),  # the refutation has weight on a feature with no floor
+        (1, 79835),
+        (1, 84593),  # under max_steps, late steps count for little in the rounding
+        (1, 88205),
+        (1, 90183),
+        (1, 98934),
+        (5, 11187),  # at a horizon of 1, adding up is much of a floor's leeway
+        (5, 18867),
+        (5, 25951),  # lowering one floor's price leaves a bound with no prices
+        (5, 10092),  # a floor's fine unit would hide the payoff
+        (5, 27026),
+        (5, 9179),
+    ],
+)
+def test_hard_games_with_floors_end_with_true_bounds(seed, number):
+    names, ruled = (gs.solver_names(), 0.2) if seed == 1 else (EXACT, 1.0)
+    game, _, solver, patience = case(seed, number, names, ruled)
+    assert game.has_floors and outcomes(game, solver, patience) == [("played", "")]

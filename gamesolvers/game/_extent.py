@@ -40,7 +40,7 @@ class Extent:
     spread: Floats
     penalised: Bools
     may_end: bool
-    _relative_rounding: float
+    _features: Features
     _cancelled: Floats  # how much of a sum may be hidden by values of the other sign
     signs: Floats | float = 1.0  # −1 where the penalties are the high values
 
@@ -51,7 +51,16 @@ class Extent:
 
     def rounding(self, expectations: Floats) -> Floats:
         """About what the certificate will allow for rounding in these feature expectations."""
-        return self._relative_rounding * (np.abs(expectations) + self._cancelled)
+        solving, adding = self.roundings(expectations)
+        return solving + adding
+
+    def roundings(self, expectations: Floats) -> tuple[Floats, Floats]:
+        """The two parts of `rounding`: from solving for the visits, and from adding up."""
+        return _roundings(self._features, np.abs(expectations) + self._cancelled)
+
+
+def _roundings(features: Features, usage: Floats) -> tuple[Floats, Floats]:
+    return _SOLVE_ROUNDING * features.model.horizon * usage, summation_error(features, usage)
 
 
 def measure_extent(features: Features, expert: Floats | None) -> Extent:
@@ -59,7 +68,7 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
 
     Under `max_steps`, its rows are those of one step.
     """
-    relative = _SOLVE_ROUNDING * features.model.horizon + summation_error(features)
+    summed = features
     features = features.source if features.model.n_steps else features
     model = features.model
     rows = reachable(model)[model.row_state]
@@ -82,8 +91,10 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
         low, high = np.minimum(low, 0), np.maximum(high, 0)
     spread = high - np.maximum(low, np.minimum(ordinary - leeway, 0 if may_end else high))
     spread = np.maximum(spread, _LEAST_SPREAD * (high - low))
-    cancelled = min(model.horizon, _MOST_HIDDEN / relative) * np.minimum(high, -low).clip(0, spread)
-    return Extent(rows, low, high, spread, penalised, may_end, relative, cancelled)
+    hidden = np.minimum(high, -low).clip(0, spread)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        steps = np.fmin(model.horizon, _MOST_HIDDEN * hidden / sum(_roundings(summed, hidden)))
+    return Extent(rows, low, high, spread, penalised, may_end, summed, steps * hidden)
 
 
 def _safe_rows(features: Features, least: Floats, low: Floats) -> Bools | None:

@@ -22,7 +22,8 @@ from mdp.basics import EPS, Bools, Floats, as_vector, frozen
 from mdp.linalg import effort
 from mdp.planning import bound_expectations, bound_value
 
-_FLOOR_ROUNDING = 4  # times the rounding of one evaluation
+_FLOOR_SOLVING = 4  # times the rounding of solving for a policy's visits, which is an estimate
+_FLOOR_ADDING = 2  # times that of adding up its totals, which is a bound
 _MOST_FLOOR_ROUNDING = 1e-10  # of a feature's usage, in long episodes
 _UNDERFLOW = 1e-260  # of a feature's largest value: more than a bound allows for dropped flows
 _FLOOR_OF_SPAN = 32 * EPS  # so that a floor of 0 can be proven too
@@ -135,7 +136,8 @@ def floor_leeway(game: Game, expectations: Floats) -> Floats:
     """How far below its floor an expectation may be by rounding alone."""
     of_span = _FLOOR_OF_SPAN * game.standard.horizon * game.extent.spread
     of_span += _UNDERFLOW * game.features.magnitudes
-    return _FLOOR_ROUNDING * game.extent.rounding(expectations) + of_span
+    solving, adding = game.extent.roundings(expectations)
+    return _FLOOR_SOLVING * solving + _FLOOR_ADDING * adding + of_span
 
 
 def meets_floors(game: Game, totals: Floats, sizes: Floats) -> Bools:

@@ -39,10 +39,10 @@ def spans(model: Stepwise, most: int = _BATCH) -> Iterator[tuple[int, int]]:
 
 
 def flow_depth(model: Stepwise) -> int:
-    """A bound on the roundings behind any state's visits. No term is negative, so none cancels."""
+    """A bound on the roundings that each step adds to the visits, in which nothing cancels."""
     step = model.source
     arrivals = np.bincount(step.transitions.indices, minlength=1).max()
-    return model.n_steps * int(arrivals + np.diff(step.state_ptr).max() + 20)
+    return int(arrivals + np.diff(step.state_ptr).max() + 20)
 
 
 class StepChain(Chain):

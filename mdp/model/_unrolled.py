@@ -152,12 +152,15 @@ class UnrolledFeatures(Features):
 
     model: Unrolled
 
+    flow_depth: int
+
     def __init__(self, source: Features, model: Unrolled | None = None) -> None:
         model = model or Unrolled(source.model)
         vars(self).update(
             {name: getattr(source, name) for name in ("k", "names", "largest", "magnitudes")},
             relative_magnitudes=source.relative_magnitudes,
-            summation_depth=source.summation_depth + model.n_steps + flow_depth(model),
+            summation_depth=source.summation_depth + model.n_steps,
+            flow_depth=flow_depth(model),
             model=model,
             by_state=None,
             _source=source,

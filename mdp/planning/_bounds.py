@@ -92,7 +92,7 @@ def bound_expectations(
     if isinstance(features, UnrolledFeatures):
         occupancy = step_bounds.total_occupancy(features.model, row_probabilities)
         usage = features.source.expectations(occupancy, absolute=True)
-        error = _ROUNDED_UP * summation_error(features) * usage + _UNDERFLOW * features.magnitudes
+        error = _ROUNDED_UP * summation_error(features, usage) + _UNDERFLOW * features.magnitudes
         return Expectations(features.source.expectations(occupancy), error, usage)
     chain, horizon = Chain(model), model.horizon
     if isinstance(chain, LoopChain):  # the policy's own horizon stands in for the model's
@@ -124,7 +124,7 @@ def bound_expectations(
     usage = features.expectations(occupancy, absolute=True)
     if slack and error.any() and not usage.any():  # the slack came from values that it never meets
         return bound_expectations(features, row_probabilities, visits, 0.0)
-    error += summation_error(features) * usage
+    error += summation_error(features, usage)
     expectations, most = (
         features.expectations(occupancy),
         _ROUNDED_UP * horizon * features.magnitudes,
@@ -133,9 +133,15 @@ def bound_expectations(
     return Expectations(np.where(is_lost, 0.0, expectations), np.where(is_lost, most, error), usage)
 
 
-def summation_error(features: Features) -> float:
-    """A bound on the error of `features.expectations`, relative to the same sum of |φ|."""
-    return float(features.summation_depth * ROUNDOFF)
+def summation_error(features: Features, usage: Floats) -> Floats:
+    """A bound on the error of `features.expectations`, where the same sum of |φ| is `usage`."""
+    roundings: Floats = features.summation_depth * usage
+    if isinstance(features, UnrolledFeatures):
+        # Step t carries the rounding of t + 1 steps, and Σ (t + 1)·γᵗ is at most h².
+        steps, horizon = features.model.n_steps, features.model.horizon
+        carried = np.minimum(steps * usage, horizon**2 * features.magnitudes)
+        roundings += features.flow_depth * carried
+    return ROUNDOFF * roundings
 
 
 def _misflow(model: MDP, source: Floats, visits: Floats, probabilities: Floats) -> Floats:

@@ -92,7 +92,7 @@ def measure_extent(features: Features, expert: Floats | None) -> Extent:
     spread = high - np.maximum(low, np.minimum(ordinary - leeway, 0 if may_end else high))
     spread = np.maximum(spread, _LEAST_SPREAD * (high - low))
     hidden = np.minimum(high, -low).clip(0, spread)
-    with np.errstate(invalid="ignore", divide="ignore"):
+    with np.errstate(invalid="ignore", divide="ignore"):  # `fmin` passes over a 0/0
         steps = np.fmin(model.horizon, _MOST_HIDDEN * hidden / sum(_roundings(summed, hidden)))
     return Extent(rows, low, high, spread, penalised, may_end, summed, steps * hidden)
 

@@ -211,7 +211,8 @@ class MaxMinBlock:
         level = self._base + variables[0] * self._scales[0]
         seen = form.uses[:, 0] * self._scales[0] / self._units
         is_lost = (seen < _LEAST_SEEN) & (self.margins(variables) < form.uses[:, 0] * level)
-        return self._unit * _WELL_SEEN / seen[is_lost].min() if is_lost.any() else 0.0
+        unit = self._scales[0] * abs(form.gains[0])
+        return unit * _WELL_SEEN / seen[is_lost].min() if is_lost.any() else 0.0
 
     def _units_of(self, lift: Floats, of_payoff: float) -> Floats:
         units: Floats = np.abs(lift * self._units).max(axis=1)

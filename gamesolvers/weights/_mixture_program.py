@@ -44,7 +44,7 @@ class MixtureProgram:
         self._adversary, self._sizes, self._held, self._aim = adversary, sizes, held, aim
         self.columns: list[Floats] = []
         self._program: LinearProgram | None = None
-        self._loaded, self._least_payoff = 0, 0.0
+        self._loaded, self._least_payoff_unit = 0, 0.0
 
     @property
     def takes_cuts(self) -> bool:
@@ -67,8 +67,8 @@ class MixtureProgram:
                     program.set_limits(*block.limits(self._reference))
                     solved = program.solve()
                 if solved is not None and not least and (unit := block.unit_needed(solved[0])):
-                    self._least_payoff, self._program = unit, None
-                    return self.solve(accuracy)
+                    self._least_payoff_unit, self._program = unit, None
+                    return self.solve(accuracy)  # each time, one more row sees the level
                 if solved is not None and (shares := np.maximum(solved[0][block.size :], 0)).any():
                     weights, prices = block.weights(solved[1]), block.prices(solved[1][k + 1 :])
                     if self._adversary.weights.is_monotone:  # below this is the solver's noise
@@ -105,7 +105,7 @@ class MixtureProgram:
         units = np.maximum(units, least_unit * units.max())
         # A floor's finer unit is not the payoff's, or the other features would lose sight of that.
         unit = max(
-            self._adversary.weights.unit(np.maximum(units, self._spread)), self._least_payoff
+            self._adversary.weights.unit(np.maximum(units, self._spread)), self._least_payoff_unit
         )
         self._block = block = self._adversary.block(reference, units, self._held, self._aim, unit)
         # The primal simplex suits added columns and the dual one cuts. Each backs up the other.

@@ -5,8 +5,9 @@ from mdp.dynamics._chain import Chain
 from mdp.dynamics._components import is_acyclic
 from mdp.dynamics._dynamics import (
     Backend,
+    arrival_roundings,
+    arrivals,
     flow_matrix,
-    flow_residuals,
     inflow,
     residual_range,
     row_advantages,
@@ -43,6 +44,8 @@ __all__ = [
     "StepChain",
     "StepPlanner",
     "all_loops",
+    "arrival_roundings",
+    "arrivals",
     "avoiding",
     "check_length",
     "connected",
@@ -52,7 +55,6 @@ __all__ = [
     "find_loops",
     "flow_depth",
     "flow_matrix",
-    "flow_residuals",
     "inflow",
     "is_acyclic",
     "leading_to",

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mdp.basics import Bools, Floats, Ints, Rows, Sparse
-from mdp.dynamics._residuals import advantage_range, advantages, misflow
+from mdp.dynamics._residuals import ROUNDOFF, add_arrivals, advantage_range, advantages
 from mdp.linalg import split
 
 
@@ -65,13 +65,17 @@ def residual_range(
     return min(low for low, _ in parts), max(high for _, high in parts)
 
 
-def flow_residuals(
-    model: Dynamics, source: Floats, visits: Floats, chances: Floats, roundings: int
-) -> Floats:
-    """A bound on each state's `|source + γ·inflow − visits|`, with so many more `roundings`."""
-    bound, counts = np.array(source), np.full(model.n_states, roundings + 4.0)
-    misflow(model.first_row, *model.successors, model.discount, chances, visits, counts, bound)
-    return bound
+def arrivals(model: Dynamics, source: Floats, visits: Floats, chances: Floats) -> Floats:
+    """Each state's `source + γ·inflow`, to within `arrival_roundings` of that sum."""
+    arriving, lost = np.array(source), np.zeros(model.n_states)
+    graph = (model.first_row, *model.successors, model.discount)
+    add_arrivals(*graph, np.require(chances, requirements=["C", "W"]), visits, arriving, lost)
+    return np.add(arriving, lost, out=arriving)
+
+
+def arrival_roundings(model: Dynamics) -> float:
+    """Three in each term and one in the sum, then those of adding up what the sum had lost."""
+    return 4 + 2 * float(model.transitions.nnz) ** 2 * ROUNDOFF
 
 
 def inflow(model: Dynamics, occupancy: Floats) -> Floats:

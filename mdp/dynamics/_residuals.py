@@ -3,7 +3,7 @@
 import numpy as np
 
 from mdp.basics import EPS, Bools, Floats, Ints
-from mdp.linalg import ONE, inline, kernel, pull, push
+from mdp.linalg import ONE, inline, kernel, pull, push, strict_kernel
 
 ROUNDOFF = EPS / 2  # the relative error of one operation
 
@@ -132,8 +132,8 @@ def _advantage(
     return reward + discount * total - own, (np.float64(end - begin) + 3) * ROUNDOFF * size
 
 
-@kernel
-def misflow(
+@strict_kernel
+def add_arrivals(
     first_row: Ints,
     ptr: Ints,
     column: Ints,
@@ -141,12 +141,12 @@ def misflow(
     discount: float,
     chances: Floats,
     visits: Floats,
-    roundings: Floats,
     arriving: Floats,
+    lost: Floats,
 ) -> None:
-    """Turn the source in `arriving` into a bound on each state's flow residual.
+    """Add each state's discounted inflow to `arriving`, and what those sums round away to `lost`.
 
-    `roundings` counts those behind each state's sum, and gains one for each term.
+    This is Knuth's two-sum. Without it, a state's error would grow with the rows that lead there.
     """
     for state in range(len(visits)):
         if visits[state] != 0:
@@ -154,12 +154,10 @@ def misflow(
                 if chances[row] != 0:
                     flow = discount * (visits[state] * chances[row])
                     for j in range(ptr[row], ptr[row + 1]):
-                        arriving[column[j]] += flow * value[j]
-                        roundings[column[j]] += 1.0
-    for state in range(len(visits)):
-        terms = roundings[state] + np.float64(first_row[state + 1] - first_row[state])
-        rounding = terms * ROUNDOFF * max(arriving[state], visits[state])
-        arriving[state] = abs(arriving[state] - visits[state]) + rounding
+                        before, term = arriving[column[j]], flow * value[j]
+                        arriving[column[j]] = after = before + term
+                        taken = after - before
+                        lost[column[j]] += (before - (after - taken)) + (term - taken)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from mdp.linalg._cholesky import TILE_SPEEDUP, Cholesky, Structure
 from mdp.linalg._effort import Abandoned, effort, interruptibly, on_a_thread
-from mdp.linalg._kernel import compiler, inline, kernel, on_compile, working_clock
+from mdp.linalg._kernel import compiler, inline, kernel, on_compile, strict_kernel, working_clock
 from mdp.linalg._products import ONE, pull, push
 from mdp.linalg._stall import Stall
 from mdp.linalg._sweeper import Sweeper
@@ -38,6 +38,7 @@ __all__ = [
     "push",
     "set_threads",
     "split",
+    "strict_kernel",
     "threads_for",
     "together",
     "working_clock",

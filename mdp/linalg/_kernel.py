@@ -24,7 +24,16 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: Function) -> Function:
     """Compile on first use, release the GIL, and cache on disk where a folder is writable."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    return _compiled(function, _OPTIONS)
+
+
+def strict_kernel(function: Function) -> Function:
+    """A kernel whose arithmetic is done as written, so that it can follow its own rounding."""
+    return _compiled(function, _OPTIONS | {"fastmath": False})
+
+
+def _compiled(function: Function, options: dict[str, Any]) -> Function:
+    compiled = numba.njit(**options)(function)
     if is_jitted(compiled):  # type: ignore[no-untyped-call,unused-ignore]
         compiler.uncached.append(compiled)
     return cast(Function, compiled)

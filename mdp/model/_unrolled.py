@@ -151,8 +151,7 @@ class UnrolledFeatures(Features):
     """The features of `source`, which are the same at every step and are stored once."""
 
     model: Unrolled
-
-    flow_depth: int
+    flow_depth: int  # the roundings that each step adds to the visits
 
     def __init__(self, source: Features, model: Unrolled | None = None) -> None:
         model = model or Unrolled(source.model)

@@ -14,8 +14,8 @@ from mdp.dynamics import (
     Chain,
     LoopChain,
     Planner,
-    flow_residuals,
-    inflow,
+    arrival_roundings,
+    arrivals,
     reachable,
     residual_range,
     row_advantages,
@@ -29,6 +29,7 @@ _SQRT_ROUNDOFF = ROUNDOFF**0.5
 _SECOND_PLAN, _VISITS = 0.1, 0.5  # shares of the slack; the rest is left for rounding
 _SECOND_PLAN_ITERATIONS = 50  # it only tightens a bound that holds already
 _PLAIN_STEPS = 2  # they add without cancelling, so rare states get all their digits
+_WORTH_POLISHING, _POLISH = 8 * ROUNDOFF, 1e-3  # a relative residual, and the share to leave of it
 _UNDERFLOW = 1e-270  # far more than all the flows that a pass may drop
 _NO_BOUND = 1e150  # an error beyond any expectation, whose square is still finite
 _ROUNDED_UP = 1.001  # far more than the rounding in a sum of errors
@@ -110,9 +111,9 @@ def bound_expectations(
         # What the policy can never reach has no visits and no error, however large its features.
         reached = reachable(model, row_probabilities > 0)
         met = feature_ranges(features, reached[model.row_state] & (row_probabilities > 0))
-        visits *= reached
+        visits = _polished(chain, visits, row_probabilities) * reached
         for _ in range(_PLAIN_STEPS):
-            visits = model.start + inflow(model, visits[model.row_state] * row_probabilities)
+            visits = arrivals(model, model.start, visits, row_probabilities)
         misflow = _misflow(model, model.start, visits, row_probabilities)
         spread = chain.visits(source=misflow) * reached
         rest = _accumulated(
@@ -134,7 +135,10 @@ def bound_expectations(
 
 
 def summation_error(features: Features, usage: Floats) -> Floats:
-    """A bound on the error of `features.expectations`, where the same sum of |φ| is `usage`."""
+    """A bound on the error of `features.expectations`, where the same sum of |φ| is `usage`.
+
+    Under `max_steps` it also covers the forward pass that gives the occupancy.
+    """
     roundings: Floats = features.summation_depth * usage
     if isinstance(features, UnrolledFeatures):
         # Step t carries the rounding of t + 1 steps, and Σ (t + 1)·γᵗ is at most h².
@@ -146,11 +150,21 @@ def summation_error(features: Features, usage: Floats) -> Floats:
 
 def _misflow(model: MDP, source: Floats, visits: Floats, probabilities: Floats) -> Floats:
     """A bound on each state's flow residual."""
-    # With loops the upper bound takes each row to sum to exactly 1, so this one must too.
-    extra = int(np.diff(model.transitions.indptr).max()) + 20 if model.loops else 0
-    return flow_residuals(
-        model, source, visits, np.require(probabilities, requirements=["C", "W"]), extra
-    )
+    arriving = arrivals(model, source, visits, probabilities)
+    # A state's probabilities sum to 1 up to one rounding each, and this arithmetic has its own.
+    roundings = arrival_roundings(model) + 1 + np.diff(model.state_ptr)
+    if model.loops:  # the upper bound takes each row to sum to exactly 1, so this one must too
+        roundings += np.diff(model.transitions.indptr).max() + 20
+    bound: Floats = np.abs(arriving - visits) + ROUNDOFF * roundings * np.maximum(arriving, visits)
+    return bound
+
+
+def _polished(chain: Chain, visits: Floats, probabilities: Floats) -> Floats:
+    """The visits, without the rounding of the chain's own sums where many rows lead to a state."""
+    residual = arrivals(chain.model, chain.model.start, visits, probabilities) - visits
+    if np.abs(residual).sum() > _WORTH_POLISHING * visits.sum():
+        chain.correct(visits, residual, _POLISH, forward=True)
+    return np.maximum(visits, 0)
 
 
 def _accumulated(model: MDP, per_step: float, horizon: float | None = None) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gamesolvers.driver import Bound, Candidate, Ledger, budget
-from gamesolvers.oracle import Blend, as_blend
+from gamesolvers.oracle import Blend, Response, as_blend
 from gamesolvers.programs import MaxMin
 from gamesolvers.proof import floor_leeway
 from gamesolvers.solvers.exact._restricted_game import LP_PRECISION, RestrictedGame
@@ -19,6 +19,7 @@ _SHORTFALL_DIGITS = 1e-6  # once they cannot
 _FLOOR_CAUTION = 1e-9  # of a size, by which a linear program aims above a floor
 _LESS_CAUTION = 1e-4
 _MOST_PRICES_TRIED, _PRICE_STEP = 40, 1.02
+_GAP_AIMED_AT = 0.75  # the share of an open gap that a higher price is to close
 _TIGHT = 10  # times its doubt: less room than this cannot be told from none
 _LEEWAY_TAKEN = 0.8  # of what the certificate allows below a floor
 
@@ -37,6 +38,23 @@ class _WithFloors(RestrictedGame):
     def floor_leeway(self) -> Floats:
         """What the certificate will allow. `floor_room` is above floors lowered by half of it."""
         return floor_leeway(self.game, np.nan_to_num(self.game.floors, neginf=0))
+
+    def start_above(self, lowered: Floats, best: Blend, others: list[Response | Blend]) -> None:
+        """Go on from the mixture that best clears these floors, and the columns that led to it."""
+
+        def room(blend: Blend) -> Floats:
+            return np.where(
+                self.game.floors > -np.inf, blend.margins - blend.doubt - lowered, np.inf
+            )
+
+        self.floor_room = room(best)
+        self.columns += others
+        if not self._allows_errors:  # a column's error would pass for room, and be spent
+            best = best.refined(0.0)
+            self.floor_room = room(best)
+            self.columns = [column.refined(0.0) for column in self.columns]
+        self.columns.append(best)
+        self.restart_from(best)
 
     def cautious(self, error: float = 0.0) -> Adversary:
         """The adversary with floors that are high enough to be met despite errors of this size."""
@@ -99,7 +117,12 @@ class _WithFloors(RestrictedGame):
                 excess, short = trial.upper - enough, floors[floor] - response.margins[floor]
                 if excess <= spare or short <= self.floor_leeway[floor]:
                     bound.take(trial)
-                    break
+                    if self.is_closed or short <= self.floor_leeway[floor]:
+                        break
+                    # That allowance was too wide. Go on, while the price's own rounding is less.
+                    excess = _GAP_AIMED_AT * self.gap
+                    enough = trial.upper - excess
+                    highest = min(highest, excess / self.floor_leeway[floor])
                 prices = prices.copy()
                 prices[floor] = _PRICE_STEP * (prices[floor] + excess / short)
                 if prices[floor] >= highest:
@@ -143,11 +166,8 @@ def meet_floors(restricted: RestrictedGame) -> Generator[Candidate | None, None,
                 break
             yield Candidate(search.best, settled=False, method=restricted.method)
 
-    best = search.best if search.lower(search.best) > 0 else search.best.refined(0.0)
-    restricted.floor_room = np.where(floored, best.margins - best.doubt - search.origin, np.inf)
-    restricted.restart_from(best)
-    if restricted.lower(best) == -np.inf:
-        yield Candidate(best, method=restricted.method, refutation=bound.dual)
+    restricted.start_above(search.origin, search.best, search.columns[1:])
+    if restricted.lower(restricted.best) == -np.inf:
+        yield Candidate(restricted.best, method=restricted.method, refutation=bound.dual)
         return False
-    restricted.columns += [*search.columns[1:], best]
     return True

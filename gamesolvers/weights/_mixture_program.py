@@ -97,7 +97,9 @@ class MixtureProgram:
     def _start(self, fresh: bool, least_unit: float) -> LinearProgram:
         """The margins' rows, the row `Σ shares = 1`, and the block."""
         table = np.array(self.columns)
-        self._reference = reference = table[table.min(axis=1).argmax()]
+        floors = -np.inf if self._adversary.floors is None else self._adversary.floors
+        shortfalls = ((floors - table) / self._sizes).max(axis=1).clip(0)
+        self._reference = reference = table[np.lexsort((-table.min(axis=1), shortfalls))[0]]
         self._spread = np.maximum(
             np.abs(table - reference).max(axis=0), _LEAST_SPREAD * self._sizes
         )

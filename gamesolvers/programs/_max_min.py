@@ -87,6 +87,7 @@ class MaxMinBlock:
                 float((lifted / form.uses[:, 0]).min()) if held is None or self._needs_row else held
             )
         self._row_units = units if form.lift is None else self._units_of(form.lift, unit)
+        self._lifts = [] if form.lift is None else [form.lift / self._row_units[:, None]]
         heights = np.abs(form.uses / self._row_units[:, None]).max(axis=0, initial=0)
         self._scales = np.where(
             form.gains != 0,
@@ -159,7 +160,9 @@ class MaxMinBlock:
 
     def add_cuts(self, program: LinearProgram, lift: Floats, uses: Floats) -> None:
         """Add rows to those of an installed block."""
-        program.add_sparse_rows(*self._rows(lift, uses, self._units_of(lift, self._unit), False))
+        units = self._units_of(lift, self._unit)
+        self._lifts.append(lift / units[:, None])
+        program.add_sparse_rows(*self._rows(lift, uses, units, False))
 
     def margins(self, variables: Floats) -> Floats:
         """The margins at a solution, from the block's variables, if it is one that takes cuts."""
@@ -175,6 +178,18 @@ class MaxMinBlock:
         """The margins' weights, floors' prices included, from the duals of the first k rows."""
         weights = duals[: len(self._units)] * (self._unit / self._units)
         return np.maximum(weights, 0) + self._aim if self._is_direct else weights
+
+    def priced_weights(self, duals: Floats, own_duals: Floats) -> tuple[Floats, Floats | None]:
+        """`weights` and `prices`, but with a `lift` the weights are made from the rows' duals.
+
+        The program cannot see the weight of a feature in tiny units, yet the set needs them all.
+        """
+        prices = self.prices(own_duals)
+        if not self._lifts or self._needs_row:
+            return self.weights(duals), prices
+        shares = np.maximum(own_duals[len(self._floored) :], 0) * self._unit
+        weights = self._aim + shares @ np.vstack(self._lifts)
+        return weights if prices is None else weights + prices, prices
 
     def prices(self, own_duals: Floats) -> Floats | None:
         """The floors' prices, from the duals of the block's own rows."""

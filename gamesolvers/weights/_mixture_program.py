@@ -70,7 +70,7 @@ class MixtureProgram:
                     self._least_payoff_unit, self._program = unit, None
                     return self.solve(accuracy)  # each time, one more row sees the level
                 if solved is not None and (shares := np.maximum(solved[0][block.size :], 0)).any():
-                    weights, prices = block.weights(solved[1]), block.prices(solved[1][k + 1 :])
+                    weights, prices = block.priced_weights(solved[1], solved[1][k + 1 :])
                     if self._adversary.weights.is_monotone:  # below this is the solver's noise
                         weights = np.maximum(weights, 0.0 if prices is None else prices)
                     return Mixture(shares / shares.sum(), weights, prices)

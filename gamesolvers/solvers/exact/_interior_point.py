@@ -99,7 +99,9 @@ class InteriorPoint(ExactSolver):
                         member = current.adversary.member(weights, prices)
                         weights = weights + (current.adversary.weights.nearest(member) - member)
                     current.oracle.offer(weights, values, prices, claimant=current.bound)
-                    current.consider(Blend.from_occupancy(game, path.occupancy))
+                    # At a floor with no room, the iterate's imbalance could hide a miss.
+                    blend = Blend.from_occupancy if current.evaluation_error() else Blend.evaluated
+                    current.consider(blend(game, path.occupancy))
                 far = _BRANCHING * (game.k * restricted.tolerance * size) ** 0.5
                 if current is restricted and path.duality_gap > far:
                     branch = copy(path)
@@ -163,8 +165,9 @@ def _tidied(restricted: RestrictedGame) -> Blend:
     game, blend, tolerance = restricted.game, restricted.best, restricted.tolerance
     trace = _TRACE * tolerance / (game.scale * game.model.n_rows)
     enough = min(restricted.lower(blend), restricted.bound.upper - budget.SOLVER_GAP * tolerance)
+    error = budget.NEGLIGIBLE * tolerance * bool(restricted.evaluation_error())
     for kept in (blend.occupancy * (blend.occupancy > trace), blend.occupancy):
-        tidy = Blend.evaluated(game, kept, budget.NEGLIGIBLE * tolerance)
+        tidy = Blend.evaluated(game, kept, error)
         if restricted.lower(tidy) >= enough:
             return tidy
         if restricted.is_closed:

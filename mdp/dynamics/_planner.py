@@ -32,7 +32,6 @@ _FEW_MOVED = 0.01  # of the states
 _WORTH_FOLLOWING = 1e-4  # of the largest gain
 _LONG_ROW = 64  # with rows this long, chains mix fast and greedy sweeps are the main cost
 _PATIENCE = 8  # iterations without a smaller residual before evaluation is made more exact
-_UNDERFLOW = 1e-300  # where the best values are all 0, corrections shrink until they underflow
 
 
 class Planner:
@@ -70,10 +69,7 @@ class Planner:
         self, reward: Floats, tol: float, method: Method = "auto", most_iterations: int = 100_000
     ) -> bool:
         """Bring `high − low` within `tol`, or to rounding. False if the iterations run out."""
-        least, stalls = np.inf, 0
-        # Accuracy is relative to the values, so they would decay towards zero for ever.
-        if not (tol or reward.any()):
-            self.values[:] = 0
+        least, stalls, peak = np.inf, 0, 0.0
         if method == "auto" and self.chain.stages:
             self._plan_by_stages(reward, tol, most_iterations)
         reduction = 0.0 if method == "policy" else _LOOSEST_REDUCTION
@@ -82,13 +78,17 @@ class Planner:
             error = self.high - self.low
             stalls = 0 if error < (0.5 if error < self.rounding else 1) * least else stalls + 1
             least = min(least, error)
-            goal = max(tol - 2 * self.rounding, 4 * EPS * largest * self.horizon, _UNDERFLOW)
+            goal = max(tol - 2 * self.rounding, 4 * EPS * largest * self.horizon)
             # Near γ = 1, rounding in the values makes ties look like gains for ever.
             noise = self.rounding * (self.horizon if stalls > 4 * _PATIENCE else 1)
             if error <= goal or (stalls > 1 and error <= 4 * noise):
                 return True
             if effort.is_spent:
                 return False
+            # Accuracy is relative to the values, so they would decay towards zero for ever.
+            if largest < EPS * (peak := max(peak, largest)):
+                self.values[:], least, peak = 0, np.inf, 0.0
+                continue
             if method == "value":
                 self.values += self._residual
                 continue

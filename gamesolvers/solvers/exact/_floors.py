@@ -39,6 +39,12 @@ class _WithFloors(RestrictedGame):
         """What the certificate will allow. `floor_room` is above floors lowered by half of it."""
         return floor_leeway(self.game, np.nan_to_num(self.game.floors, neginf=0))
 
+    @cached_property
+    def _resolution(self) -> Floats:
+        """Of a program. A feature that varies only by its penalties is measured by those."""
+        spans, features = self.oracle.scales.spans, self.game.features
+        return LP_PRECISION * np.where(spans > 0, spans, self.game.horizon * features.magnitudes)
+
     def start_above(self, lowered: Floats, best: Blend, others: list[Response | Blend]) -> None:
         """Go on from the mixture that best clears these floors, and the columns that led to it."""
 
@@ -81,7 +87,7 @@ class _WithFloors(RestrictedGame):
         """The doubt that is mere rounding, for floors whose room cannot be told from it."""
         if self._allows_errors:
             return 0.0
-        rounding = np.minimum(errors, LP_PRECISION * self.oracle.scales.spans)
+        rounding = np.minimum(errors, self._resolution)
         return rounding * self._has_room_within(_TIGHT * rounding)
 
     def _has_room_within(self, amounts: Floats) -> Bools:
@@ -90,7 +96,7 @@ class _WithFloors(RestrictedGame):
     @property
     def _tight(self) -> Bools:
         """The floors that can only just be met."""
-        return self._has_room_within(LP_PRECISION * self.oracle.scales.spans)
+        return self._has_room_within(self._resolution)
 
     @property
     def _allows_errors(self) -> bool:

@@ -70,6 +70,9 @@ class Planner:
     ) -> bool:
         """Bring `high − low` within `tol`, or to rounding. False if the iterations run out."""
         least, stalls, peak = np.inf, 0, 0.0
+        # Accuracy is relative to the values, so they would decay towards zero for ever.
+        if not (tol or reward.any()):
+            self.values[:] = 0
         if method == "auto" and self.chain.stages:
             self._plan_by_stages(reward, tol, most_iterations)
         reduction = 0.0 if method == "policy" else _LOOSEST_REDUCTION
@@ -85,8 +88,7 @@ class Planner:
                 return True
             if effort.is_spent:
                 return False
-            # Accuracy is relative to the values, so they would decay towards zero for ever.
-            if largest < EPS * (peak := max(peak, largest)):
+            if largest < EPS * (peak := max(peak, largest)):  # so too if all costs can be avoided
                 self.values[:], least, peak = 0, np.inf, 0.0
                 continue
             if method == "value":

@@ -78,3 +78,13 @@ def test_a_set_of_samples_weighs_a_floored_feature_in_tiny_units(seed):
     features = {"safe": 1e-4 * (1 - forbidden(rng, 5)), "speed": 1e4 * rng.random((5, 2))}
     weights = gs.CVaR(rng.dirichlet([1, 1], 6), 0.5)
     assert gs.solve(gs.Game(model, features, weights=weights, at_least={"safe": 1e-3})).converged
+
+
+@pytest.mark.parametrize("seed", [1, 19, 20, 26])
+def test_two_costs_that_may_never_be_paid(seed):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, 40, 0.999)
+    features = {name: -rng.random((40, 2)) for name in ("time", "fuel")}
+    features |= {name: -rng.random((40, 2)) * forbidden(rng, 40) for name in ("crash", "fine")}
+    solution = gs.solve(gs.Game(model, features, at_least={"crash": 0, "fine": 0}))
+    assert solution.converged and solution.feature_expectations[2:] == pytest.approx(0, abs=3e-8)

@@ -19,6 +19,7 @@ _SHORTFALL_DIGITS = 1e-6  # once they cannot
 _FLOOR_CAUTION = 1e-9  # of a size, by which a linear program aims above a floor
 _LESS_CAUTION = 1e-4
 _MOST_PRICES_TRIED, _PRICE_STEP = 40, 1.02
+_HIGHER_PRICES = 1e2, 1e4, 1e6  # times the least
 _GAP_AIMED_AT = 0.75  # the share of an open gap that a higher price is to close
 _TIGHT = 10  # times its doubt: less room than this cannot be told from none
 _LEEWAY_TAKEN = 0.8  # of what the certificate allows below a floor
@@ -48,19 +49,19 @@ class _WithFloors(RestrictedGame):
     def start_above(self, lowered: Floats, best: Blend, others: list[Response | Blend]) -> None:
         """Go on from the mixture that best clears these floors, and the columns that led to it."""
 
-        def room(blend: Blend) -> Floats:
-            return np.where(
-                self.game.floors > -np.inf, blend.margins - blend.doubt - lowered, np.inf
-            )
+        def start_from(blend: Blend) -> None:
+            room = blend.margins - blend.doubt - lowered
+            self.floor_room = np.where(self.game.floors > -np.inf, room, np.inf)
+            self.restart_from(blend)
 
-        self.floor_room = room(best)
+        start_from(best)
         self.columns += others
         if not self._allows_errors:  # a column's error would pass for room, and be spent
-            best = best.refined(0.0)
-            self.floor_room = room(best)
             self.columns = [column.refined(0.0) for column in self.columns]
-        self.columns.append(best)
-        self.restart_from(best)
+            start_from(best.refined(0.0))
+        if self.lower(self.best) == -np.inf:  # a mixture can miss by a hair where one part does not
+            start_from(max([self.best, *map(as_blend, self.columns)], key=self.lower))
+        self.columns.append(self.best)
 
     def cautious(self, error: float = 0.0) -> Adversary:
         """The adversary with floors that are high enough to be met despite errors of this size."""
@@ -72,6 +73,7 @@ class _WithFloors(RestrictedGame):
     def close_gap(self) -> Generator[Candidate, None, None]:
         yield from super().close_gap()
         yield from self._lower_prices()
+        yield from self._raise_prices()
 
     def _first_attempt(self) -> Iterator[Candidate]:
         yield from self._lower_prices()
@@ -133,6 +135,19 @@ class _WithFloors(RestrictedGame):
                 prices[floor] = _PRICE_STEP * (prices[floor] + excess / short)
                 if prices[floor] >= highest:
                     break
+
+    def _raise_prices(self) -> Iterator[Candidate]:
+        """At the least price, a response may miss a floor by less than a program can resolve."""
+        if self.is_closed or self._allows_errors or (least := self.bound.prices) is None:
+            return
+        member = self.adversary.weights.nearest(self.bound.member)
+        for factor in _HIGHER_PRICES:
+            prices = least * np.where(self._tight, factor, 1)
+            unused = Bound(self.adversary, self.game.k)  # so high a price makes a poor bound
+            self.columns.append(response := self.respond(member + prices, prices, bound=unused))
+            self.consider(as_blend(response))
+        yield self.provisional()
+        yield from self._generate()
 
 
 class _Floored(WeightSet):

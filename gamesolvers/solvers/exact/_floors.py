@@ -186,6 +186,8 @@ def meet_floors(restricted: RestrictedGame) -> Generator[Candidate | None, None,
             if search.lower(search.best) > 0 or search.gap < -_SHORTFALL_DIGITS * bound.upper:
                 break
             yield Candidate(search.best, settled=False, method=restricted.method)
+    if search.lower(search.best) <= 0 <= bound.upper:  # one policy may be the best for every floor
+        search.columns.append(search.respond(corners.mean(axis=0)))
 
     restricted.start_above(search.origin, search.best, search.columns[1:])
     if restricted.lower(restricted.best) == -np.inf:

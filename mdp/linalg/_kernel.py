@@ -9,6 +9,7 @@ import numba
 from numba.core import event
 from numba.extending import is_jitted
 
+from mdp.linalg._interrupts import HeldInterrupt
 from mdp.linalg._kernel_cache import enable_caches
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -93,6 +94,8 @@ class _Compiler(event.Listener):  # type: ignore[misc,unused-ignore]
 
 
 compiler = _Compiler()
+# After the clock, which must hear of an end before this raises.
+event.register("numba:compiler_lock", HeldInterrupt())  # type: ignore[no-untyped-call,unused-ignore]
 
 
 def on_compile(notify: Callable[[], None]) -> None:

@@ -1,9 +1,10 @@
 """The one error family."""
 
 import difflib
-import importlib
 from collections.abc import Iterable
 from types import ModuleType
+
+from mdp.interrupts import imported
 
 
 class InputError(ValueError):
@@ -52,7 +53,7 @@ def require(module: str, *, extra: str) -> ModuleType:
         'matplotlib'
     """
     try:
-        return importlib.import_module(module)
+        return imported(module)
     except ModuleNotFoundError as error:
         raise MissingExtra(
             f"this needs {error.name or module}, which is not installed: "

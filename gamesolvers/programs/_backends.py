@@ -18,6 +18,7 @@ from gamesolvers.programs._adapters import (
 from gamesolvers.programs._general import GeneralProgram, LPAnswer
 from gamesolvers.programs._highs import through_highs
 from mdp import InputError, MissingExtra, require, suggestion
+from mdp.interrupts import imported
 
 _ADAPTERS: dict[str, Adapter] = {
     "highs": through_highs,
@@ -49,9 +50,8 @@ def adapter_for(backend: str) -> Adapter:
         require("piqp", extra="piqp")
     if backend in _ADAPTERS:
         return _ADAPTERS[backend]
-    import cvxpy
-
-    if backend.upper() in cvxpy.installed_solvers():  # type: ignore[no-untyped-call,unused-ignore]
+    cvxpy = imported("cvxpy")
+    if backend.upper() in cvxpy.installed_solvers():
         return partial(through_cvxpy, backend.upper())
     known = [name.lower() for name in cvxpy.settings.SOLVERS]
     if backend in known:

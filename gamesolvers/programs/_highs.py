@@ -14,6 +14,7 @@ from gamesolvers.programs import _general
 from gamesolvers.programs._general import GeneralProgram, LPAnswer
 from mdp import InputError
 from mdp.basics import Floats, Sparse
+from mdp.interrupts import imported
 
 Solved: TypeAlias = "tuple[Floats, Floats] | None"  # the variables and the rows' duals, if optimal
 Change: TypeAlias = tuple[Any, ...]  # the name of a method of HiGHS, and its arguments
@@ -207,13 +208,11 @@ def _server() -> "Callable[[list[Change]], LPAnswer]":
 
 class _Highs:
     def __init__(self) -> None:
-        import highspy
-
-        self._api: Any = highspy
+        self._api: Any = imported("highspy")
         self._highs = self._api.Highs()
         self._highs.disableCallbacks()
         self.change("setOptionValue", "output_flag", False)
-        self.change("changeObjectiveSense", highspy.ObjSense.kMaximize)
+        self.change("changeObjectiveSense", self._api.ObjSense.kMaximize)
 
     def change(self, method: str, *arguments: Any) -> None:
         if getattr(self._highs, method)(*arguments) == self._api.HighsStatus.kError:

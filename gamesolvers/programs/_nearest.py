@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mdp.basics import Floats
+from mdp.interrupts import imported
 from mdp.linalg import interruptibly
 
 _MANY_COORDINATES = 200
@@ -12,15 +13,14 @@ _MANY_COORDINATES = 200
 
 def nearest_shares(points: Floats) -> Floats | None:
     """The shares of the rows whose mixture is shortest, by a QP. None if that fails."""
-    import cvxpy as cp  # takes most of a second
-
+    cp = imported("cvxpy")  # takes most of a second
     points = _in_own_span(points)
     lengths = np.maximum(np.linalg.norm(points, axis=1), 1e-300)
     # In these variables every point has length 1, so near ones are resolved as well as far ones.
     scaled = cp.Variable(len(points), nonneg=True)
     # The norm itself: its square would halve the digits.
-    length = cp.norm((points / lengths[:, None]).T @ scaled)  # type: ignore[attr-defined,unused-ignore]
-    problem: Any = cp.Problem(cp.Minimize(length), [(lengths.min() / lengths) @ scaled == 1])
+    length = cp.norm((points / lengths[:, None]).T @ scaled)
+    problem = cp.Problem(cp.Minimize(length), [(lengths.min() / lengths) @ scaled == 1])
     exacting = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-12)
     # In steps, since `solve` warns of an inaccurate point, which is fine here: callers measure it.
     data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts=exacting)

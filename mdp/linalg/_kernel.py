@@ -7,9 +7,10 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import is_jitted
 
-from mdp.linalg._interrupts import HeldInterrupt
+from mdp.interrupts import held_interrupt
 from mdp.linalg._kernel_cache import enable_caches
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -60,12 +61,13 @@ class _Compiler(event.Listener):  # type: ignore[misc,unused-ignore]
         self.watchers: list[Callable[[], None]] = []  # called when it becomes busy, or idle
         self.awaiting_compilation: list[Callable[[], None]] = []
         self.uncached: list[Any] = []
-        self._depth = 0
         self._lock = threading.RLock()
         for kind in ("numba:compiler_lock", "numba:compile"):
             event.register(kind, self)  # type: ignore[no-untyped-call,unused-ignore]
 
     def on_start(self, started: Any) -> None:
+        if not _is_compiling():
+            held_interrupt.begin()  # first, since a start that is interrupted has no end
         with self._lock:
             # Not at import, when what a kernel uses may not be defined yet.
             if self.uncached:
@@ -76,16 +78,17 @@ class _Compiler(event.Listener):  # type: ignore[misc,unused-ignore]
                 self.compilations += 1
                 while self.awaiting_compilation:
                     self.awaiting_compilation.pop()()
-            self._depth += 1
-            if self._depth == 1:
+            if self.busy_since is None:
                 self._become(perf_counter())
 
     def on_end(self, _: object) -> None:
+        if _is_compiling():
+            return
         with self._lock:
-            self._depth = max(self._depth - 1, 0)  # it may have been busy before we listened
-            if not self._depth and self.busy_since is not None:
+            if self.busy_since is not None:
                 self.seconds += perf_counter() - self.busy_since
                 self._become(None)
+        held_interrupt.end()
 
     def _become(self, busy_since: float | None) -> None:
         self.busy_since = busy_since
@@ -93,9 +96,12 @@ class _Compiler(event.Listener):  # type: ignore[misc,unused-ignore]
             watcher()
 
 
+def _is_compiling() -> bool:
+    """Whether this thread is. A count of starts and ends would go wrong at an interruption."""
+    return bool(global_compiler_lock.is_locked())  # type: ignore[no-untyped-call,unused-ignore]
+
+
 compiler = _Compiler()
-# After the clock, which must hear of an end before this raises.
-event.register("numba:compiler_lock", HeldInterrupt())  # type: ignore[no-untyped-call,unused-ignore]
 
 
 def on_compile(notify: Callable[[], None]) -> None:

@@ -17,7 +17,8 @@ from numba.extending import is_jitted
 
 import gamesolvers
 import mdp
-from mdp.linalg import _interrupts, _kernel, _kernel_cache
+from mdp import interrupts
+from mdp.linalg import _kernel, _kernel_cache
 from mdp.linalg._kernel_cache import ingredients
 
 SOURCES = {
@@ -43,7 +44,8 @@ def test_an_edit_of_the_same_size_and_time_is_noticed_where_it_matters(tmp_path,
         (package / folder).mkdir(parents=True)
     for name, text in SOURCES.items():
         (package / name).write_text(text)
-    for module in (_interrupts, _kernel, _kernel_cache):
+    shutil.copy(interrupts.__file__, package)
+    for module in (_kernel, _kernel_cache):
         shutil.copy(module.__file__, package / "linalg")
     settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache") if elsewhere else ""}
 

@@ -32,6 +32,7 @@ _FEW_MOVED = 0.01  # of the states
 _WORTH_FOLLOWING = 1e-4  # of the largest gain
 _LONG_ROW = 64  # with rows this long, chains mix fast and greedy sweeps are the main cost
 _PATIENCE = 8  # iterations without a smaller residual before evaluation is made more exact
+_UNDERFLOW = 1e-270  # an error that is as good as none, since sweeps skip the tiniest residuals
 
 
 class Planner:
@@ -81,7 +82,7 @@ class Planner:
             error = self.high - self.low
             stalls = 0 if error < (0.5 if error < self.rounding else 1) * least else stalls + 1
             least = min(least, error)
-            goal = max(tol - 2 * self.rounding, 4 * EPS * largest * self.horizon)
+            goal = max(tol - 2 * self.rounding, 4 * EPS * largest * self.horizon, _UNDERFLOW)
             # Near γ = 1, rounding in the values makes ties look like gains for ever.
             noise = self.rounding * (self.horizon if stalls > 4 * _PATIENCE else 1)
             if error <= goal or (stalls > 1 and error <= 4 * noise):

@@ -88,12 +88,7 @@ class MaxMinBlock:
             )
         self._row_units = units if form.lift is None else self._units_of(form.lift, unit)
         self._lifts = [] if form.lift is None else [form.lift / self._row_units[:, None]]
-        heights = np.abs(form.uses / self._row_units[:, None]).max(axis=0, initial=0)
-        self._scales = np.where(
-            form.gains != 0,
-            unit / np.abs(form.gains + (form.gains == 0)),
-            1 / np.maximum(heights, 1e-300),
-        )
+        self._scales = _variable_scales(form, self._row_units, unit)
         self._floored = (
             np.flatnonzero(form.floors > -np.inf) if form.floors is not None else np.empty(0, int)
         )
@@ -248,3 +243,21 @@ class MaxMinBlock:
         if any(map(sp.issparse, parts)):
             return sp.hstack(list(map(sp.csr_array, parts)), format="csr"), limits
         return np.hstack(parts), limits
+
+
+def _variable_scales(form: MaxMin, row_units: Floats, unit: float) -> Floats:
+    """The unit of each y: the payoff's, or if it gains nothing, that of its finest row.
+
+    The latter is raised, at most to the payoff's, where a coarser row would lose sight of it.
+    """
+    uses = np.abs(form.uses)
+    heights = uses / row_units[:, None]
+    finest = 1 / np.maximum(heights.max(axis=0, initial=0), 1e-300)
+    seen = _WELL_SEEN / heights.min(axis=0, initial=np.inf, where=heights > 0)
+    of_payoff = unit / np.maximum(uses.max(axis=0, initial=0), 1e-150)
+    scales: Floats = np.where(
+        form.gains != 0,
+        unit / np.abs(form.gains + (form.gains == 0)),
+        np.maximum(finest, np.minimum(seen, of_payoff)),
+    )
+    return scales

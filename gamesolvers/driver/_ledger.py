@@ -85,9 +85,8 @@ class Bound:
 
         `is_claimed` says that the weights were chosen as this adversary's.
         """
-        adversary = self.adversary
-        size = adversary.weights.gauge(adversary.member(dual.weights, dual.prices), is_claimed)
-        payoff -= adversary.charge(dual.prices)
+        size = self.adversary.gauge(dual.weights, dual.prices, is_claimed)
+        payoff -= self.adversary.charge(dual.prices)
         if size and payoff <= self.upper * size:
             self.upper, self._dual, self._size = payoff / size, dual, size
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from gamesolvers.programs import LinearProgram, MaxMin, MaxMinBlock, Solved
 from gamesolvers.weights._sets import WeightSet
-from mdp.basics import Floats
+from mdp.basics import EPS, Floats
 from mdp.linalg import Stall
 
 _CUT_PATIENCE = 30  # rounds of cuts that bring the payoff no nearer
@@ -36,6 +36,14 @@ class Adversary:
         if prices is not None:
             weights = weights - prices
         return weights if self.tilt is None else weights - self.tilt
+
+    def gauge(self, weights: Floats, prices: Floats | None, is_claimed: bool) -> float:
+        """The set's `gauge` of that part, which is left with the rounding of any large prices."""
+        member = self.member(weights, prices)
+        size = self.weights.gauge(member, is_claimed)
+        if size or prices is None or not is_claimed:
+            return size
+        return float(np.abs(self.weights.nearest(member) - member).max() <= 4 * EPS * prices.sum())
 
     def charge(self, prices: Floats | None) -> float:
         """`λ·f`."""

@@ -1,5 +1,7 @@
 """Floors that can only just be met, on models of the shapes and sizes where rounding adds up."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -88,3 +90,37 @@ def test_two_costs_that_may_never_be_paid(seed):
     features |= {name: -rng.random((40, 2)) * forbidden(rng, 40) for name in ("crash", "fine")}
     solution = gs.solve(gs.Game(model, features, at_least={"crash": 0, "fine": 0}))
     assert solution.converged and solution.feature_expectations[2:] == pytest.approx(0, abs=3e-8)
+
+
+@pytest.mark.parametrize("scale", [1e-290, 1e-302])
+def test_planning_ends_at_once_where_the_rewards_are_near_underflow(scale):
+    rng = np.random.default_rng(0)
+    planner = Planner(random_model(rng, 30, 0.9))
+    assert planner.run(scale * rng.random(60), 0.0, most_iterations=40)
+
+
+@pytest.mark.parametrize("seed", [11, 15, 69, 140, 225, 327])
+def test_preferences_on_a_floored_feature_in_unlike_units(seed):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, 10, 0.9)
+    units = dict(zip(("speed", "comfort", "crash"), 1e4 ** rng.integers(-1, 2, 3), strict=True))
+    features = {name: unit * rng.random((10, 2)) for name, unit in units.items()}
+    features["crash"] *= -forbidden(rng, 10)
+    ranked = pairwise(rng.permutation(list(units)))
+    weights = gs.Preferences([f"{more} >= 2 * {less}" for more, less in ranked])
+    assert gs.solve(gs.Game(model, features, weights=weights, at_least={"crash": 0})).converged
+
+
+@pytest.mark.parametrize(
+    "seed, size, discount, costs",
+    [(17, 10, 0.9, 1), (12, 40, 0.9, 1), *((seed, 40, 0.99, 2) for seed in (0, 56, 125, 135))],
+)
+def test_costs_of_all_sizes_that_may_never_be_paid(seed, size, discount, costs):
+    rng = np.random.default_rng(seed)
+    model = random_model(rng, size, discount)
+    features = {name: -rng.random((size, 2)) for name in ("time", "fuel")}
+    risks = {f"risk{i}": -(rng.random((size, 2)) ** 4) * forbidden(rng, size) for i in range(costs)}
+    never, signs = dict.fromkeys(risks, 0), {name: np.sign(risk) for name, risk in risks.items()}
+    solution = gs.solve(gs.Game(model, features | risks, at_least=never))
+    same = gs.solve(gs.Game(model, features | signs, at_least=never))
+    assert solution.converged and solution.lower == pytest.approx(same.lower, rel=2e-6)

@@ -42,9 +42,10 @@ class _WithFloors(RestrictedGame):
 
     @cached_property
     def _resolution(self) -> Floats:
-        """Of a program. A feature that varies only by its penalties is measured by those."""
-        spans, features = self.oracle.scales.spans, self.game.features
-        return LP_PRECISION * np.where(spans > 0, spans, self.game.horizon * features.magnitudes)
+        """Of a program. A feature with penalties is measured by those, as columns may pay them."""
+        spans, game = self.oracle.scales.spans, self.game
+        is_ordinary = (spans > 0) & ~game.extent.penalised
+        return LP_PRECISION * np.where(is_ordinary, spans, game.horizon * game.features.magnitudes)
 
     def start_above(self, lowered: Floats, best: Blend, others: list[Response | Blend]) -> None:
         """Go on from the mixture that best clears these floors, and the columns that led to it."""

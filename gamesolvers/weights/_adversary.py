@@ -14,6 +14,7 @@ from mdp.basics import EPS, Floats
 from mdp.linalg import Stall
 
 _CUT_PATIENCE = 30  # rounds of cuts that bring the payoff no nearer
+_MOST_ROUNDING = 1e-6  # of the weights; with more, their bound says too little of the set's
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,8 @@ class Adversary:
         size = self.weights.gauge(member, is_claimed)
         if size or prices is None or not is_claimed:
             return size
-        return float(np.abs(self.weights.nearest(member) - member).max() <= 4 * EPS * prices.sum())
+        rounding = min(4 * EPS * prices.sum(), _MOST_ROUNDING * np.abs(member).sum())
+        return float(np.abs(self.weights.nearest(member) - member).max() <= rounding)
 
     def charge(self, prices: Floats | None) -> float:
         """`λ·f`."""

@@ -42,10 +42,14 @@ class _WithFloors(RestrictedGame):
 
     @cached_property
     def _resolution(self) -> Floats:
-        """Of a program. A feature with penalties is measured by those, as columns may pay them."""
-        spans, game = self.oracle.scales.spans, self.game
-        is_ordinary = (spans > 0) & ~game.extent.penalised
-        return LP_PRECISION * np.where(is_ordinary, spans, game.horizon * game.features.magnitudes)
+        """Of a program. A feature that varies only by its penalties is measured by those."""
+        spans = self.oracle.scales.spans
+        return np.where(spans > 0, LP_PRECISION * spans, self._coarsest)
+
+    @cached_property
+    def _coarsest(self) -> Floats:
+        """The resolution where columns pay penalties, which also set every column's doubt."""
+        return LP_PRECISION * self.game.horizon * self.game.features.magnitudes
 
     def start_above(self, lowered: Floats, best: Blend, others: list[Response | Blend]) -> None:
         """Go on from the mixture that best clears these floors, and the columns that led to it."""
@@ -90,7 +94,8 @@ class _WithFloors(RestrictedGame):
         """The doubt that is mere rounding, for floors whose room cannot be told from it."""
         if self._allows_errors:
             return 0.0
-        rounding = np.minimum(errors, self._resolution)
+        most = np.where(self.game.extent.penalised, self._coarsest, self._resolution)
+        rounding = np.minimum(errors, most)
         return rounding * self._has_room_within(_TIGHT * rounding)
 
     def _has_room_within(self, amounts: Floats) -> Bools:

@@ -43,13 +43,14 @@ class _WithFloors(RestrictedGame):
     @cached_property
     def _resolution(self) -> Floats:
         """Of a program. A feature that varies only by its penalties is measured by those."""
-        spans = self.oracle.scales.spans
-        return np.where(spans > 0, LP_PRECISION * spans, self._coarsest)
+        spans, features = self.oracle.scales.spans, self.game.features
+        return LP_PRECISION * np.where(spans > 0, spans, self.game.horizon * features.magnitudes)
 
     @cached_property
-    def _coarsest(self) -> Floats:
-        """The resolution where columns pay penalties, which also set every column's doubt."""
-        return LP_PRECISION * self.game.horizon * self.game.features.magnitudes
+    def _most_excused(self) -> Floats:
+        """That resolution, or that of a feature's penalties, which set every column's doubt."""
+        of_penalties = LP_PRECISION * self.game.horizon * self.game.features.magnitudes
+        return np.where(self.game.extent.penalised, of_penalties, self._resolution)
 
     def start_above(self, lowered: Floats, best: Blend, others: list[Response | Blend]) -> None:
         """Go on from the mixture that best clears these floors, and the columns that led to it."""
@@ -94,8 +95,7 @@ class _WithFloors(RestrictedGame):
         """The doubt that is mere rounding, for floors whose room cannot be told from it."""
         if self._allows_errors:
             return 0.0
-        most = np.where(self.game.extent.penalised, self._coarsest, self._resolution)
-        rounding = np.minimum(errors, most)
+        rounding = np.minimum(errors, self._most_excused)
         return rounding * self._has_room_within(_TIGHT * rounding)
 
     def _has_room_within(self, amounts: Floats) -> Bools:
